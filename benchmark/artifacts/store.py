@@ -1,0 +1,73 @@
+"""Artifacts as manifests of blobs."""
+
+import json
+import shutil
+import stat
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from benchmark.artifacts import blobs
+from benchmark.artifacts.models import Artifact
+
+FORMAT = 1
+
+
+@dataclass(frozen=True)
+class Entry:
+    path: str  # Relative, with forward slashes.
+    blob: str = ""
+    size: int = 0
+    executable: bool = False
+    link: str = ""  # A symbolic link's target, which lies inside the artifact.
+
+
+def entry_for(root: Path, path: Path) -> Entry:
+    """Stores one file's content. The caller has checked that a link stays under root."""
+    relative = path.relative_to(root).as_posix()
+    if path.is_symlink():
+        return Entry(relative, link=path.readlink().as_posix())
+    status = path.stat()
+    with path.open("rb") as content:
+        blob = blobs.put(content)
+    return Entry(relative, blob, status.st_size, bool(status.st_mode & stat.S_IXUSR))
+
+
+def save(files: Iterable[Entry]) -> Artifact:
+    ordered = sorted(files, key=lambda entry: entry.path)
+    manifest = {"format": FORMAT, "files": [asdict(entry) for entry in ordered]}
+    artifact, _ = Artifact.objects.get_or_create(
+        digest=blobs.put(json.dumps(manifest, sort_keys=True).encode()),
+        defaults={"file_count": len(ordered), "size": sum(entry.size for entry in ordered)},
+    )
+    return artifact
+
+
+def save_contents(files: dict[str, bytes]) -> Artifact:
+    return save(Entry(path, blobs.put(content), len(content)) for path, content in files.items())
+
+
+def entries(artifact: Artifact) -> list[Entry]:
+    manifest = json.loads(blobs.path_of(artifact.digest).read_bytes())
+    return [Entry(**fields) for fields in manifest["files"]]
+
+
+def read(entry: Entry, most: int = -1) -> bytes:
+    if entry.link:
+        return b""
+    with blobs.path_of(entry.blob).open("rb") as content:
+        return content.read(most)
+
+
+def check_out(artifact: Artifact, folder: Path) -> None:
+    """Writes a copy that may be changed freely."""
+    folder.mkdir(parents=True, exist_ok=True)
+    # Links come last, so that no file is ever written through one.
+    for entry in sorted(entries(artifact), key=lambda entry: bool(entry.link)):
+        target = folder / entry.path
+        target.parent.mkdir(parents=True, exist_ok=True)
+        if entry.link:
+            target.symlink_to(entry.link)
+        else:
+            shutil.copyfile(blobs.path_of(entry.blob), target)
+            target.chmod(0o755 if entry.executable else 0o644)

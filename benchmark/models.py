@@ -1,0 +1,7 @@
+"""Gathers the packages' models into one Django app."""
+
+import benchmark.artifacts.models
+import benchmark.jobs.models
+import benchmark.sandbox.models
+import benchmark.studies.models
+import benchmark.transcripts.models  # noqa: F401

@@ -1,0 +1,64 @@
+from collections.abc import Mapping
+from dataclasses import asdict
+
+from django.db import transaction
+
+from benchmark.inputs import BadInput
+from benchmark.studies.models import Criterion, Level, RatingScale, Run, RunLevel, Study, Task
+from benchmark.studies.rubric import Rubric
+
+
+@transaction.atomic
+def add_task(study: Study, rubric: Rubric) -> Task:
+    if study.tasks.filter(key=rubric.key).exists():
+        raise BadInput(
+            f"The study already has a task with the key '{rubric.key}'. "
+            "Give this rubric another key."
+        )
+    task = study.tasks.create(
+        key=rubric.key,
+        title=rubric.title,
+        specification=rubric.specification,
+        first_try_points=rubric.points[0],
+        after_one_correction_points=rubric.points[1],
+        broken_points=rubric.points[2],
+    )
+    Criterion.objects.bulk_create(
+        Criterion(task=task, position=position, **asdict(spec))
+        for position, spec in enumerate(rubric.criteria)
+    )
+    RatingScale.objects.bulk_create(
+        RatingScale(task=task, position=position, **asdict(spec))
+        for position, spec in enumerate(rubric.ratings)
+    )
+    return task
+
+
+def level_key(name: str) -> str:
+    """Levels that differ only in case or spacing are one level."""
+    return "".join(name.split()).casefold()
+
+
+class LevelBook:
+    """A study's factors and levels, which grow as runs name new ones."""
+
+    def __init__(self, study: Study) -> None:
+        self._study = study
+        self._factors = {factor.name: factor for factor in study.factors.all()}
+        self._levels = {
+            (level.factor_id, level_key(level.name)): level
+            for level in Level.objects.filter(factor__study=study)
+        }
+
+    def rows(self, run: Run, levels: Mapping[str, str]) -> list[RunLevel]:
+        """Unsaved rows that give the run these levels. A blank level is unknown, and gets none."""
+        rows = []
+        for factor_name, name in levels.items():
+            if factor_name not in self._factors:
+                self._factors[factor_name] = self._study.factors.create(name=factor_name)
+            factor = self._factors[factor_name]
+            if key := level_key(name):
+                if (factor.pk, key) not in self._levels:
+                    self._levels[factor.pk, key] = factor.levels.create(name=" ".join(name.split()))
+                rows.append(RunLevel(run=run, factor=factor, level=self._levels[factor.pk, key]))
+        return rows

@@ -1,0 +1,181 @@
+import secrets
+
+from django.db import models
+
+from benchmark.studies.spend import Spend
+
+
+def new_seed() -> int:
+    return secrets.randbelow(2**31)
+
+
+class Mode(models.TextChoices):
+    """How a revision is launched."""
+
+    CONTAINER = "container", "Container"
+    DEV = "dev", "Dev"
+
+
+class Route(models.TextChoices):
+    """How a correction reaches the agent."""
+
+    RECORDED = "recorded", "Recorded"
+    AUTOMATIC = "automatic", "Automatic"
+
+
+class Study(models.Model):
+    slug = models.SlugField(unique=True, max_length=60)
+    name = models.CharField(max_length=200)
+    description = models.TextField(blank=True)
+    simulated = models.BooleanField(default=False)
+    route = models.CharField(max_length=20, choices=Route, default=Route.RECORDED)
+    graders_per_run = models.PositiveSmallIntegerField(default=1)
+    outbound_network = models.BooleanField(default=False)
+    seed = models.PositiveIntegerField(default=new_seed)
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        ordering = ["name"]
+
+
+class Task(models.Model):
+    """A specification and its rubric."""
+
+    study = models.ForeignKey(Study, models.CASCADE, related_name="tasks")
+    key = models.SlugField(max_length=60)
+    title = models.CharField(max_length=200)
+    specification = models.TextField(blank=True)
+    first_try_points = models.FloatField(default=3)
+    after_one_correction_points = models.FloatField(default=2)
+    broken_points = models.FloatField(default=1)
+    # What the lead has fixed of the dev mode's recipe; the rest is proposed per artifact.
+    recipe = models.JSONField(default=dict, blank=True)
+
+    class Meta:
+        ordering = ["id"]
+        constraints = [models.UniqueConstraint(fields=["study", "key"], name="task_key")]
+
+
+class CriterionQuerySet(models.QuerySet["Criterion"]):
+    def active(self) -> "CriterionQuerySet":
+        return self.filter(retired_at=None)
+
+
+class Criterion(models.Model):
+    task = models.ForeignKey(Task, models.CASCADE, related_name="criteria")
+    key = models.CharField(max_length=40)
+    position = models.PositiveIntegerField()
+    title = models.CharField(max_length=200)
+    steps = models.JSONField(default=list, blank=True)
+    passing = models.TextField(blank=True)
+    failing = models.TextField(blank=True)
+    layer = models.CharField(max_length=40)
+    weight = models.FloatField(default=1)
+    depends_on = models.JSONField(default=list, blank=True)  # Keys of criteria of the same task.
+    # Blank: container, or dev once a criterion that needs the container has ended broken.
+    mode = models.CharField(max_length=20, choices=Mode, blank=True)
+    panes = models.PositiveSmallIntegerField(default=1)
+    retired_at = models.DateTimeField(null=True, blank=True)
+
+    objects = CriterionQuerySet.as_manager()
+
+    class Meta:
+        ordering = ["task_id", "position"]
+        constraints = [models.UniqueConstraint(fields=["task", "key"], name="criterion_key")]
+
+
+class RatingScale(models.Model):
+    """What a 1-5 rating is about."""
+
+    task = models.ForeignKey(Task, models.CASCADE, related_name="rating_scales")
+    key = models.CharField(max_length=40)
+    position = models.PositiveIntegerField()
+    title = models.CharField(max_length=200)
+    guidance = models.TextField(blank=True)
+
+    class Meta:
+        ordering = ["task_id", "position"]
+        constraints = [models.UniqueConstraint(fields=["task", "key"], name="rating_scale_key")]
+
+
+class Factor(models.Model):
+    study = models.ForeignKey(Study, models.CASCADE, related_name="factors")
+    name = models.CharField(max_length=100)
+
+    class Meta:
+        ordering = ["id"]
+        constraints = [models.UniqueConstraint(fields=["study", "name"], name="factor_name")]
+
+
+class Level(models.Model):
+    factor = models.ForeignKey(Factor, models.CASCADE, related_name="levels")
+    name = models.CharField(max_length=200)
+
+    class Meta:
+        ordering = ["id"]
+        constraints = [models.UniqueConstraint(fields=["factor", "name"], name="level_name")]
+
+
+class Run(models.Model):
+    study = models.ForeignKey(Study, models.CASCADE, related_name="runs")
+    task = models.ForeignKey(Task, models.CASCADE, related_name="runs")
+    name = models.CharField(max_length=200)
+    agent = models.CharField(max_length=60, blank=True)  # The adapter that can resume it.
+    agent_version = models.CharField(max_length=100, blank=True)
+    agent_settings = models.JSONField(default=dict, blank=True)
+    prompts = models.JSONField(default=dict, blank=True)
+    notes = models.TextField(blank=True)  # For leads only: it may name the configuration.
+    final = models.BooleanField(default=False)  # The artifact already has fixes in it.
+    excluded_because = models.TextField(blank=True)
+    cost_comparable = models.BooleanField(default=True)
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        ordering = ["name"]
+        constraints = [models.UniqueConstraint(fields=["study", "name"], name="run_name")]
+
+
+class RunLevel(models.Model):
+    """A run's level of one factor. Where there is no row, the level is unknown."""
+
+    run = models.ForeignKey(Run, models.CASCADE, related_name="levels")
+    factor = models.ForeignKey(Factor, models.CASCADE, related_name="+")
+    level = models.ForeignKey(Level, models.CASCADE, related_name="uses")
+
+    class Meta:
+        ordering = ["factor_id"]
+        constraints = [models.UniqueConstraint(fields=["run", "factor"], name="one_level")]
+
+
+class Usage(models.Model):
+    """What some part of a run cost."""
+
+    class Scope(models.TextChoices):
+        DELIVERY = "delivery", "First delivery"
+        TOTAL = "total", "Total as imported"
+        CORRECTION = "correction", "One correction"
+
+    run = models.ForeignKey(Run, models.CASCADE, related_name="usages")
+    scope = models.CharField(max_length=20, choices=Scope)
+    cost = models.FloatField(null=True, blank=True)
+    input_tokens = models.BigIntegerField(null=True, blank=True)
+    output_tokens = models.BigIntegerField(null=True, blank=True)
+    cache_read_tokens = models.BigIntegerField(null=True, blank=True)
+    cache_write_tokens = models.BigIntegerField(null=True, blank=True)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["run", "scope"], condition=~models.Q(scope="correction"), name="one_usage"
+            )
+        ]
+
+    @property
+    def spend(self) -> Spend:
+        return Spend(
+            self.cost,
+            self.input_tokens,
+            self.output_tokens,
+            self.cache_read_tokens,
+            self.cache_write_tokens,
+        )

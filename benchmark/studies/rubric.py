@@ -1,0 +1,202 @@
+"""Rubrics as plain data, and their TOML form."""
+
+import math
+import re
+import tomllib
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from graphlib import CycleError, TopologicalSorter
+from pathlib import Path
+from typing import Any
+
+from django.utils.text import slugify
+
+from benchmark.inputs import BadInput, decode
+
+BUILT_IN_FOLDER = Path(__file__).with_name("rubrics")
+DEFAULT_POINTS = {"first_try": 3, "after_one_correction": 2, "broken": 1}
+
+
+@dataclass(frozen=True)
+class CriterionSpec:
+    key: str
+    title: str
+    steps: list[str]
+    passing: str
+    failing: str
+    layer: str
+    weight: float
+    depends_on: list[str]
+    mode: str
+    panes: int
+
+
+@dataclass(frozen=True)
+class RatingSpec:
+    key: str
+    title: str
+    guidance: str
+
+
+@dataclass(frozen=True)
+class Rubric:
+    key: str
+    title: str
+    specification: str
+    points: tuple[float, float, float]  # First try, after one correction, broken.
+    criteria: list[CriterionSpec]
+    ratings: list[RatingSpec]
+
+
+def built_in_names() -> list[str]:
+    return sorted(path.stem for path in BUILT_IN_FOLDER.glob("*.toml"))
+
+
+def built_in(name: str) -> Rubric:
+    path = BUILT_IN_FOLDER / f"{name}.toml"
+    return from_toml(path.read_bytes(), path.name)
+
+
+def from_toml(data: bytes, source: str) -> Rubric:
+    try:
+        content = tomllib.loads(re.sub(r"\r\n?", "\n", decode(data)))
+    except tomllib.TOMLDecodeError as error:
+        raise BadInput(f"{source}: this is not valid TOML: {error}.") from error
+    return from_mapping(content, source)
+
+
+def from_mapping(content: dict[str, Any], source: str) -> Rubric:
+    """Checks a rubric, and reports all its problems together."""
+    problems: list[str] = []
+    top = _Fields(content, source, problems)
+    stem = Path(source).stem
+    points = top.table("points")
+    first, second, third = (points.number(name, value) for name, value in DEFAULT_POINTS.items())
+    rubric = Rubric(
+        key=slugify(top.text("key", stem))[:60] or "task",
+        title=top.text("title", stem, longest=200),
+        specification=top.text("specification", ""),
+        points=(first, second, third),
+        criteria=[_criterion(fields, number) for number, fields in top.tables("criteria")],
+        ratings=[_rating(fields) for _, fields in top.tables("ratings")],
+    )
+    points.refuse_unknown()
+    top.refuse_unknown()
+    problems.extend(f"{source}: {problem}" for problem in _contradictions(rubric))
+    if problems:
+        raise BadInput(*problems)
+    return rubric
+
+
+def _criterion(fields: "_Fields", number: int) -> CriterionSpec:
+    criterion = CriterionSpec(
+        key=fields.text("key", str(number), longest=40),
+        title=fields.text("title", longest=200),
+        steps=fields.texts("steps"),
+        passing=fields.text("passing", ""),
+        failing=fields.text("failing", ""),
+        layer=fields.text("layer", "interface", longest=40).lower(),
+        weight=fields.number("weight", 1),
+        depends_on=fields.texts("depends_on"),
+        mode=fields.choice("mode", "", "container", "dev"),
+        panes=int(fields.choice("panes", "1", "2")),
+    )
+    fields.refuse_unknown()
+    return criterion
+
+
+def _rating(fields: "_Fields") -> RatingSpec:
+    title = fields.text("title", longest=200)
+    rating = RatingSpec(
+        key=fields.text("key", slugify(title, allow_unicode=True)[:40], longest=40),
+        title=title,
+        guidance=fields.text("guidance", ""),
+    )
+    fields.refuse_unknown()
+    return rating
+
+
+def _contradictions(rubric: Rubric) -> Iterator[str]:
+    if not rubric.criteria:
+        yield "there are no criteria. Add at least one, with a title."
+    if not rubric.points[0] > rubric.points[1] > rubric.points[2]:
+        yield "points must fall from first_try to after_one_correction to broken."
+    keys = [criterion.key for criterion in rubric.criteria]
+    for kind, names in (("criteria", keys), ("ratings", [each.key for each in rubric.ratings])):
+        for key, count in Counter(names).items():
+            if count > 1:
+                yield f"{count} {kind} have the key '{key}'. Give each its own."
+    for criterion in rubric.criteria:
+        for key in criterion.depends_on:
+            if key not in keys:
+                yield f"criterion {criterion.key} depends on '{key}', which is no criterion's key."
+    try:
+        TopologicalSorter({each.key: each.depends_on for each in rubric.criteria}).prepare()
+    except CycleError as error:
+        yield f"criteria depend on each other in a circle: {', '.join(error.args[1])}."
+
+
+class _Fields:
+    """Reads one table's fields, noting problems instead of stopping at the first."""
+
+    def __init__(self, values: Any, place: str, problems: list[str]) -> None:
+        self.place = place
+        self.problems = problems
+        self.known: list[str] = []
+        self.values: dict[str, Any] = values if isinstance(values, dict) else {}
+        if not isinstance(values, dict):
+            self._complain("this must be a table of fields.")
+
+    def _complain(self, problem: str) -> None:
+        self.problems.append(f"{self.place}: {problem}")
+
+    def _take(self, name: str, default: Any) -> Any:
+        self.known.append(name)
+        return self.values.get(name, default)
+
+    def _as_text(self, name: str, value: Any) -> str:
+        if isinstance(value, bool) or not isinstance(value, str | int | float):
+            self._complain(f"'{name}' must be text.")
+        return str(value).strip()
+
+    def text(self, name: str, default: str | None = None, *, longest: int = 100_000) -> str:
+        value = self._as_text(name, self._take(name, "")) or default
+        if value is None:
+            self._complain(f"'{name}' is missing.")
+        elif len(value) > longest:
+            self._complain(f"'{name}' is longer than {longest} characters.")
+        return value or ""
+
+    def texts(self, name: str) -> list[str]:
+        value = self._take(name, [])
+        items = value if isinstance(value, list) else [value]
+        return [text for item in items if (text := self._as_text(name, item))]
+
+    def choice(self, name: str, default: str, *others: str) -> str:
+        value = self.text(name, default).lower()
+        if value in (default, *others):
+            return value
+        allowed = " or ".join(filter(None, (default, *others)))
+        self._complain(f"'{name}' is '{value}'. Use {allowed}.")
+        return default
+
+    def number(self, name: str, default: float) -> float:
+        value = self._take(name, default)
+        if type(value) in (int, float) and value >= 0 and math.isfinite(value):
+            return float(value)
+        self._complain(f"'{name}' is {value!r}. Use a number, 0 or more.")
+        return default
+
+    def table(self, name: str) -> "_Fields":
+        return _Fields(self._take(name, {}), f"{self.place}, {name}", self.problems)
+
+    def tables(self, name: str) -> Iterator[tuple[int, "_Fields"]]:
+        value = self._take(name, [])
+        for number, item in enumerate(value if isinstance(value, list) else [value], 1):
+            yield number, _Fields(item, f"{self.place}, {name} entry {number}", self.problems)
+
+    def refuse_unknown(self) -> None:
+        for name in self.values:
+            if name not in self.known:
+                self._complain(f"'{name}' is not a field. Use {', '.join(self.known)}.")

@@ -1,0 +1,16 @@
+from dataclasses import astuple, dataclass
+
+
+@dataclass(frozen=True)
+class Spend:
+    """Cost in US dollars, and tokens in four disjoint kinds. None is unknown, never zero."""
+
+    cost: float | None = None
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    cache_read_tokens: int | None = None
+    cache_write_tokens: int | None = None
+
+    def __add__(self, other: "Spend") -> "Spend":
+        pairs = zip(astuple(self), astuple(other), strict=True)
+        return Spend(*(None if a is None or b is None else a + b for a, b in pairs))

@@ -1,0 +1,150 @@
+"""Who may do what. Pages, sockets and previews all ask here, and the default is no.
+
+Each function that fetches a row also authorises it, and forbidden looks the same as missing.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from enum import Enum, auto
+from functools import wraps
+from typing import Any
+
+from django.contrib.auth.views import redirect_to_login
+from django.db.models import QuerySet
+from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
+from django.utils.deprecation import MiddlewareMixin
+
+from benchmark.sandbox.models import Launch
+from benchmark.studies.models import Study
+from grading.accounts.models import Membership, Person, Role
+from grading.scoring.models import Grading
+
+View = Callable[..., HttpResponseBase]
+
+
+class Need(Enum):
+    NOTHING = auto()
+    SIGN_IN = auto()
+    MEMBER = auto()
+    GRADE = auto()
+    MANAGE = auto()  # People and settings: nothing that names a configuration.
+    CONFIGURATION = auto()  # Runs, artifacts and transcripts.
+    RESULTS = auto()  # Reports and exports.
+
+
+GRANTS = {
+    Role.LEAD: {Need.MEMBER, Need.MANAGE, Need.CONFIGURATION, Need.RESULTS},
+    Role.GRADER: {Need.MEMBER, Need.GRADE},
+    Role.EXPORTER: {Need.MEMBER, Need.RESULTS},
+}
+
+
+@dataclass(frozen=True)
+class Standing:
+    """A person's place in a study. It holds nothing that a grader may not see."""
+
+    slug: str
+    name: str
+    simulated: bool
+    roles: tuple[Role, ...]
+
+    def allows(self, need: Need) -> bool:
+        return any(need in GRANTS[role] for role in self.roles)
+
+    @property
+    def may(self) -> dict[str, bool]:
+        """For templates: `standing.may.grade`."""
+        return {need.name.lower(): self.allows(need) for need in Need}
+
+
+class SignedInRequest(HttpRequest):
+    user: Person
+    standing: Standing  # Only in the views of a study.
+
+
+def standing_in(person: Person, study: Study) -> Standing:
+    held = set(Membership.objects.filter(person=person, study=study).values_list("role", flat=True))
+    if person.is_owner:
+        held.add(Role.LEAD)
+    roles = tuple(role for role in Role if role in held)
+    return Standing(study.slug, study.name, study.simulated, roles)
+
+
+def studies_of(person: Person) -> QuerySet[Study]:
+    if person.is_owner:
+        return Study.objects.all()
+    return Study.objects.filter(memberships__person=person).distinct()
+
+
+def may_create_studies(person: Person) -> bool:
+    return person.is_owner or person.memberships.filter(role=Role.LEAD).exists()
+
+
+def study_for(person: Person, slug: str, need: Need) -> tuple[Study, Standing]:
+    if study := Study.objects.filter(slug=slug).first():
+        standing = standing_in(person, study)
+        if standing.allows(need):
+            return study, standing
+    raise Http404
+
+
+def _gradings_of(person: Person) -> QuerySet[Grading]:
+    return Grading.objects.filter(
+        grader=person,
+        imported=False,
+        study__memberships__person=person,
+        study__memberships__role=Role.GRADER,
+    )
+
+
+def grading_for(person: Person, code: str) -> Grading:
+    """The person's own grading."""
+    try:
+        return _gradings_of(person).select_related("study", "run", "revision").get(code=code)
+    except Grading.DoesNotExist:
+        raise Http404 from None
+
+
+def launch_for(person: Person, key: str) -> Launch:
+    """A launch that the person may use: one of their own gradings', or any that they lead."""
+    launches = Launch.objects.select_related("revision__run__study")
+    if launch := launches.filter(key=key, released_at=None).first():
+        if _gradings_of(person).filter(owner_key=launch.owner).exists():
+            return launch
+        if standing_in(person, launch.revision.run.study).allows(Need.CONFIGURATION):
+            return launch
+    raise Http404
+
+
+def requires(need: Need) -> Callable[[View], View]:
+    """Declares a view's need. The view of a study gets `study` in place of its URL's `slug`."""
+
+    def decorate(view: View) -> View:
+        @wraps(view)
+        def guarded(request: Any, **arguments: Any) -> HttpResponseBase:
+            if need is not Need.NOTHING and not request.user.is_authenticated:
+                return _ask_to_sign_in(request)
+            if need not in (Need.NOTHING, Need.SIGN_IN):
+                study, request.standing = study_for(request.user, arguments.pop("slug"), need)
+                arguments["study"] = study
+            return view(request, **arguments)
+
+        guarded.need = need  # type: ignore[attr-defined]
+        return guarded
+
+    return decorate
+
+
+def _ask_to_sign_in(request: HttpRequest) -> HttpResponse:
+    if request.headers.get("HX-Request"):
+        # A redirect would put the sign-in page inside a fragment, and pass for a saved write.
+        return HttpResponse("You are signed out. Sign in again in another tab.", status=401)
+    return redirect_to_login(request.get_full_path())
+
+
+class DenyByDefault(MiddlewareMixin):
+    """A view that declares no need serves nobody."""
+
+    def process_view(self, request: HttpRequest, view: View, *arguments: Any) -> None:
+        if not hasattr(view, "need"):
+            raise Http404

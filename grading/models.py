@@ -1,0 +1,4 @@
+"""Gathers the packages' models into one Django app."""
+
+import grading.accounts.models
+import grading.scoring.models  # noqa: F401

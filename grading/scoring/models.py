@@ -1,0 +1,194 @@
+import secrets
+from typing import Any, NoReturn
+
+from django.db import models
+from django.utils import timezone
+
+from benchmark.artifacts.models import Revision
+from benchmark.studies.models import Criterion, Mode, RatingScale, Route, Run, Study, Task, Usage
+from benchmark.transcripts.models import Transcript
+from grading.accounts.models import Person
+
+# No vowels, so that no code spells a word, and nothing that is easily misread.
+CODE_ALPHABET = "BCDFGHJKMNPQRSTVWXZ23456789"
+
+
+def new_code() -> str:
+    return "-".join("".join(secrets.choice(CODE_ALPHABET) for _ in range(5)) for _ in range(2))
+
+
+def new_owner_key() -> str:
+    return secrets.token_hex(16)
+
+
+class Outcome(models.TextChoices):
+    FIRST_TRY = "first-try", "First try"
+    AFTER_ONE_CORRECTION = "after-one-correction", "After one correction"
+    BROKEN = "broken", "Broken"
+    NOT_JUDGED = "not-judged", "Not judged"
+
+
+def points_of(task: Task) -> dict[str, float]:
+    """Before a criterion's weight. Not judged has none: it is missing data."""
+    return {
+        Outcome.FIRST_TRY: task.first_try_points,
+        Outcome.AFTER_ONE_CORRECTION: task.after_one_correction_points,
+        Outcome.BROKEN: task.broken_points,
+    }
+
+
+class Grading(models.Model):
+    """One grader's work on one run."""
+
+    class State(models.TextChoices):
+        OPEN = "open", "Open"
+        SUBMITTED = "submitted", "Submitted"
+
+    study = models.ForeignKey(Study, models.CASCADE, related_name="gradings")
+    run = models.ForeignKey(Run, models.CASCADE, related_name="gradings")
+    grader = models.ForeignKey(
+        Person, models.PROTECT, null=True, blank=True, related_name="gradings"
+    )
+    grader_name = models.CharField(max_length=150)  # An imported grading has a name and no person.
+    code = models.CharField(max_length=20, unique=True, default=new_code)
+    # All that launches and revisions know of the grading.
+    owner_key = models.CharField(max_length=64, unique=True, default=new_owner_key)
+    # Which of the run's places for graders it fills. An imported grading fills none.
+    place = models.PositiveSmallIntegerField(null=True, blank=True)
+    state = models.CharField(max_length=20, choices=State, default=State.OPEN)
+    imported = models.BooleanField(default=False)
+    blind = models.BooleanField(default=False)
+    handled_identifying_material = models.BooleanField(default=False)
+    revision = models.ForeignKey(Revision, models.RESTRICT, null=True, blank=True, related_name="+")
+    # How many corrections have been answered. A recorded one may bring no revision.
+    round = models.PositiveIntegerField(default=0)
+    created_at = models.DateTimeField(default=timezone.now)
+    submitted_at = models.DateTimeField(null=True, blank=True)
+
+    class Meta:
+        ordering = ["id"]
+        constraints = [models.UniqueConstraint(fields=["run", "place"], name="one_per_place")]
+        indexes = [models.Index(fields=["grader", "study", "state"], name="gradings_of_grader")]
+
+
+class Mark(models.Model):
+    """A grading's outcome for one criterion. A blank outcome is a missing mark."""
+
+    grading = models.ForeignKey(Grading, models.CASCADE, related_name="marks")
+    criterion = models.ForeignKey(Criterion, models.RESTRICT, related_name="marks")
+    outcome = models.CharField(max_length=30, choices=Outcome, blank=True)
+    note = models.TextField(blank=True)
+    reason = models.TextField(blank=True)
+    blocked_by = models.ForeignKey(
+        Criterion, models.RESTRICT, null=True, blank=True, related_name="+"
+    )
+    worked_in_the_end = models.BooleanField(default=False)
+    regression = models.BooleanField(default=False)
+    failed_rounds = models.JSONField(default=list, blank=True)  # When it was seen to fail.
+    passed_rounds = models.JSONField(default=list, blank=True)  # When it was seen to work.
+    revision = models.ForeignKey(Revision, models.RESTRICT, null=True, blank=True, related_name="+")
+    mode = models.CharField(max_length=20, choices=Mode, blank=True)
+    version = models.PositiveIntegerField(default=0)  # A write must name the version it saw.
+    updated_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["grading", "criterion"], name="one_mark")]
+
+
+class Screenshot(models.Model):
+    mark = models.ForeignKey(Mark, models.CASCADE, related_name="screenshots")
+    blob = models.CharField(max_length=64)
+    content_type = models.CharField(max_length=40)
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        ordering = ["id"]
+
+
+class Rating(models.Model):
+    grading = models.ForeignKey(Grading, models.CASCADE, related_name="ratings")
+    scale = models.ForeignKey(RatingScale, models.RESTRICT, related_name="ratings")
+    value = models.PositiveSmallIntegerField()
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["grading", "scale"], name="one_rating"),
+            models.CheckConstraint(condition=models.Q(value__range=(1, 5)), name="rating_range"),
+        ]
+
+
+class Correction(models.Model):
+    """One message from a grader to the agent."""
+
+    class State(models.TextChoices):
+        DRAFT = "draft", "Draft"
+        QUEUED = "queued", "Queued"
+        SENT = "sent", "Sent"
+        ANSWERED = "answered", "Answered"
+        WITHDRAWN = "withdrawn", "Withdrawn"
+
+    # The states in which a message counts as a correction.
+    COUNTED = (State.SENT, State.ANSWERED)
+
+    grading = models.ForeignKey(Grading, models.CASCADE, related_name="corrections")
+    number = models.PositiveIntegerField()
+    message = models.TextField()
+    criteria = models.ManyToManyField(Criterion, related_name="corrections", blank=True)
+    state = models.CharField(max_length=20, choices=State, default=State.DRAFT)
+    route = models.CharField(max_length=20, choices=Route, blank=True)
+    round = models.PositiveIntegerField(null=True, blank=True)  # The round that its answer began.
+    asked_of = models.ForeignKey(Revision, models.RESTRICT, null=True, blank=True, related_name="+")
+    result = models.ForeignKey(Revision, models.RESTRICT, null=True, blank=True, related_name="+")
+    transcripts = models.ManyToManyField(Transcript, related_name="corrections", blank=True)
+    usage = models.OneToOneField(Usage, models.SET_NULL, null=True, blank=True, related_name="+")
+    reply = models.TextField(blank=True)  # For leads only, like the fault.
+    fault = models.TextField(blank=True)  # Why it last failed to reach the agent.
+    version = models.PositiveIntegerField(default=0)
+    created_at = models.DateTimeField(default=timezone.now)
+    queued_at = models.DateTimeField(null=True, blank=True)
+    sent_at = models.DateTimeField(null=True, blank=True)
+    answered_at = models.DateTimeField(null=True, blank=True)
+
+    class Meta:
+        ordering = ["grading_id", "number"]
+        constraints = [
+            models.UniqueConstraint(fields=["grading", "number"], name="correction_number"),
+            models.UniqueConstraint(
+                fields=["grading"], condition=models.Q(state="sent"), name="one_in_flight"
+            ),
+        ]
+
+
+class AppendOnly(models.QuerySet["HistoryEntry"]):
+    def update(self, **changes: Any) -> NoReturn:
+        raise TypeError("The history is append-only.")
+
+    def delete(self) -> NoReturn:
+        raise TypeError("The history is append-only.")
+
+
+class HistoryEntry(models.Model):
+    study = models.ForeignKey(Study, models.CASCADE, related_name="history")
+    grading = models.ForeignKey(
+        Grading, models.RESTRICT, null=True, blank=True, related_name="history"
+    )
+    actor = models.CharField(max_length=150, blank=True)  # Blank: a command or a job.
+    action = models.CharField(max_length=60)
+    subject = models.CharField(max_length=255, blank=True)
+    before = models.JSONField(null=True, blank=True)
+    after = models.JSONField(null=True, blank=True)
+    reason = models.TextField(blank=True)
+    at = models.DateTimeField(default=timezone.now)
+
+    objects = AppendOnly.as_manager()
+
+    class Meta:
+        ordering = ["id"]
+
+    def save(self, *arguments: Any, **options: Any) -> None:
+        if not self._state.adding:
+            raise TypeError("The history is append-only.")
+        super().save(*arguments, **options)
+
+    def delete(self, *arguments: Any, **options: Any) -> NoReturn:
+        raise TypeError("The history is append-only.")

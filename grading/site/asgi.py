@@ -1,0 +1,17 @@
+import os
+
+from django.core.asgi import get_asgi_application
+
+os.environ.setdefault("DJANGO_SETTINGS_MODULE", "grading.site.settings")
+pages = get_asgi_application()
+
+# These import models, which need the set-up above.
+from channels.auth import AuthMiddlewareStack  # noqa: E402
+from channels.routing import ProtocolTypeRouter, URLRouter  # noqa: E402
+
+from grading.site.sockets import socket_patterns  # noqa: E402
+
+dashboard = ProtocolTypeRouter(
+    {"http": pages, "websocket": AuthMiddlewareStack(URLRouter(socket_patterns))}
+)
+application = dashboard

@@ -1,0 +1,75 @@
+"""What all `firsttry` commands share."""
+
+from argparse import ArgumentParser, RawDescriptionHelpFormatter
+from typing import Any
+
+from django.conf import settings
+from django.core.management import call_command
+from django.core.management.base import (
+    BaseCommand,
+    CommandError,
+    CommandParser,
+    DjangoHelpFormatter,
+)
+from django.db import connection
+from django.db.migrations.executor import MigrationExecutor
+from filelock import FileLock
+
+from benchmark.inputs import BadInput
+from benchmark.studies.models import Study
+
+
+class HelpFormatter(DjangoHelpFormatter, RawDescriptionHelpFormatter):
+    pass
+
+
+class FirstTryCommand(BaseCommand):
+    """Migrates first, and turns bad input into a message with no traceback."""
+
+    example = ""
+    requires_system_checks = []
+    suppressed_base_arguments = {
+        "--force-color",
+        "--no-color",
+        "--pythonpath",
+        "--settings",
+        "--traceback",
+        "--verbosity",
+        "--version",
+    }
+
+    def create_parser(self, prog_name: str, subcommand: str, **options: Any) -> CommandParser:
+        epilog = f"example:\n  firsttry {self.example}"
+        return super().create_parser(
+            prog_name, subcommand, epilog=epilog, formatter_class=HelpFormatter, **options
+        )
+
+    def execute(self, *arguments: Any, **options: Any) -> str | None:
+        migrate()
+        try:
+            return super().execute(*arguments, **options)
+        except BadInput as error:
+            raise CommandError(str(error)) from error
+
+    def warn(self, message: str) -> None:
+        """For progress and warnings, which must stay out of piped results."""
+        self.stderr.write(message, style_func=str)
+
+
+def add_port_option(parser: ArgumentParser) -> None:
+    parser.add_argument("--port", type=int, help="default: the first free one from 8000")
+
+
+def migrate() -> None:
+    with FileLock(settings.HOME / "migration.lock"):
+        executor = MigrationExecutor(connection)
+        if executor.migration_plan(executor.loader.graph.leaf_nodes()):
+            call_command("migrate", verbosity=0, skip_checks=True)
+
+
+def study_named(slug: str) -> Study:
+    if study := Study.objects.filter(slug=slug).first():
+        return study
+    known = ", ".join(Study.objects.values_list("slug", flat=True))
+    cure = f"Choose from: {known}." if known else "Create one with `firsttry import`."
+    raise BadInput(f"There is no study '{slug}' in {settings.HOME}. {cure}")

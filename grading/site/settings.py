@@ -1,0 +1,156 @@
+"""Every setting has a default; `FIRSTTRY_*` variables change them."""
+
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import django_stubs_ext
+import environ
+from csp.constants import NONE, SELF
+from django.core.exceptions import ImproperlyConfigured
+
+from grading.site import home
+
+django_stubs_ext.monkeypatch()  # Lets Django's classes take type arguments at run time.
+
+env = environ.Env()
+
+HOME = home.location()
+_installation = home.open_installation(HOME)
+INSTALLATION_ID = _installation.id
+SECRET_KEY = _installation.secret_key
+DEBUG = env.bool("FIRSTTRY_DEBUG", default=False)
+DEMO = env.bool("FIRSTTRY_DEMO", default=False)
+
+# Where browsers reach the dashboard. Each pane of a preview is a subdomain of it.
+URL = env.str("FIRSTTRY_URL", default="").rstrip("/")
+_url = urlsplit(URL or "http://firsttry.localhost")
+if _url.scheme not in ("http", "https") or not _url.hostname or _url.path:
+    raise ImproperlyConfigured(
+        f"FIRSTTRY_URL is '{URL}'. Give a scheme and a name only, such as https://grading.example."
+    )
+DASHBOARD_HOST = _url.hostname
+ALLOWED_HOSTS = [DASHBOARD_HOST, "localhost", "127.0.0.1", "[::1]"]
+
+BUILD_NETWORK = env.str("FIRSTTRY_BUILD_NETWORK", default="")
+AGENTS = {"scripted": "grading.demo.agent.ScriptedAgent"}
+# Says whether a folder is one of the demo's apps, the only code that may run uncontained.
+IS_BUNDLED_APP = "grading.demo.variants.is_bundled"
+
+INSTALLED_APPS = [
+    "benchmark",
+    "grading",
+    "grading.site",
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.humanize",
+    "django.contrib.messages",
+    "django.contrib.sessions",
+    "django.contrib.staticfiles",
+    "django.forms",
+    "django_htmx",
+    "servestatic",
+    "template_partials",
+]
+MIDDLEWARE = [
+    "django.middleware.security.SecurityMiddleware",
+    "servestatic.middleware.ServeStaticMiddleware",
+    "grading.site.middleware.UseDashboardName",
+    "grading.site.middleware.KeepPagesPrivate",
+    "csp.middleware.CSPMiddleware",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.common.CommonMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "django.contrib.messages.middleware.MessageMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "django_htmx.middleware.HtmxMiddleware",
+    "grading.accounts.access.DenyByDefault",
+]
+ROOT_URLCONF = "grading.site.urls"
+
+DATABASES = {
+    "default": {
+        "ENGINE": "django.db.backends.sqlite3",
+        "NAME": HOME / "firsttry.sqlite3",
+        "OPTIONS": {
+            "init_command": "PRAGMA journal_mode=WAL",
+            "transaction_mode": "IMMEDIATE",
+            "timeout": 30,
+        },
+    }
+}
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+CHANNEL_LAYERS = {"default": {"BACKEND": "channels.layers.InMemoryChannelLayer"}}
+
+# A wheel carries templates and static files inside this package; a checkout has them on top.
+_site = Path(__file__).resolve().parent
+_assets = _site if (_site / "templates").is_dir() else _site.parent.parent
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "DIRS": [_assets / "templates"],
+        "APP_DIRS": True,
+        "OPTIONS": {
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.contrib.auth.context_processors.auth",
+                "django.contrib.messages.context_processors.messages",
+                "grading.site.context.site",
+            ],
+            "builtins": [
+                "django.contrib.humanize.templatetags.humanize",
+                "django.templatetags.static",
+                "grading.site.templatetags.parts",
+                "template_partials.templatetags.partials",
+            ],
+        },
+    }
+]
+FORM_RENDERER = "grading.site.forms.Renderer"
+STATIC_URL = "/static/"
+STATICFILES_DIRS: list[Path | tuple[str, Path]] = [_assets / "static"]
+SERVESTATIC_USE_FINDERS = True
+SERVESTATIC_ALLOW_ALL_ORIGINS = False
+
+AUTH_USER_MODEL = "grading.Person"
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator"},
+    {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
+]
+LOGIN_URL = "sign-in"
+LOGIN_REDIRECT_URL = "home"
+MESSAGE_STORAGE = "django.contrib.messages.storage.session.SessionStorage"
+
+# Apps run on subdomains, which can set any cookie on their parent except a `__Host-` one.
+# Cookies ignore ports, so the id keeps two installations on one machine apart.
+SECURE_COOKIES = _url.scheme == "https" or DASHBOARD_HOST.endswith(".localhost")
+COOKIE_PREFIX = "__Host-" if SECURE_COOKIES else ""
+SESSION_COOKIE_NAME = f"{COOKIE_PREFIX}session-{INSTALLATION_ID}"
+CSRF_COOKIE_NAME = f"{COOKIE_PREFIX}csrf-{INSTALLATION_ID}"
+SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_COOKIES
+CSRF_FAILURE_VIEW = "grading.site.errors.stale_form"
+CONTENT_SECURITY_POLICY = {
+    "DIRECTIVES": {
+        "default-src": [SELF],
+        "img-src": [SELF, "data:", "blob:"],
+        "frame-src": [SELF, f"*.{DASHBOARD_HOST}:*"],
+        "frame-ancestors": [NONE],
+        "base-uri": [NONE],
+        "object-src": [NONE],
+        "form-action": [SELF],
+    }
+}
+
+USE_I18N = False
+TIME_ZONE = "UTC"
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "root": {"handlers": ["stderr"], "level": "WARNING"},
+    "loggers": {
+        "django": {"handlers": [], "level": "ERROR"},
+        "benchmark": {"level": "DEBUG" if DEBUG else "WARNING"},
+    },
+}

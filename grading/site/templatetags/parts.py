@@ -1,0 +1,51 @@
+"""Small pieces that many pages share. Loaded in every template."""
+
+from typing import Any
+
+from django import template
+from django.templatetags.static import static
+from django.urls import reverse
+from django.utils.html import format_html
+from django.utils.safestring import SafeString
+
+from grading.scoring.models import Outcome
+
+register = template.Library()
+
+TONES = {
+    "good": {"ready", "submitted", "answered", "built"},
+    "busy": {"queued", "building", "starting", "sent"},
+    "bad": {"build-failed", "start-failed", "unreachable"},
+    "warn": {"environment-fault", "draft"},
+}
+
+
+@register.simple_tag
+def icon(name: str) -> SafeString:
+    return format_html(
+        '<svg class="icon" aria-hidden="true"><use href="{}#{}"/></svg>', static("icons.svg"), name
+    )
+
+
+@register.simple_tag
+def outcome_badge(outcome: str) -> SafeString:
+    """Shape and words carry the outcome too, so colour is never the only signal."""
+    if not outcome:
+        return format_html('<span class="muted">{}</span>', "No mark")
+    return format_html(
+        '<span class="badge {}">{}{}</span>', outcome, icon(outcome), Outcome(outcome).label
+    )
+
+
+@register.simple_tag
+def status_badge(status: str, label: str = "") -> SafeString:
+    tone = next((tone for tone, statuses in TONES.items() if status in statuses), "plain")
+    words = label or status.replace("-", " ").capitalize()
+    return format_html('<span class="badge dot {}">{}</span>', tone, words)
+
+
+@register.simple_tag(takes_context=True)
+def study_tab(context: Any, route: str, label: str) -> SafeString:
+    url = reverse(route, args=[context["standing"].slug])
+    current = "page" if context["request"].path.startswith(url) else "false"
+    return format_html('<a href="{}" aria-current="{}">{}</a>', url, current, label)

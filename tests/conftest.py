@@ -1,0 +1,55 @@
+import os
+from pathlib import Path
+
+import pytest
+from django.test import Client
+from hypothesis import settings as hypothesis_settings
+
+from tests.support import factories
+
+pytest_plugins = ["tests.support.browser", "tests.support.engine", "tests.support.servers"]
+
+hypothesis_settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=None)
+hypothesis_settings.load_profile("seeded")
+
+REAL_STUDY = Path(__file__).resolve().parents[2] / "shared" / "data" / "retro-board-study"
+
+
+def pytest_addoption(parser):
+    parser.addoption("--no-skips", action="store_true", help="fail a test that would be skipped")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    report = yield
+    if report.skipped and item.config.getoption("--no-skips"):
+        report.outcome = "failed"
+        report.longrepr = f"Skipped, which --no-skips forbids: {report.longrepr}"
+    return report
+
+
+def pytest_configure():
+    # Playwright keeps an event loop in the main thread, which Django takes for async code.
+    os.environ["DJANGO_ALLOW_ASYNC_UNSAFE"] = "true"
+
+
+@pytest.fixture
+def real_study_folder():
+    if not REAL_STUDY.is_dir():
+        pytest.skip(f"The published study's score sheets are not in {REAL_STUDY}.")
+    return REAL_STUDY
+
+
+@pytest.fixture
+def study(db):
+    return factories.make_study()
+
+
+@pytest.fixture
+def client_of():
+    def signed_in(person):
+        client = Client()
+        client.force_login(person)
+        return client
+
+    return signed_in

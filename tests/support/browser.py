@@ -1,0 +1,60 @@
+"""Chromium, for tests marked `browser`. A script error on the dashboard fails the test."""
+
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+from playwright.sync_api import Error, expect, sync_playwright
+
+PROGRAMS = [
+    "chromium",
+    "chromium-browser",
+    "google-chrome",
+    "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome",
+]
+QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
+
+
+@pytest.fixture(scope="session")
+def browser():
+    with sync_playwright() as playwright:
+        candidates = [os.environ.get("CHROMIUM"), *PROGRAMS, playwright.chromium.executable_path]
+        program = next(filter(None, map(shutil.which, filter(None, candidates))), None)
+        if program is None:
+            pytest.skip("No Chromium was found. Install it, or name the program in CHROMIUM.")
+        try:
+            chromium = playwright.chromium.launch(executable_path=Path(program), args=QUIET)
+        except Error as error:
+            pytest.skip(f"Chromium does not start: {error.message.splitlines()[0]}")
+        expect.set_options(timeout=20_000)
+        yield chromium
+        chromium.close()
+
+
+@pytest.fixture
+def new_page(browser):
+    """Opens a page in a fresh private context, as another person would."""
+    contexts, problems = [], []
+
+    def note_violation(message):
+        if message.type == "error" and "Content Security Policy" in message.text:
+            problems.append(message.text)
+
+    def open_page(**options):
+        context = browser.new_context(**{"viewport": {"width": 1440, "height": 900}, **options})
+        context.on("weberror", lambda report: problems.append(report.error.stack or report.error))
+        context.on("console", note_violation)
+        contexts.append(context)
+        return context.new_page()
+
+    open_page.problems = problems
+    yield open_page
+    for context in contexts:
+        context.close()
+    assert problems == []
+
+
+@pytest.fixture
+def page(new_page):
+    return new_page()
