@@ -1,3 +1,5 @@
-from django.urls import URLPattern
+from django.urls import path
 
-urlpatterns: list[URLPattern] = []
+from grading.reports import views
+
+urlpatterns = [path("studies/<slug:slug>/report/", views.report, name="report")]

@@ -1,0 +1,102 @@
+"""Reads what results are made from, as plain rows: one query each, however many runs."""
+
+from collections import defaultdict
+from collections.abc import Collection
+from datetime import datetime
+from typing import NamedTuple
+
+from django.db.models import QuerySet
+
+from benchmark.studies.models import Level, Run, RunLevel, Study, Usage
+from benchmark.studies.spend import Spend
+from grading.scoring.models import Correction, Grading, Mark, Outcome
+
+SPEND = ("cost", "input_tokens", "output_tokens", "cache_read_tokens", "cache_write_tokens")
+JUDGED = {Outcome.FIRST_TRY.value, Outcome.AFTER_ONE_CORRECTION.value, Outcome.BROKEN.value}
+
+
+class Submission(NamedTuple):
+    id: int
+    blind: bool
+    imported: bool
+    at: datetime | None
+
+
+class Message(NamedTuple):
+    spend: Spend
+    criterion_ids: set[int]
+
+
+class Records:
+    def __init__(self, study: Study, runs: QuerySet[Run] | None, keys: dict[int, str]) -> None:
+        """`keys` names, by id, the criteria whose marks are wanted."""
+        # A sliced queryset, such as one page of runs, can only be used as a subquery.
+        self._scope = {"run__study": study} if runs is None else {"run__in": runs.values("pk")}
+        self._gradings = Grading.objects.filter(state=Grading.State.SUBMITTED, **self._scope)
+        self.levels = self._read_levels(study)
+        self.usages = self._read_usages()
+        self.submissions = self._read_submissions()
+        self.outcomes, self.blocked = self._read_marks(keys)
+        self.messages = self._read_messages()
+
+    def _read_levels(self, study: Study) -> dict[int, dict[str, str]]:
+        rows = RunLevel.objects.filter(**self._scope).order_by("run_id", "factor_id")
+        pairs = list(rows.values_list("run_id", "level_id"))
+        # Second, so that it includes any level which an import added in between.
+        known = Level.objects.filter(factor__study=study).values_list("pk", "factor__name", "name")
+        names = {pk: (factor, level) for pk, factor, level in known}
+        levels: dict[int, dict[str, str]] = defaultdict(dict)
+        for run_id, level_id in pairs:
+            factor, level = names[level_id]
+            levels[run_id][factor] = level
+        return levels
+
+    def _read_usages(self) -> dict[tuple[int, str], Spend]:
+        usages = Usage.objects.filter(**self._scope).exclude(scope=Usage.Scope.CORRECTION)
+        rows = usages.values_list("run_id", "scope", *SPEND)
+        return {(run_id, scope): Spend(*spend) for run_id, scope, *spend in rows}
+
+    def _read_submissions(self) -> dict[int, list[Submission]]:
+        submissions = defaultdict(list)
+        rows = self._gradings.values_list("run_id", "pk", "blind", "imported", "submitted_at")
+        for row in rows:
+            submissions[row[0]].append(Submission(*row[1:]))
+        return submissions
+
+    def _read_marks(
+        self, keys: dict[int, str]
+    ) -> tuple[dict[int, dict[str, str]], dict[int, list[str]]]:
+        outcomes: dict[int, dict[str, str]] = defaultdict(dict)
+        blocked = defaultdict(list)
+        marks = Mark.objects.filter(grading__in=self._gradings.values("pk"))
+        rows = marks.values_list("grading_id", "criterion_id", "outcome", "blocked_by_id")
+        broken = Outcome.BROKEN.value
+        for grading_id, criterion_id, outcome, blocker in rows.iterator():
+            if outcome and criterion_id in keys:
+                outcomes[grading_id][keys[criterion_id]] = outcome
+                if blocker and outcome == broken:
+                    blocked[grading_id].append(keys[criterion_id])
+        return outcomes, blocked
+
+    def _read_messages(self) -> dict[int, dict[int, Message]]:
+        sent = Correction.objects.filter(
+            grading__in=self._gradings.values("pk"), state__in=Correction.COUNTED
+        )
+        columns = ["grading_id", "pk", "criteria", *(f"usage__{field}" for field in SPEND)]
+        messages: dict[int, dict[int, Message]] = defaultdict(dict)
+        for grading_id, pk, criterion_id, *spend in sent.values_list(*columns):
+            message = messages[grading_id].setdefault(pk, Message(Spend(*spend), set()))
+            if criterion_id is not None:
+                message.criterion_ids.add(criterion_id)
+        return messages
+
+
+def primary(submissions: Collection[Submission]) -> Submission | None:
+    """The earliest blind one, else the first imported, else the earliest unblinded one."""
+
+    def precedence(each: Submission) -> tuple[int, float, int]:
+        if each.imported and not each.blind:
+            return 1, 0, each.id
+        return 0 if each.blind else 2, each.at.timestamp() if each.at else 0, each.id
+
+    return min(submissions, key=precedence, default=None)
