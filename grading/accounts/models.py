@@ -52,6 +52,7 @@ class SignInLink(models.Model):
 
     token_hash = models.CharField(max_length=64, unique=True)
     person = models.ForeignKey(Person, models.CASCADE, null=True, blank=True, related_name="links")
+    issued_by = models.ForeignKey(Person, models.CASCADE, null=True, blank=True, related_name="+")
     expires_at = models.DateTimeField()
     used_at = models.DateTimeField(null=True, blank=True)
     created_at = models.DateTimeField(auto_now_add=True)
