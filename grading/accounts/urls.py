@@ -1,3 +1,12 @@
-from django.urls import URLPattern
+from django.urls import path
 
-urlpatterns: list[URLPattern] = []
+from grading.accounts import views
+
+urlpatterns = [
+    path("sign-in/", views.sign_in, name="sign-in"),
+    path("sign-out/", views.sign_out, name="sign-out"),
+    path("link/<str:token>/", views.use_link, name="use-link"),
+    path("owner/<str:token>/", views.create_owner, name="create-owner"),
+    path("password/", views.password, name="password"),
+    path("switch-person/", views.switch_person, name="switch-person"),
+]

@@ -1,0 +1,111 @@
+import time
+
+from django.conf import settings
+from django.contrib import auth, messages
+from django.contrib.auth.views import LoginView
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.debug import sensitive_post_parameters
+from django.views.decorators.http import require_http_methods, require_POST
+
+from benchmark.inputs import BadInput
+from grading.accounts import actions, links
+from grading.accounts.access import Need, SignedInRequest, requires, studies_of
+from grading.accounts.forms import ChangePasswordForm, NewPasswordForm, OwnerForm, SignInForm
+from grading.accounts.models import Person, Role
+from grading.accounts.people import has_password
+
+RESET_SECONDS = 30 * 60  # For so long after a sign-in link, the old password is not asked for.
+
+shows_a_form = require_http_methods(["GET", "HEAD", "POST"])
+
+sign_in = requires(Need.NOTHING)(
+    LoginView.as_view(
+        template_name="accounts/sign_in.html",
+        form_class=SignInForm,
+        redirect_authenticated_user=True,
+    )
+)
+
+
+@requires(Need.NOTHING)
+@require_POST
+def sign_out(request: HttpRequest) -> HttpResponse:
+    auth.logout(request)
+    return redirect("sign-in")
+
+
+@requires(Need.NOTHING)
+@shows_a_form
+def use_link(request: HttpRequest, token: str) -> HttpResponse:
+    """Only a POST uses the link up, because chat programs fetch links to preview them."""
+    link = links.find(token)
+    if link is None or link.person is None:
+        return _dead_link(request)
+    if request.method == "POST" and links.use(link):
+        auth.login(request, link.person)
+        request.session["link_used_at"] = time.time()
+        return _land(link.person)
+    if request.method != "POST" and links.is_usable(link):
+        # A lead who opens an invitation to check it should not spend it by accident.
+        context = {"person": link.person, "own_invitation": link.issued_by == request.user}
+        return render(request, "accounts/use_link.html", context)
+    return redirect("home") if link.person == request.user else _dead_link(request)
+
+
+@requires(Need.NOTHING)
+@shows_a_form
+@sensitive_post_parameters()
+def create_owner(request: HttpRequest, token: str) -> HttpResponse:
+    link = links.find(token)
+    if link is None or link.person is not None or not links.is_usable(link):
+        if request.user.is_authenticated and request.user.is_owner:
+            return redirect("home")
+        return _dead_link(request, for_owner=True)
+    form = OwnerForm(request.POST or None)
+    if form.is_valid():
+        try:
+            auth.login(request, actions.create_owner(link, **form.cleaned_data))
+        except BadInput:
+            return _dead_link(request, for_owner=True)
+        return redirect("home")
+    return render(request, "accounts/create_owner.html", {"form": form})
+
+
+@requires(Need.SIGN_IN)
+@shows_a_form
+@sensitive_post_parameters()
+def password(request: SignedInRequest) -> HttpResponse:
+    person, data = request.user, request.POST or None
+    just_used_link = time.time() - request.session.get("link_used_at", 0) < RESET_SECONDS
+    needs_current = has_password(person) and not just_used_link
+    form = ChangePasswordForm(data, person) if needs_current else NewPasswordForm(data)
+    if form.is_valid():
+        actions.set_password(person, form.cleaned_data["password"])
+        auth.update_session_auth_hash(request, person)
+        request.session.pop("link_used_at", None)
+        messages.success(request, f"Your password is set. Your username is {person.username}.")
+        return _land(person)
+    return render(request, "accounts/password.html", {"form": form, "choosing_password": True})
+
+
+@requires(Need.NOTHING)
+@require_POST
+def switch_person(request: HttpRequest) -> HttpResponse:
+    """The demo has one person for each role, named after it."""
+    username = request.POST.get("username")
+    if not settings.DEMO or username not in Role.values:
+        raise Http404
+    person = get_object_or_404(Person, username=username)
+    auth.login(request, person)
+    study = studies_of(person).filter(slug=request.POST.get("study", "")).first()
+    return redirect("study", study.slug) if study else redirect("home")
+
+
+def _land(person: Person) -> HttpResponse:
+    studies = studies_of(person)[:2]
+    return redirect("study", studies[0].slug) if len(studies) == 1 else redirect("home")
+
+
+def _dead_link(request: HttpRequest, *, for_owner: bool = False) -> HttpResponse:
+    return render(request, "accounts/dead_link.html", {"for_owner": for_owner}, status=410)
