@@ -1,3 +1,8 @@
-from django.urls import URLPattern
+from django.urls import path
 
-urlpatterns: list[URLPattern] = []
+from grading.exchange import views
+
+urlpatterns = [
+    path("studies/<slug:slug>/import/", views.import_page, name="import"),
+    path("studies/<slug:slug>/export/", views.export_page, name="export"),
+]

@@ -1,0 +1,267 @@
+"""Reads untrusted zip and tar archives into a tree of names.
+
+No name from an archive ever reaches the file system: contents go to numbered scratch files, and
+links stay data. So nothing can be written or read outside the scratch folder.
+"""
+
+import bz2
+import gzip
+import io
+import lzma
+import re
+import shutil
+import stat
+import tarfile
+import tempfile
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, Any
+
+from benchmark.inputs import BadInput
+
+SUFFIX = re.compile(r"\.(zip|tar|tgz|tbz2?|txz|tar\.(gz|bz2|xz))$", re.IGNORECASE)
+# Never part of what was delivered, at any depth.
+CLUTTER = {".git", "node_modules", "__MACOSX", ".DS_Store", "Thumbs.db", "desktop.ini"}
+MOST_DEPTH = 64
+MOST_NAME_BYTES = 255
+LONGEST_READ = 1 << 20
+COMPRESSIONS: dict[bytes, Callable[[Path], Any]] = {
+    b"\x1f\x8b": gzip.open,
+    b"BZh": bz2.open,
+    b"\xfd7zXZ": lzma.open,
+}
+DAMAGE = (
+    tarfile.TarError,
+    zipfile.BadZipFile,
+    zlib.error,
+    lzma.LZMAError,
+    EOFError,
+    OSError,
+    ValueError,
+    NotImplementedError,
+    RecursionError,
+)
+
+
+@dataclass(frozen=True)
+class Limits:
+    files: int
+    size: int
+    of: str  # What they apply to, for the message.
+
+    def check(self, label: str, files: int, size: int) -> None:
+        if files > self.files:
+            excess = f"{self.files:,} files"
+        elif size > self.size:
+            excess = f"{self.size >> 20:,} MiB unpacked"
+        else:
+            return
+        raise BadInput(
+            f"{label}: this holds more than {excess}, the limit for {self.of}. "
+            "Leave out dependencies, build output and data, or split it."
+        )
+
+
+ARTIFACT_LIMITS = Limits(20_000, 1 << 30, "one artifact")
+IMPORT_LIMITS = Limits(500_000, 10 << 30, "the archives of one import")
+# Clutter is not kept, but it takes time to pass over.
+CLUTTER_LIMITS = Limits(1_000_000, 10 << 30, "what is left out of an archive")
+
+
+@dataclass(frozen=True)
+class File:
+    location: Path
+    size: int
+    executable: bool = False
+
+
+@dataclass(frozen=True)
+class Link:
+    target: str
+
+
+Tree = dict[str, "Tree | File | Link"]
+
+
+def is_clutter(name: str) -> bool:
+    return name in CLUTTER or name.startswith("._")
+
+
+def parts_of(name: str, label: str) -> list[str]:
+    """A relative path's names. One that could lead elsewhere is refused."""
+    path = name.encode(errors="replace").decode().replace("\\", "/")
+    parts = [part for part in path.split("/") if part not in ("", ".")]
+    if path.startswith("/") or any(part == ".." or re.match("[A-Za-z]:", part) for part in parts):
+        cause = "leads outside it. Pack it again from inside its folder"
+    elif "\0" in path or any(len(part.encode()) > MOST_NAME_BYTES for part in parts):
+        cause = "cannot be a file's name. Rename it"
+    elif len(parts) > MOST_DEPTH:
+        cause = f"is more than {MOST_DEPTH} folders deep. Leave it out"
+    else:
+        return parts
+    raise BadInput(f"{label}: the path {path[:200]!r} {cause}.")
+
+
+def insert(tree: Tree, parts: list[str], item: File | Link, label: str) -> None:
+    """A later file replaces an earlier one of its name, as it does when tar unpacks."""
+    folder: Tree | File | Link = tree
+    for part in parts[:-1]:
+        if isinstance(folder, dict):
+            folder = folder.setdefault(part, {})
+    if not isinstance(folder, dict) or isinstance(folder.get(parts[-1]), dict):
+        raise BadInput(
+            f"{label}: the path {'/'.join(parts)!r} uses one name for both a folder and a file "
+            "or link. Pack it again from a real folder."
+        )
+    folder[parts[-1]] = item
+
+
+def is_archive(path: Path) -> bool:
+    with path.open("rb") as content:
+        head = content.read(512)
+    return (
+        head.startswith((b"PK\x03\x04", b"PK\x05\x06", *COMPRESSIONS)) or b"ustar" in head[257:262]
+    )
+
+
+class Tally:
+    def __init__(self, limits: Limits) -> None:
+        self._limits = limits
+        self._files = self._size = 0
+
+    def add(self, label: str, size: int) -> None:
+        self._files += 1
+        self._size += max(size, 0)
+        self._limits.check(label, self._files, self._size)
+
+
+class Scratch:
+    """Unpacked contents. The limits hold over all its archives, so nesting gains nothing."""
+
+    def __init__(self, folder: Path, limits: Limits) -> None:
+        self._folder = folder
+        self._kept = Tally(limits)
+        self._count = 0
+
+    def unpack(self, path: Path, label: str, limits: Limits = IMPORT_LIMITS) -> Tree:
+        tree: Tree = {}
+        kept, passed = Tally(limits), Tally(CLUTTER_LIMITS)
+
+        def admit(name: str, size: int, is_file: bool) -> list[str]:
+            parts = parts_of(name, label)
+            if not is_file or not parts or any(map(is_clutter, parts)):
+                passed.add(label, size)
+                return []
+            kept.add(label, size)
+            self._kept.add(label, size)
+            return parts
+
+        try:
+            with path.open("rb") as content:
+                head = content.read(6)
+            read = self._zip_items if head.startswith(b"PK") else self._tar_items
+            for parts, item in read(path, admit):
+                insert(tree, parts, item, label)
+        except DAMAGE as error:
+            raise BadInput(
+                f"{label}: this cannot be read as a zip or tar archive ({error}). Pack it again."
+            ) from error
+        return tree
+
+    def _keep(self, content: IO[bytes], mode: int) -> File:
+        self._count += 1
+        location = self._folder / str(self._count)
+        with content, location.open("wb") as copy:
+            shutil.copyfileobj(content, copy, 1 << 16)
+            return File(location, copy.tell(), bool(mode & stat.S_IXUSR))
+
+    def _zip_items(
+        self, path: Path, admit: Callable[[str, int, bool], list[str]]
+    ) -> Iterator[tuple[list[str], File | Link]]:
+        with zipfile.ZipFile(path) as archive:
+            # All sizes are checked before anything is unpacked. zipfile holds members to theirs.
+            members = [
+                (member, parts)
+                for member in archive.infolist()
+                if (name := _zip_name(member))
+                and (parts := admit(name, member.file_size, not name.endswith(("/", "\\"))))
+            ]
+            for member, parts in members:
+                if member.flag_bits & 0x1:
+                    raise zipfile.BadZipFile("it has a password")
+                mode = member.external_attr >> 16
+                with archive.open(member) as content:
+                    if stat.S_ISLNK(mode):
+                        yield parts, Link(content.read(4096).decode(errors="replace"))
+                    else:
+                        yield parts, self._keep(content, mode)
+
+    def _tar_items(
+        self, path: Path, admit: Callable[[str, int, bool], list[str]]
+    ) -> Iterator[tuple[list[str], File | Link]]:
+        files: dict[str, File] = {}
+        with _ShortReads(path) as stream, tarfile.open(fileobj=stream, mode="r:") as archive:
+            while member := archive.next():
+                archive.members.clear()  # type: ignore[attr-defined]  # It would keep them all.
+                twin = files.get(member.linkname) if member.islnk() else None
+                is_file = member.isreg() or member.issym() or twin is not None
+                if not (parts := admit(member.name, twin.size if twin else member.size, is_file)):
+                    continue
+                if member.issym():
+                    yield parts, Link(member.linkname)
+                elif twin:
+                    yield parts, twin
+                elif content := archive.extractfile(member):
+                    files[member.name] = self._keep(content, member.mode)
+                    yield parts, files[member.name]
+            # tarfile takes a missing or damaged header for the end.
+            if len(stream.last) < tarfile.BLOCKSIZE or any(stream.last):
+                raise tarfile.ReadError("it is damaged or cut short")
+            stream.read(LONGEST_READ)  # A compressed stream's checksum comes last.
+
+
+@contextmanager
+def scratch(limits: Limits = IMPORT_LIMITS) -> Iterator[Scratch]:
+    with tempfile.TemporaryDirectory(prefix="firsttry-") as folder:
+        yield Scratch(Path(folder), limits)
+
+
+def _zip_name(member: zipfile.ZipInfo) -> str:
+    """macOS and Info-ZIP write UTF-8 names without saying so."""
+    if not member.flag_bits & 0x800:
+        try:
+            return member.filename.encode("cp437").decode()
+        except UnicodeError:
+            pass
+    return member.filename
+
+
+class _ShortReads(io.RawIOBase):
+    """tarfile reads a header of any declared size into memory, unless it is stopped here."""
+
+    def __init__(self, path: Path) -> None:
+        with path.open("rb") as content:
+            head = content.read(6)
+        opener = next((use for magic, use in COMPRESSIONS.items() if head.startswith(magic)), None)
+        self._stream: IO[bytes] = opener(path) if opener else path.open("rb")
+        self.last = b""
+
+    def read(self, size: int = -1) -> bytes:
+        if not 0 <= size <= LONGEST_READ:
+            raise tarfile.ReadError("a header is too long")
+        self.last = self._stream.read(size)
+        return self.last
+
+    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
+        return self._stream.seek(offset, whence)
+
+    def tell(self) -> int:
+        return self._stream.tell()
+
+    def close(self) -> None:
+        self._stream.close()
+        super().close()

@@ -1,0 +1,162 @@
+"""A file or folder, on disk or inside an archive, behind one interface.
+
+A place inside an archive can lead only to others in that archive. That is what keeps the paths in
+an uploaded table from reaching the server's files.
+"""
+
+import os
+import stat
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+
+from benchmark.artifacts import archives
+from benchmark.artifacts.archives import File, Limits, Link, Scratch, Tally, Tree
+from benchmark.inputs import BadInput
+
+MOST_READ = 200 << 20
+
+
+class Place(ABC):
+    label: str  # How messages name it.
+
+    @property
+    def name(self) -> str:
+        return PurePosixPath(self.label.replace("\\", "/")).name
+
+    @property
+    @abstractmethod
+    def file(self) -> File | None:
+        """None for a folder."""
+
+    @abstractmethod
+    def children(self) -> list["Place"]: ...
+
+    @abstractmethod
+    def find(self, path: str) -> "Place | None":
+        """What a path names, from this folder or from the folder that this file is in."""
+
+    @abstractmethod
+    def tree(self, limits: Limits) -> Tree:
+        """All that a folder holds. Links are not followed."""
+
+    def read(self) -> bytes:
+        file = self.file
+        if file is None:
+            raise BadInput(f"{self.label}: this is a folder. Name a file.")
+        if file.size > MOST_READ:
+            raise BadInput(f"{self.label}: this is over {MOST_READ >> 20} MiB. Split it.")
+        try:
+            return file.location.read_bytes()
+        except OSError as error:
+            raise unreadable(self.label, error) from error
+
+    def opened(self, scratch: Scratch, limits: Limits = archives.IMPORT_LIMITS) -> "Place":
+        """The folder itself, or what the archive holds."""
+        if self.file is None:
+            return self
+        return Packed(self.label, scratch.unpack(self.file.location, self.label, limits))
+
+
+def unreadable(label: str, error: OSError) -> BadInput:
+    return BadInput(
+        f"{label}: this cannot be read: {error.strerror}. Check the path and its rights."
+    )
+
+
+def on_disk(path: Path, label: str = "") -> "OnDisk":
+    try:
+        status = path.stat()
+    except OSError as error:
+        raise unreadable(label or str(path), error) from error
+    return OnDisk(label or str(path), path, status)
+
+
+@dataclass
+class OnDisk(Place):
+    label: str
+    path: Path
+    status: os.stat_result
+
+    @property
+    def file(self) -> File | None:
+        return None if stat.S_ISDIR(self.status.st_mode) else _file(self.path, self.status)
+
+    def children(self) -> list[Place]:
+        try:
+            paths = sorted(self.path.iterdir())
+        except OSError as error:
+            raise unreadable(self.label, error) from error
+        return [
+            on_disk(path)
+            for path in paths
+            if not archives.is_clutter(path.name) and (path.is_dir() or path.is_file())
+        ]
+
+    def find(self, path: str) -> Place | None:
+        found = (self.path.parent if self.file else self.path) / path.replace("\\", "/")
+        try:
+            return on_disk(found) if found.is_dir() or found.is_file() else None
+        except OSError:
+            return None
+
+    def tree(self, limits: Limits) -> Tree:
+        tree: Tree = {}
+        tally = Tally(limits)
+        waiting = [self.path]
+        try:
+            while waiting:
+                for path in waiting.pop().iterdir():
+                    if archives.is_clutter(path.name):
+                        continue
+                    parts = archives.parts_of(path.relative_to(self.path).as_posix(), self.label)
+                    status = path.lstat()
+                    if stat.S_ISDIR(status.st_mode):
+                        waiting.append(path)
+                    elif stat.S_ISLNK(status.st_mode):
+                        archives.insert(tree, parts, Link(path.readlink().as_posix()), self.label)
+                    elif stat.S_ISREG(status.st_mode):
+                        tally.add(self.label, status.st_size)
+                        archives.insert(tree, parts, _file(path, status), self.label)
+        except OSError as error:
+            raise unreadable(str(error.filename), error) from error
+        return tree
+
+
+def _file(path: Path, status: os.stat_result) -> File:
+    return File(path, status.st_size, bool(status.st_mode & stat.S_IXUSR))
+
+
+@dataclass
+class Packed(Place):
+    """With no parent and a file for its item, it is a lone upload, from which no path leads."""
+
+    label: str
+    item: Tree | File
+    parent: "Packed | None" = None
+
+    @property
+    def file(self) -> File | None:
+        return self.item if isinstance(self.item, File) else None
+
+    def _child(self, name: str) -> "Packed | None":
+        item = self.item.get(name) if isinstance(self.item, dict) else None
+        if item is None or isinstance(item, Link):
+            return None
+        return Packed(f"{self.label}/{name}", item, self)
+
+    def children(self) -> list[Place]:
+        names = sorted(self.item) if isinstance(self.item, dict) else []
+        return [child for name in names if (child := self._child(name))]
+
+    def find(self, path: str) -> Place | None:
+        if path.startswith(("/", "\\")):
+            return None
+        place = self.parent if self.file else self
+        for part in path.replace("\\", "/").split("/"):
+            if place and part not in ("", "."):
+                place = place.parent if part == ".." else place._child(part)
+        return place
+
+    def tree(self, limits: Limits) -> Tree:
+        return self.item if isinstance(self.item, dict) else {}

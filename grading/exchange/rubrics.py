@@ -1,0 +1,98 @@
+"""Rubrics by name, or from a TOML file, a JSON file or a table."""
+
+import json
+import re
+from pathlib import Path
+from typing import Any
+
+from benchmark.artifacts.places import on_disk
+from benchmark.inputs import BadInput, decode
+from benchmark.studies import rubric
+from benchmark.studies.rubric import Rubric
+from grading.exchange.numbers import NumberColumn
+from grading.exchange.tables import read_table
+
+TITLE_COLUMNS = ("title", "criterion", "criteria", "name")
+TEXT_FIELDS = ("layer", "passing", "failing", "mode", "panes")
+
+
+def load_rubric(name_or_path: str) -> Rubric:
+    if name_or_path in rubric.built_in_names():
+        return rubric.built_in(name_or_path)
+    if not Path(name_or_path).is_file():
+        raise no_such_rubric(name_or_path)
+    return rubric_from_file(on_disk(Path(name_or_path)).read(), name_or_path)
+
+
+def no_such_rubric(name: str) -> BadInput:
+    return BadInput(
+        f"'{name}' is neither a rubric file nor a built-in rubric. "
+        f"Give a file's path, or one of: {', '.join(rubric.built_in_names())}."
+    )
+
+
+def rubric_from_file(data: bytes, name: str) -> Rubric:
+    suffix = Path(name).suffix.lower()
+    if suffix in (".yaml", ".yml", ".md"):
+        raise BadInput(f"{name}: {suffix} is not read. Give the rubric as TOML, JSON or a table.")
+    if suffix == ".toml":
+        return rubric.from_toml(data, name)
+    if suffix == ".json":
+        return _from_json(decode(data), name)
+    if suffix not in (".csv", ".tsv", ".xlsx"):
+        text = decode(data)
+        if re.search(r"^\s*(\[\[\s*criteria|criteria\s*=)", text, re.MULTILINE):
+            return rubric.from_toml(data, name)
+        if text.lstrip().startswith(("{", "[")):
+            return _from_json(text, name)
+    return _from_table(data, name)
+
+
+def _from_json(text: str, name: str) -> Rubric:
+    try:
+        content = json.loads(text, object_pairs_hook=_without_nulls)
+    except (ValueError, RecursionError) as error:
+        raise BadInput(f"{name}: this is not valid JSON: {error}.") from error
+    return rubric.from_mapping({"criteria": content} if type(content) is list else content, name)
+
+
+def _without_nulls(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    names = [name for name, _ in pairs]
+    if len(set(names)) < len(names):
+        raise ValueError(f"'{max(names, key=names.count)}' is given twice in one object")
+    return {name: value for name, value in pairs if value is not None}
+
+
+def _from_table(data: bytes, name: str) -> Rubric:
+    table = read_table(data, name, TITLE_COLUMNS)
+    title = table.column(*TITLE_COLUMNS)
+    key = table.column("key", "id", "number", "no", "#", "criterion")
+    texts = {"title": title, "key": None if key == title else key}
+    texts |= {field: table.column(field) for field in TEXT_FIELDS}
+    steps, depends_on, weight = map(table.column, ("steps", "depends_on", "weight"))
+    problems = [
+        f"{name}: '{table.headings[column]}' is not a column of a rubric. "
+        f"Use {', '.join(texts)}, steps, depends_on, weight."
+        for column in table.other_columns([*texts.values(), steps, depends_on, weight])
+    ]
+    weights = NumberColumn(table, weight)
+    criteria = []
+    for row in table.rows:
+        fields: dict[str, Any] = {field: row.text(column) for field, column in texts.items()}
+        fields["steps"] = row.raw(steps).splitlines()
+        fields["depends_on"] = re.split(r"[,;\n]", row.raw(depends_on))
+        if (value := weights.value(row, problems)) is not None:
+            fields["weight"] = value
+        criteria.append(fields)
+    try:
+        checked = rubric.from_mapping({"criteria": criteria}, name)
+    except BadInput as error:
+
+        def row_of(entry: re.Match[str]) -> str:
+            return f"row {table.rows[int(entry[1]) - 1].number}"
+
+        found = [re.sub(r"criteria entry (\d+)", row_of, each, count=1) for each in error.problems]
+        raise BadInput(*problems, *found) from error
+    if problems:
+        raise BadInput(*problems)
+    return checked
