@@ -1,5 +1,6 @@
 """Every setting has a default; `FIRSTTRY_*` variables change them."""
 
+from importlib.metadata import distribution
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -108,7 +109,8 @@ TEMPLATES = [
 ]
 FORM_RENDERER = "grading.site.forms.Renderer"
 STATIC_URL = "/static/"
-STATICFILES_DIRS: list[Path | tuple[str, Path]] = [_assets / "static"]
+_plotly = Path(str(distribution("plotly").locate_file("plotly/package_data")))
+STATICFILES_DIRS: list[Path | tuple[str, Path]] = [_assets / "static", ("plotly", _plotly)]
 SERVESTATIC_USE_FINDERS = True
 SERVESTATIC_ALLOW_ALL_ORIGINS = False
 
