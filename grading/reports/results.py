@@ -63,6 +63,10 @@ class RunResult:
     def comparable_cost(self) -> float | None:
         return self.spend.cost if self.cost_comparable else None
 
+    def is_judged_on(self, keys: set[str]) -> bool:
+        """Whether any of these criteria has an outcome that counts."""
+        return not JUDGED.isdisjoint(map(self.outcomes.get, keys))
+
 
 def run_results(
     study: Study, runs: QuerySet[Run] | None = None, *, without: Collection[str] = ()

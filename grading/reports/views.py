@@ -2,11 +2,31 @@ from django.http import HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
+from benchmark.inputs import BadInput
 from benchmark.studies.models import Study
 from grading.accounts.access import Need, SignedInRequest, requires
+from grading.reports.controls import controls_of
+from grading.reports.links import Links
+from grading.reports.page import page_context
+from grading.reports.report import build_report
+from grading.reports.selection import where_from_query
 
 
 @requires(Need.RESULTS)
 @require_safe
 def report(request: SignedInRequest, study: Study) -> HttpResponse:
-    return render(request, "base.html")
+    partial = (
+        "HX-Request" in request.headers and "HX-History-Restore-Request" not in request.headers
+    )
+    template = "reports/report.html#report" if partial else "reports/report.html"
+    # No `by` asks for the default grouping, and a blank one for none.
+    by = list(filter(None, request.GET.getlist("by"))) if "by" in request.GET else None
+    without = list(filter(None, request.GET.getlist("without")))
+    try:
+        built = build_report(study, by=by, where=where_from_query(request.GET), without=without)
+    except BadInput as error:
+        # htmx would show a 400 as a bare number, and not the cure.
+        status = 200 if partial else 400
+        return render(request, template, {"problems": error.problems}, status=status)
+    links = Links(built, enabled=request.standing.allows(Need.CONFIGURATION))
+    return render(request, template, page_context(built, links) | controls_of(built, without))

@@ -1,0 +1,191 @@
+"""A finished study, invented from a seed, so that the reports have something to show.
+
+Its story follows the published one: mean scores lie close together while first-try rates do not,
+the container fails most, and a browser tool costs more without helping there.
+"""
+
+import itertools
+import random
+from dataclasses import asdict, dataclass
+from datetime import datetime, timedelta
+
+from django.db import transaction
+from django.utils import timezone
+
+from benchmark.studies import rubric
+from benchmark.studies.actions import LevelBook, add_task
+from benchmark.studies.models import Criterion, Route, Run, RunLevel, Study, Task, Usage
+from benchmark.studies.spend import Spend
+from grading.scoring import history
+from grading.scoring.models import Correction, Grading, Mark, Outcome, Rating
+
+SEED = 1
+REPEATS = 8
+GRADERS = ["simulated-a", "simulated-b"]
+
+
+@dataclass(frozen=True)
+class Model:
+    fault_rate: float  # Relative to the chances in FAULTS.
+    output_price: float  # Dollars per million tokens.
+    look: float  # Its usual rating.
+
+
+MODELS = {
+    "Model A": Model(fault_rate=0.7, output_price=25, look=3.7),
+    "Model B": Model(fault_rate=1.0, output_price=15, look=3.2),
+    "Model C": Model(fault_rate=1.5, output_price=6, look=2.7),
+}
+# Effort scales faults and output; the tool scales re-read context.
+EFFORTS = {"Standard": (1.0, 1.0), "High": (0.3, 1.25)}
+TOOLS = {"None": 1.0, "Browser": 2.3}
+
+# By criterion: the chance of a fault, and what the grader then writes.
+FAULTS = {
+    "1": (0.14, "The install stops while it compiles a native module."),
+    "2": (0.55, "The container exits at start: it cannot find the built front end."),
+    "4": (0.02, "Creating a board gives a server error."),
+    "7": (0.10, "A dragged card springs back to its column."),
+    "9": (0.04, "A new card shows in the second window only after a reload."),
+    "11": (0.05, "A comment shows in the second window only after a reload."),
+    "12": (0.05, "The boards are gone after a restart."),
+    "13": (0.03, "The documentation does not describe the API."),
+    "14": (0.05, "The CSV file has no comments in it."),
+}
+CHANCE_OF_REPAIR = 0.9
+HARD_TO_REPAIR = {"7": 0.4}
+
+
+@transaction.atomic
+def create_simulated_study() -> Study:
+    study = Study.objects.create(
+        slug="simulated",
+        name="Simulated study",
+        description="Every run, mark and cost here is simulated. The models do not exist.",
+        simulated=True,
+        seed=SEED,
+    )
+    simulation = _Simulation(add_task(study, rubric.built_in("retro-board")))
+    for model, effort, tool, repeat in itertools.product(MODELS, EFFORTS, TOOLS, range(REPEATS)):
+        simulation.add_run(model, effort, tool, repeat + 1)
+    simulation.save()
+    history.record(study, None, "simulated", after={"seed": SEED})
+    return study
+
+
+class _Simulation:
+    def __init__(self, task: Task) -> None:
+        self.task = task
+        self.criteria = list(task.criteria.all())
+        self.scales = list(task.rating_scales.all())
+        self.book = LevelBook(task.study)
+        self.random = random.Random(SEED)
+        self.clock = timezone.now() - timedelta(days=7)
+        self.runs: list[Run] = []
+        self.levels: list[RunLevel] = []
+        self.usages: list[Usage] = []
+        self.gradings: list[Grading] = []
+        self.marks: list[Mark] = []
+        self.ratings: list[Rating] = []
+        self.corrections: list[tuple[Correction, Criterion]] = []
+
+    def add_run(self, model_name: str, effort: str, tool: str, repeat: int) -> None:
+        model = MODELS[model_name]
+        fault_scale, output_scale = EFFORTS[effort]
+        name = f"{model_name} {effort} {tool} {repeat}".lower().replace(" ", "-")
+        run = Run(study=self.task.study, task=self.task, name=name)
+        self.levels += self.book.rows(run, {"model": model_name, "effort": effort, "tool": tool})
+        self._add_usage(run, Usage.Scope.DELIVERY, model, output_scale, TOOLS[tool])
+        grading = Grading(
+            study=self.task.study,
+            run=run,
+            grader_name=GRADERS[len(self.runs) % len(GRADERS)],
+            place=0,
+            state=Grading.State.SUBMITTED,
+            blind=True,
+            created_at=self._later(),
+        )
+        self._add_marks(grading, model, model.fault_rate * fault_scale)
+        grading.submitted_at = self._later()
+        look = self.random.gauss(model.look, 0.4)
+        for scale in self.scales:
+            value = min(5, max(1, round(self.random.gauss(look, 0.5))))
+            self.ratings.append(Rating(grading=grading, scale=scale, value=value))
+        self.runs.append(run)
+        self.gradings.append(grading)
+
+    def _add_marks(self, grading: Grading, model: Model, fault_rate: float) -> None:
+        causes: dict[str, Criterion] = {}  # For each broken criterion, the one at fault.
+        for criterion in self.criteria:
+            mark = Mark(grading=grading, criterion=criterion, outcome=Outcome.FIRST_TRY)
+            chance, message = FAULTS.get(criterion.key, (0, ""))
+            if cause := next((causes[key] for key in criterion.depends_on if key in causes), None):
+                mark.outcome, mark.blocked_by = Outcome.BROKEN, cause
+                causes[criterion.key] = cause
+            elif self.random.random() < chance * fault_rate:
+                mark.failed_rounds = [grading.round]
+                self._add_correction(grading, criterion, message, model)
+                if self.random.random() < HARD_TO_REPAIR.get(criterion.key, CHANCE_OF_REPAIR):
+                    mark.outcome, mark.passed_rounds = Outcome.AFTER_ONE_CORRECTION, [grading.round]
+                else:
+                    mark.outcome = Outcome.BROKEN
+                    mark.failed_rounds.append(grading.round)
+                    # With no container, the rest is judged in dev mode, so that blocks nothing.
+                    if not criterion.mode:
+                        causes[criterion.key] = criterion
+            else:
+                mark.passed_rounds = [grading.round]
+            mark.updated_at = self.clock
+            self.marks.append(mark)
+
+    def _add_correction(
+        self, grading: Grading, criterion: Criterion, message: str, model: Model
+    ) -> None:
+        grading.round += 1
+        sent_at = self._later()
+        correction = Correction(
+            grading=grading,
+            number=grading.round,
+            round=grading.round,
+            message=message,
+            state=Correction.State.ANSWERED,
+            route=Route.RECORDED,
+            usage=self._add_usage(grading.run, Usage.Scope.CORRECTION, model, 0.08, 2.0),
+            created_at=sent_at,
+            queued_at=sent_at,
+            sent_at=sent_at,
+            answered_at=self._later(),
+        )
+        self.corrections.append((correction, criterion))
+
+    def _add_usage(
+        self, run: Run, scope: str, model: Model, size: float, rereading: float
+    ) -> Usage:
+        def about(tokens: float) -> int:
+            return round(tokens * size * self.random.lognormvariate(0, 0.18))
+
+        fresh, output = about(3_000), about(44_000)
+        read, written = about(2_300_000 * rereading), about(90_000)
+        # Input is priced at a fifth of output; cache reads and writes at 0.1 and 1.25 of input.
+        as_output = output + (fresh + 0.1 * read + 1.25 * written) / 5
+        spend = Spend(round(as_output * model.output_price / 1e6, 2), fresh, output, read, written)
+        self.usages.append(Usage(run=run, scope=scope, **asdict(spend)))
+        return self.usages[-1]
+
+    def _later(self) -> datetime:
+        self.clock += timedelta(minutes=self.random.randint(3, 15))
+        return self.clock
+
+    def save(self) -> None:
+        Run.objects.bulk_create(self.runs)
+        RunLevel.objects.bulk_create(self.levels)
+        Usage.objects.bulk_create(self.usages)
+        Grading.objects.bulk_create(self.gradings)
+        Mark.objects.bulk_create(self.marks)
+        Rating.objects.bulk_create(self.ratings)
+        Correction.objects.bulk_create(correction for correction, _ in self.corrections)
+        naming = Correction.criteria.through
+        naming.objects.bulk_create(
+            naming(correction=correction, criterion=criterion)
+            for correction, criterion in self.corrections
+        )

@@ -1,0 +1,72 @@
+"""What all charts share. Colours are CSS tokens, which the browser fills in for light or dark."""
+
+import html
+import textwrap
+from dataclasses import dataclass
+from typing import Any
+
+import plotly.graph_objects as go
+
+TEXT = "var(--text)"
+MUTED = "var(--muted)"
+LINE = "var(--line)"
+SURFACE = "var(--surface)"
+BAND = "var(--page)"
+ACCENT = "var(--accent)"
+
+_AXIS = {
+    "automargin": True,
+    "fixedrange": True,  # Dragging scrolls the page; it does not zoom.
+    "gridcolor": LINE,
+    "zeroline": False,
+}
+TEMPLATE = go.layout.Template(
+    layout={
+        "font": {"family": "var(--sans)", "size": 12, "color": TEXT},
+        "paper_bgcolor": SURFACE,
+        "plot_bgcolor": SURFACE,
+        "dragmode": False,
+        "hovermode": "closest",
+        "hoverlabel": {
+            "align": "left",
+            "bgcolor": SURFACE,
+            "bordercolor": "var(--line-strong)",
+            "font": {"family": "var(--sans)", "size": 12, "color": TEXT},
+        },
+        "legend": {"itemclick": False, "itemdoubleclick": False, "traceorder": "normal"},
+        "xaxis": {**_AXIS, "tickfont": {"color": MUTED, "size": 11}, "tickangle": 0},
+        "yaxis": {**_AXIS, "showgrid": False, "ticklabelstandoff": 8},
+    }
+)
+
+
+@dataclass(frozen=True)
+class Chart:
+    key: str
+    description: str  # For those who cannot see it.
+    figure: dict[str, Any]
+
+
+def chart(key: str, description: str, traces: list[Any], layout: dict[str, Any]) -> Chart:
+    figure = go.Figure(traces, {"template": TEMPLATE, **layout})
+    return Chart(key, description, figure.to_plotly_json())
+
+
+def plain(text: str) -> str:
+    """Plotly reads tags and entities in any label, and `%{...}` in a template."""
+    return html.escape(text, quote=False).replace("%{", "%&#123;")
+
+
+def wrapped(text: str, width: int, lines: int = 2) -> str:
+    """A label cut to fit. The hover text and the table have all of it."""
+    parts = textwrap.wrap(text, width, max_lines=lines, placeholder="…", break_on_hyphens=False)
+    return "<br>".join(map(plain, parts))
+
+
+def row_axis(labels: list[str]) -> dict[str, Any]:
+    """Rows are numbered from the top, so that two with one label stay two."""
+    return {
+        "tickvals": list(range(len(labels))),
+        "ticktext": labels,
+        "range": [len(labels) - 0.5, -0.5],
+    }

@@ -1,0 +1,75 @@
+"""A report: the figures of a study's chosen runs, as a whole and in groups."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+from benchmark.inputs import BadInput
+from benchmark.studies.models import Study
+from grading.reports.criteria import CountedCriterion, criteria_of, named_criteria
+from grading.reports.groups import Group, levels_of
+from grading.reports.results import RunResult, run_results
+from grading.reports.selection import Factors, Where, match, runs_where
+
+READABLE_GROUPS = 32
+FEW_GROUPS = 8
+
+
+@dataclass(frozen=True)
+class Report:
+    study: Study
+    factors: Factors
+    criteria: list[CountedCriterion]  # With those in `omitted`.
+    omitted: list[CountedCriterion]
+    where: dict[str, list[str]]
+    by: list[str]
+    whole: Group
+    groups: list[Group]  # The highest first-try-perfect rate first.
+
+
+def build_report(
+    study: Study,
+    *,
+    by: Sequence[str] | None = (),
+    where: Where | None = None,
+    without: Collection[str] = (),
+) -> Report:
+    """With `by=None` it chooses the grouping. Unknown names are BadInput."""
+    factors = Factors(study)
+    where = factors.spelled(where or {})
+    by = None if by is None else list(dict.fromkeys(map(factors.factor_named, by)))
+    criteria = criteria_of(study)
+    omitted = named_criteria(criteria, without)
+    kept = [criterion for criterion in criteria if criterion not in omitted]
+    if omitted and not kept:
+        raise BadInput(f"Without {', '.join(without)}, no criterion is left. Leave out fewer.")
+
+    results = run_results(study, runs_where(study, where) if where else None, without=without)
+    whole = Group({}, results, kept, study.seed)
+    if by is None:
+        by = _default_grouping(results, factors)
+    groups = sorted(whole.split(by, factors.task_is_factor), key=_rank)
+    return Report(study, factors, criteria, omitted, where, by, whole, groups)
+
+
+def _rank(group: Group) -> tuple[float, float, int, list[str]]:
+    rate = -1 if group.rate is None else group.rate
+    # Of two equal rates, the one with fewer corrections comes first, then the one with more runs.
+    return -rate, group.corrections_per_run or 0, -group.runs, list(group.levels.values())
+
+
+def _default_grouping(results: list[RunResult], factors: Factors) -> list[str]:
+    """The whole configuration if that is readable, else one factor that is."""
+    names = list(factors.levels)
+    levels = (levels_of(result, factors.task_is_factor) for result in results)
+    configurations = {tuple(map(each.get, names)) for each in levels}
+    counts = {name: len({each[i] for each in configurations}) for i, name in enumerate(names)}
+    varying = [name for name in names if counts[name] > 1]
+
+    def readable(groups: int) -> bool:
+        # Many groups of one run each would only repeat the run list.
+        return groups <= FEW_GROUPS or (groups <= READABLE_GROUPS and groups < len(results))
+
+    if readable(len(configurations)):
+        return varying
+    candidates = [name for name in varying if readable(counts[name])]
+    return [match("model", candidates) or candidates[0]] if candidates else []

@@ -1,0 +1,164 @@
+"""Figures and their caveats in words, the same in every format."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from benchmark.stats.intervals import Interval
+from grading.reports.groups import Group
+from grading.reports.report import Report
+from grading.reports.results import LeftOut
+
+NOTHING = "\N{EN DASH}"
+UNKNOWN = "unknown"
+SAYS_LITTLE_ALONE = re.compile(r"none|yes|no|on|off|true|false|default|[\d.]+", re.IGNORECASE)
+
+REASONS = {
+    LeftOut.EXCLUDED: "excluded",
+    LeftOut.UNGRADED: "with no submitted grading",
+    LeftOut.FINAL: "graded only on a final artifact",
+    LeftOut.INCOMPLETE: "with a mark missing or not judged (still counted per criterion)",
+    LeftOut.NO_CRITERIA: "with no criterion left to count",
+}
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def percent(share: float | None) -> str:
+    if share is None:
+        return NOTHING
+    # Rounding must not make "nearly all" look like all, or "a few" like none.
+    return f"{share:.1%}" if 0 < share < 0.01 or 0.99 < share < 1 else f"{share:.0%}"
+
+
+def decimal(value: float | None) -> str:
+    return NOTHING if value is None else f"{value:,.2f}"
+
+
+def whole_number(value: float | None) -> str:
+    return UNKNOWN if value is None else f"{value:,.0f}"
+
+
+def dollars(cost: float | None) -> str:
+    if cost is None:
+        return UNKNOWN
+    return f"${cost:.4f}" if 0 < cost < 0.01 else f"${cost:,.2f}"
+
+
+def rate_range(interval: Interval | None) -> str:
+    return " to ".join(map(percent, interval)) if interval else NOTHING
+
+
+def cost_range(interval: Interval | None) -> str:
+    return " to ".join(map(dollars, interval)) if interval else NOTHING
+
+
+def mean_score(group: Group) -> str:
+    if group.runs and group.max_score is None:
+        return f"{percent(group.score_share.mean)} of max"
+    return f"{decimal(group.score.mean)} / {group.max_score:g}" if group.runs else NOTHING
+
+
+def group_label(report: Report, group: Group) -> str:
+    """Its levels, each with its factor's name where it would be unclear alone."""
+
+    def named(factor: str, level: str) -> str:
+        shared = sum(level in report.factors.levels[each] for each in report.by) > 1
+        unclear = not level or shared or SAYS_LITTLE_ALONE.fullmatch(level)
+        return f"{factor}: {level or UNKNOWN}" if unclear else level
+
+    return " · ".join(named(*pair) for pair in group.levels.items()) or "All runs"
+
+
+class Tile(NamedTuple):
+    title: str
+    value: str
+    detail: str
+
+
+def tiles(group: Group) -> list[Tile]:
+    left_out = group.left_out.total()
+    perfect = f"{group.first_try_perfect:,} of {group.runs:,}"
+    marks = sum(tally.marks for tally in group.criteria.values())
+    inferred = "" if not group.runs_inferred else ", inferred"
+    if 0 < group.runs_inferred < group.runs:
+        inferred = ", partly inferred"
+    spread = f"; 95%: {cost_range(group.cost_interval)}" if group.cost_interval else ""
+    return [
+        Tile("Runs", f"{group.runs:,}", f"{left_out:,} left out" if left_out else "none left out"),
+        Tile(
+            "First-try perfect",
+            percent(group.rate),
+            f"{perfect}; 95%: {rate_range(group.rate_interval)}" if group.runs else "n = 0",
+        ),
+        Tile("First-try failures", f"{group.first_try_failures:,}", f"in {count(marks, 'mark')}"),
+        Tile(
+            "Corrections",
+            f"{group.corrections:,}" if group.runs else NOTHING,
+            f"{decimal(group.corrections_per_run)} per run{inferred}" if group.runs else "n = 0",
+        ),
+        Tile("Mean score", mean_score(group), f"n = {group.runs:,}"),
+        Tile("Median cost", dollars(group.cost.median), f"n = {group.cost.n:,}{spread}"),
+    ]
+
+
+def headline(report: Report) -> str:
+    whole = report.whole
+    sentences = []
+    if whole.runs:
+        verb = "was" if whole.first_try_perfect == 1 or whole.runs == 1 else "were"
+        runs = count(whole.runs, "run")
+        sentences.append(f"{whole.first_try_perfect:,} of {runs} {verb} first-try perfect.")
+    if whole.first_try_failures:
+        layer, tally = next(iter(whole.layers.items()))
+        key, worst = max(whole.criteria.items(), key=lambda pair: pair[1].runs_affected)
+        title = next(criterion.title for criterion in whole.rubric if criterion.key == key)
+        sentences.append(
+            f"The {layer} layer has {tally.first_try_failures:,} of "
+            f"{count(whole.first_try_failures, 'first-try failure')}, and criterion {key} "
+            f"({title}) fails in {count(worst.runs_affected, 'run')}."
+        )
+    return " ".join(sentences) or "No run counts yet."
+
+
+def scope(report: Report) -> Iterator[str]:
+    """What the reader asked to leave aside."""
+    for factor, levels in report.where.items():
+        yield f"Only runs whose {factor} is {' or '.join(level or UNKNOWN for level in levels)}."
+    if report.omitted:
+        noun = "criterion" if len(report.omitted) == 1 else "criteria"
+        keys = ", ".join(criterion.key for criterion in report.omitted)
+        yield f"Counted without {noun} {keys}. Cost and tokens are as spent."
+
+
+def caveats(group: Group) -> Iterator[str]:
+    """What was left out, and what the figures that remain rest on."""
+    if group.left_out:
+        parts = [
+            f"{group.left_out[why]:,} {REASONS[why]}" for why in LeftOut if group.left_out[why]
+        ]
+        total = f"{group.left_out.total():,} of {count(len(group.results), 'run')}"
+        yield f"Left out, {total}: {'; '.join(parts)}."
+    if aside := sum(result.gradings_set_aside for result in group.results):
+        yield (
+            f"Not counted: {count(aside, 'new grading')} of a final artifact. "
+            "It already has fixes in it, so it cannot show what worked on the first try."
+        )
+    if disputes := sum(result.disputed for result in group.marked):
+        yield f"{count(disputes, 'open dispute')}: graders differ, and the primary grading counts."
+    if unblinded := sum(result.unblinded for result in group.marked):
+        yield f"Unblinded: the grading that counts for {count(unblinded, 'run')} was not blind."
+    if group.runs_inferred:
+        yield (
+            f"Corrections are inferred for {count(group.runs_inferred, 'run')} imported with no "
+            "messages: one for each criterion marked after one correction."
+        )
+    apart = sum(not result.cost_comparable for result in group.counted)
+    if unknown := group.runs - group.cost.n - apart:
+        yield f"Cost is unknown for {count(unknown, 'run')}, and is not taken as zero."
+    if apart:
+        yield f"The cost of {count(apart, 'run')} is marked as not comparable, and is left out."
+    if group.runs and group.max_score is None:
+        yield "The tasks' highest scores differ, so scores are given as shares of them."

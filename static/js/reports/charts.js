@@ -1,0 +1,32 @@
+// Draws each .chart from the figure beside it. It imports nothing, since report files embed it.
+const CONFIG = { displayModeBar: false, responsive: true, showTips: false };
+// Users' text lies under other keys, so a level that looks like a token is left alone.
+const THEMED = /(color|family)$/;
+const drawnFrom = new WeakMap();
+
+export function drawCharts() {
+  const tokens = getComputedStyle(document.documentElement);
+  const themed = (key, value) => {
+    const token = THEMED.test(key) && /^var\((--[\w-]+)\)$/.exec(value);
+    return token ? tokens.getPropertyValue(token[1]).trim() : value;
+  };
+  for (const chart of document.querySelectorAll(".chart")) {
+    const source = chart.nextElementSibling.textContent;
+    const version = tokens.getPropertyValue("--surface") + source;
+    if (drawnFrom.get(chart) === version) continue;
+    const { data, layout } = JSON.parse(source, themed);
+    chart.style.height = `${layout.height}px`;
+    Plotly.react(chart, data, layout, CONFIG);
+    if (!drawnFrom.has(chart)) followLinks(chart);
+    drawnFrom.set(chart, version);
+  }
+}
+
+function followLinks(chart) {
+  chart.on("plotly_click", ({ points: [{ customdata }] }) => customdata && location.assign(customdata));
+  chart.on("plotly_hover", ({ points: [{ customdata }] }) => chart.classList.toggle("on-link", Boolean(customdata)));
+  chart.on("plotly_unhover", () => chart.classList.remove("on-link"));
+}
+
+matchMedia("(prefers-color-scheme: dark)").addEventListener("change", drawCharts);
+drawCharts();

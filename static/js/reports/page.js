@@ -1,0 +1,24 @@
+// Keeps the report up to date in place.
+import { drawCharts } from "./charts.js";
+import { patchChildren } from "./patch.js";
+
+htmx.defineExtension("patch", {
+  handleSwap(style, target, fragment) {
+    if (style !== "patch") return false;
+    patchChildren(target, fragment);
+    drawCharts();
+    return [...target.children];
+  },
+});
+
+// A menu opens to the right of its button, unless there is no room there.
+document.addEventListener(
+  "toggle",
+  ({ target }) => {
+    if (!target.matches(".choices[open]")) return;
+    const list = target.lastElementChild;
+    const room = document.documentElement.clientWidth - target.getBoundingClientRect().left;
+    list.style.left = `${Math.min(0, room - list.offsetWidth - 8)}px`;
+  },
+  true,
+);
