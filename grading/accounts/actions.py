@@ -47,7 +47,7 @@ def add_role(study: Study, username: str, role: str, *, actor: Person | None) ->
     person = _find_or_create(username)
     _, created = study.memberships.get_or_create(person=person, role=role)
     if created:
-        history.record(study, actor, "role added", person.username, after=role)
+        history.record(study, actor, "added a role", person.username, after=role)
         announce(study_topic(study.pk))
     return person
 
@@ -64,7 +64,7 @@ def remove_role(study: Study, person: Person, role: str, *, actor: Person | None
             f"{person.username} is the study's only lead. Give someone else that role first."
         )
     membership.delete()
-    history.record(study, actor, "role removed", person.username, before=role)
+    history.record(study, actor, "removed a role", person.username, before=role)
     announce(study_topic(study.pk))
 
 
@@ -72,7 +72,7 @@ def remove_role(study: Study, person: Person, role: str, *, actor: Person | None
 def issue_link(study: Study, person: Person, *, actor: Person | None) -> Invitation:
     if not links.may_issue(actor, person):
         return Invitation(person, None)
-    history.record(study, actor, "link issued", person.username)
+    history.record(study, actor, "issued a link", person.username)
     return Invitation(person, links.sign_in_link(person, actor))
 
 

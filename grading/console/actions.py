@@ -30,7 +30,7 @@ def create_study(
     if Study.objects.filter(slug__iexact=slug).exists():
         raise BadInput(f"There is already a study with the slug '{slug}'. Choose another.")
     study = Study.objects.create(slug=slug, name=name, **fields)
-    history.record(study, actor, "study created", slug, after={"name": name})
+    history.record(study, actor, "created the study", slug, after={"name": name})
     if actor:
         add_role(study, actor.username, Role.LEAD, actor=actor)
     if rubric:
@@ -41,7 +41,7 @@ def create_study(
 @transaction.atomic
 def add_task(study: Study, rubric: Rubric, *, actor: Person | None) -> Task:
     task = studies.add_task(study, rubric)
-    history.record(study, actor, "task added", task.key, after={"title": task.title})
+    history.record(study, actor, "added a task", task.key, after={"title": task.title})
     announce(study_topic(study.pk))
     return task
 
@@ -62,5 +62,5 @@ def change_settings(study: Study, *, actor: Person | None, **values: Any) -> Non
         before = {name: getattr(study, name) for name in after}
         Study.objects.filter(pk=study.pk).update(**after)
         study.refresh_from_db()
-        history.record(study, actor, "settings changed", before=before, after=after)
+        history.record(study, actor, "changed settings", before=before, after=after)
         announce(study_topic(study.pk))

@@ -9,6 +9,7 @@ from benchmark.studies.models import Route, Study
 from grading.accounts.forms import UsernameField
 from grading.accounts.models import Role
 from grading.console.actions import may_be_automatic
+from grading.exchange.rubrics import rubric_from_file
 
 LARGEST_RUBRIC = 2_000_000
 NAME_HINT = "Graders see the name, so keep models, agents and other levels out of it."
@@ -32,8 +33,6 @@ class RubricForm(forms.Form):
         source.choices, source.initial = [*choices, ("file", "From a file")], names[0]
 
     def clean(self) -> None:
-        from grading.exchange.rubrics import rubric_from_file
-
         source, file = self.cleaned_data.get("source"), self.cleaned_data.get("file")
         # A chosen file wins: without scripts, nothing moves the radio button to it.
         if file and file.size > LARGEST_RUBRIC:

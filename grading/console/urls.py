@@ -1,9 +1,21 @@
 from django.urls import include, path
 
-from grading.console.views import people, studies
+from grading.console.views import files, people, runs, studies
+
+of_a_run = [
+    path("", runs.run, name="run"),
+    path("gradings/<int:grading_id>/reopen/", runs.reopen, name="reopen-grading"),
+    path("revisions/<int:revision_id>/", runs.revision, name="revision"),
+    path("revisions/<int:revision_id>/file/", files.file, name="artifact-file"),
+    path("revisions/<int:revision_id>/zip/", files.revision_zip, name="revision-zip"),
+    path("transcripts/<int:transcript_id>/", files.transcript, name="download-transcript"),
+    path("screenshots/<int:screenshot_id>/", files.screenshot, name="lead-screenshot"),
+]
 
 of_a_study = [
     path("", studies.study_start, name="study"),
+    path("runs/", runs.runs, name="runs"),
+    path("runs/<int:run_id>/", include(of_a_run)),
     path("rubric/", studies.rubric, name="rubric"),
     path("rubric/<str:key>.toml", studies.download_rubric, name="download-rubric"),
     path("settings/", studies.study_settings, name="study-settings"),

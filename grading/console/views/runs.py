@@ -1,0 +1,109 @@
+"""The list of a study's runs, and one run's page."""
+
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.http import require_POST, require_safe
+from django_htmx.http import HttpResponseClientRefresh
+
+from benchmark.artifacts import store
+from benchmark.inputs import BadInput
+from benchmark.studies.models import Study
+from grading.accounts.access import Need, SignedInRequest, requires
+from grading.console.run_list import STATES, RunList
+from grading.console.run_story import stories_of
+from grading.reports.results import run_results
+
+RUNS_PER_PAGE = 50
+FILES_PER_PAGE = 200
+
+
+@requires(Need.CONFIGURATION)
+@require_safe
+def runs(request: SignedInRequest, study: Study) -> HttpResponse:
+    total, target = study.runs.count(), request.headers.get("HX-Target")
+    if target == "no-runs":
+        return HttpResponseClientRefresh() if total else HttpResponse(status=204)
+    listing = RunList(study, request.GET)
+    problem = ""
+    try:
+        matching = listing.matching()
+    except BadInput as error:
+        matching, problem = study.runs.none(), str(error)
+    page = Paginator(matching, RUNS_PER_PAGE).get_page(request.GET.get("page"))
+    failed = request.GET.get("failed", "")
+    context = {
+        "listing": listing,
+        "page": page,
+        "rows": listing.rows(list(page)),
+        "total": total,
+        "problem": problem,
+        "states": STATES,
+        "sort": request.GET.get("sort") or "name",
+        "failed": failed,
+        "failed_is_listed": any(criterion.key == failed for criterion in listing.criteria),
+        "filtered": any(
+            any(request.GET.getlist(name)) for name in ("q", "where", "state", "failed")
+        ),
+    }
+    if target == "runs":
+        return render(request, "console/run_table.html", context)
+    return render(request, "console/runs.html", context, status=400 if problem else 200)
+
+
+@requires(Need.CONFIGURATION)
+@require_safe
+def run(request: SignedInRequest, study: Study, run_id: int) -> HttpResponse:
+    from benchmark.sandbox.queries import smoke_results
+
+    run = get_object_or_404(study.runs.select_related("task"), pk=run_id)
+    [result] = run_results(study, study.runs.filter(pk=run_id))
+    delivered = run.revisions.filter(number=0).select_related("artifact").first()
+    context = {
+        "run": run,
+        "result": result,
+        "levels": [(each.name, result.levels.get(each.name)) for each in study.factors.all()],
+        "spends": [("First delivery", result.delivery_spend), ("Total", result.spend)],
+        "agent_settings": run.agent_settings.items(),
+        "prompts": run.prompts.items(),
+        "revision": delivered,
+        "smoke": smoke_results([delivered.pk]).get(delivered.pk) if delivered else None,
+        "files": store.entries(delivered.artifact)[:FILES_PER_PAGE] if delivered else [],
+        "transcripts": run.transcripts.all(),
+        "stories": stories_of(run),
+    }
+    return render(request, "console/run.html", context)
+
+
+@requires(Need.CONFIGURATION)
+@require_safe
+def revision(request: SignedInRequest, study: Study, run_id: int, revision_id: int) -> HttpResponse:
+    from benchmark.sandbox.queries import smoke_results
+
+    run = get_object_or_404(study.runs, pk=run_id)
+    revision = get_object_or_404(run.revisions, pk=revision_id)
+    files = Paginator(store.entries(revision.artifact), FILES_PER_PAGE)
+    context = {
+        "run": run,
+        "revision": revision,
+        "grading": run.gradings.filter(owner_key=revision.owner).first(),
+        "smoke": smoke_results([revision.pk]).get(revision.pk),
+        "page": files.get_page(request.GET.get("page")),
+    }
+    return render(request, "console/revision.html", context)
+
+
+@requires(Need.CONFIGURATION)
+@require_POST
+def reopen(request: SignedInRequest, study: Study, run_id: int, grading_id: int) -> HttpResponse:
+    from grading.scoring import gradings
+
+    grading = get_object_or_404(study.gradings, run=run_id, pk=grading_id)
+    try:
+        gradings.reopen(grading, request.user, request.POST.get("reason", ""))
+    except BadInput as error:
+        messages.error(request, str(error))
+    else:
+        messages.success(request, f"The grading is open again for {grading.grader_name}.")
+    return redirect("run", study.slug, run_id)

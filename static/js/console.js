@@ -1,0 +1,22 @@
+// Proposes a slug from a new study's name, until the slug is edited.
+const slug = document.getElementById("id_slug");
+if (slug) {
+  let edited = slug.value !== "";
+  slug.addEventListener("input", () => (edited = slug.value !== ""));
+  document.getElementById("id_name").addEventListener("input", ({ target }) => {
+    if (edited) return;
+    const plain = target.value.normalize("NFKD").replace(/\p{M}/gu, "").toLowerCase();
+    slug.value = (plain.match(/[a-z0-9]+/g) ?? []).join("-").slice(0, slug.maxLength);
+  });
+}
+
+// Keeps a rubric form's radio buttons and its file in step.
+document.addEventListener("change", ({ target }) => {
+  if (target.name === "file" && target.files.length) target.form.elements.source.value = "file";
+  if (target.name === "source" && target.value !== "file") target.form.elements.file.value = "";
+});
+
+document.addEventListener("submit", (event) => {
+  const question = event.submitter?.dataset.confirm;
+  if (question && !confirm(question)) event.preventDefault();
+});
