@@ -1,4 +1,5 @@
 """Gathers the packages' models into one Django app."""
 
 import grading.accounts.models
+import grading.preview.models
 import grading.scoring.models  # noqa: F401

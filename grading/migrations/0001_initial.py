@@ -13,6 +13,7 @@ class Migration(migrations.Migration):
 
     dependencies = [
         ('benchmark', '0001_initial'),
+        ('sessions', '0001_initial'),
     ]
 
     operations = [
@@ -131,6 +132,15 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name='Pane',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('number', models.PositiveSmallIntegerField()),
+                ('resets', models.PositiveIntegerField(default=0)),
+                ('launch', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='panes', to='benchmark.launch')),
+            ],
+        ),
+        migrations.CreateModel(
             name='Rating',
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
@@ -164,6 +174,14 @@ class Migration(migrations.Migration):
                 ('person', models.ForeignKey(blank=True, null=True, on_delete=django.db.models.deletion.CASCADE, related_name='links', to=settings.AUTH_USER_MODEL)),
             ],
         ),
+        migrations.CreateModel(
+            name='Visit',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('pane', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='visits', to='grading.pane')),
+                ('session', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='+', to='sessions.session')),
+            ],
+        ),
         migrations.AddIndex(
             model_name='grading',
             index=models.Index(fields=['grader', 'study', 'state'], name='gradings_of_grader'),
@@ -189,11 +207,19 @@ class Migration(migrations.Migration):
             constraint=models.UniqueConstraint(fields=('study', 'person', 'role'), name='one_membership'),
         ),
         migrations.AddConstraint(
+            model_name='pane',
+            constraint=models.UniqueConstraint(fields=('launch', 'number'), name='one_pane'),
+        ),
+        migrations.AddConstraint(
             model_name='rating',
             constraint=models.UniqueConstraint(fields=('grading', 'scale'), name='one_rating'),
         ),
         migrations.AddConstraint(
             model_name='rating',
             constraint=models.CheckConstraint(condition=models.Q(('value__range', (1, 5))), name='rating_range'),
+        ),
+        migrations.AddConstraint(
+            model_name='visit',
+            constraint=models.UniqueConstraint(fields=('pane', 'session'), name='one_visit'),
         ),
     ]

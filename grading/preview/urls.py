@@ -1,3 +1,5 @@
-from django.urls import URLPattern
+from django.urls import path
 
-urlpatterns: list[URLPattern] = []
+from grading.preview import views
+
+urlpatterns = [path("panes/<slug:key>/<int:pane>/", views.open_pane, name="open-pane")]

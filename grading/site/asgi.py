@@ -9,9 +9,10 @@ pages = get_asgi_application()
 from channels.auth import AuthMiddlewareStack  # noqa: E402
 from channels.routing import ProtocolTypeRouter, URLRouter  # noqa: E402
 
+from grading.preview.gateway import Gateway  # noqa: E402
 from grading.site.sockets import socket_patterns  # noqa: E402
 
 dashboard = ProtocolTypeRouter(
     {"http": pages, "websocket": AuthMiddlewareStack(URLRouter(socket_patterns))}
 )
-application = dashboard
+application = Gateway(dashboard)

@@ -17,6 +17,7 @@ from benchmark.inputs import BadInput
 from benchmark.jobs import notices
 from benchmark.jobs.dispatcher import Dispatcher
 from benchmark.jobs.registry import shutdown_hooks
+from grading.preview.socket_relay import MOST_MESSAGE_BYTES
 from grading.site import addresses
 from grading.site.asgi import application
 from grading.site.celery import start_worker
@@ -33,6 +34,8 @@ class Server(uvicorn.Server):
             access_log=False,
             server_header=False,
             timeout_graceful_shutdown=2,
+            ws_max_size=MOST_MESSAGE_BYTES,
+            h11_max_incomplete_event_size=2**20,  # Room for all the cookies an app can plant.
         )
         super().__init__(config)
         self._on_ready = on_ready

@@ -1,0 +1,111 @@
+"""Remembers for a moment who was let in, so that a request costs no database query."""
+
+import asyncio
+import logging
+from collections.abc import Callable, Coroutine
+from dataclasses import dataclass, field
+from time import monotonic
+from typing import Any, TypeVar
+
+from channels.db import DatabaseSyncToAsync
+
+from benchmark.sandbox.models import Launch, Status
+from grading.preview import mappings, visits
+from grading.preview.calls import Asked
+
+logger = logging.getLogger(__name__)
+T = TypeVar("T")
+
+RECHECK_SECONDS = 2.0
+TOUCH_SECONDS = 30.0
+FORGET_SECONDS = 3600.0
+
+_background: set[asyncio.Task[Any]] = set()
+
+
+async def in_thread(function: Callable[..., T], *arguments: Any) -> T:
+    # Not the one shared thread: there, a write waiting for its lock would hold up every pane.
+    result: T = await DatabaseSyncToAsync(function, thread_sensitive=False)(*arguments)
+    return result
+
+
+def in_background(work: Coroutine[Any, Any, Any]) -> None:
+    def finished(task: asyncio.Task[Any]) -> None:
+        _background.discard(task)
+        if not task.cancelled() and (error := task.exception()):
+            logger.warning("Could not update a launch that is in use.", exc_info=error)
+
+    task = asyncio.create_task(work)
+    _background.add(task)
+    task.add_done_callback(finished)
+
+
+@dataclass
+class Admission:
+    visit_id: int
+    launch: Launch | None = None
+    checked_at: float = float("-inf")
+    touched_at: float = float("-inf")
+    probed: bool = False
+    service_workers: set[str] = field(default_factory=set)  # The paths of their scripts.
+    _recorded: set[str] = field(default_factory=set)
+    _checking: asyncio.Lock = field(default_factory=asyncio.Lock)
+
+    async def current(self, *, now: bool = False) -> Launch | None:
+        """The launch as it was a moment ago, or None if the person may no longer use it."""
+        asked_at = monotonic()
+        ready = self.launch is not None and self.launch.status == Status.READY
+        oldest = asked_at - (RECHECK_SECONDS if ready and not now else 0)
+        async with self._checking:
+            if self.checked_at <= oldest:
+                started_at = monotonic()
+                self.launch = await in_thread(visits.launch_of, self.visit_id)
+                self.checked_at = started_at
+            return self.launch
+
+    async def ended(self) -> None:
+        """Returns once the person may no longer use the launch. Open streams wait on this."""
+        while True:
+            await asyncio.sleep(RECHECK_SECONDS)
+            if not await self.current():
+                return
+
+    def touch(self) -> None:
+        if self.launch and monotonic() - self.touched_at > TOUCH_SECONDS:
+            self.touched_at = monotonic()
+            in_background(in_thread(_touch, self.launch))
+
+    def record(self, sentence: str) -> None:
+        if self.launch and sentence not in self._recorded and sentence not in self.launch.mappings:
+            self._recorded.add(sentence)
+            in_background(in_thread(mappings.record, self.launch.pk, sentence))
+
+
+def _touch(launch: Launch) -> None:
+    from benchmark.sandbox import actions
+
+    actions.touch(launch)
+
+
+class Admissions:
+    def __init__(self) -> None:
+        self._by_visit: dict[int, Admission] = {}
+
+    def of(self, asked: Asked) -> Admission | None:
+        """The admission that the request's cookie names. Ask it whether it still holds."""
+        for pair in asked.cookies:
+            name, _, value = pair.partition("=")
+            if name == visits.COOKIE_NAME and (visit_id := visits.visit_in(asked.label, value)):
+                if visit_id not in self._by_visit:
+                    self._forget_idle()
+                    self._by_visit[visit_id] = Admission(visit_id)
+                return self._by_visit[visit_id]
+        return None
+
+    def _forget_idle(self) -> None:
+        oldest = monotonic() - FORGET_SECONDS
+        self._by_visit = {
+            visit_id: admission
+            for visit_id, admission in self._by_visit.items()
+            if admission.checked_at > oldest
+        }

@@ -1,0 +1,158 @@
+"""A request to a pane, and how addresses differ between the browser's view and the app's.
+
+The app believes that it is at `http://localhost:<port>`, as under `docker run -p`. All its ports
+share the pane's origin, as they would share cookies on localhost; a marker at the end of the
+query says which port a call is for. static/js/preview/shim.js adds the same marker in pages.
+"""
+
+import re
+from collections.abc import Awaitable, Callable, Iterable, MutableMapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from django.conf import settings
+
+from benchmark.sandbox.models import Launch
+
+Scope = MutableMapping[str, Any]
+Message = MutableMapping[str, Any]
+Receive = Callable[[], Awaitable[Message]]
+Send = Callable[[Message], Awaitable[None]]
+Headers = list[tuple[str, str]]  # Names are in lower case.
+
+OWN_PATHS = "/.firsttry/"
+ENTRY_PATH = f"{OWN_PATHS}enter"
+SHIM_PATH = f"{OWN_PATHS}shim.js"
+MARKER = "__firsttry_port"
+LOOPBACK_NAMES = ("localhost", "127.0.0.1", "0.0.0.0", "[::1]")
+
+_MARKED = re.compile(rf"(?<=[?&]){MARKER}=(\d{{1,5}})(&|$)")
+_ABSOLUTE = re.compile(r"(?:https?:|wss?:)?//([^/?#]+?)(?::(\d{1,5}))?([/?#].*)?", re.I | re.S)
+
+
+def decoded(raw: Iterable[tuple[bytes, bytes]]) -> Headers:
+    return [(name.decode("latin-1").lower(), value.decode("latin-1")) for name, value in raw]
+
+
+def encoded(headers: Headers) -> list[tuple[bytes, bytes]]:
+    return [(name.encode("latin-1"), value.encode("latin-1")) for name, value in headers]
+
+
+def unmarked(target: str) -> tuple[str, int | None]:
+    """A path and query without the marker, and the port that it named."""
+    if not (found := _MARKED.search(target)):
+        return target, None
+    before = target[: found.start()]
+    return before + target[found.end() :] if found[2] else before[:-1], int(found[1])
+
+
+def marked(url: str, port: int) -> str:
+    target, sign, fragment = url.partition("#")
+    return f"{target}{'&' if '?' in target else '?'}{MARKER}={port}{sign}{fragment}"
+
+
+class Asked:
+    """A request as the browser made it."""
+
+    def __init__(self, scope: Scope) -> None:
+        self.scope = scope
+        self.headers = decoded(scope["headers"])
+        self._by_name = dict(self.headers)
+        self.method: str = scope.get("method", "GET")
+        self.is_socket: bool = scope["type"] == "websocket"
+        self.host = self.header("host").lower()
+        self.hostname = self.host.partition(":")[0]
+        self.scheme = "https" if settings.URL.startswith("https:") else "http"
+        self.origin = f"{self.scheme}://{self.host}"
+
+    def header(self, name: str) -> str:
+        return self._by_name.get(name, "")
+
+    @cached_property
+    def label(self) -> str:
+        """The subdomain of the dashboard that was asked for, if any."""
+        label = self.hostname.removesuffix(f".{settings.DASHBOARD_HOST}")
+        return "" if label == self.hostname else label
+
+    @property
+    def dashboard_origin(self) -> str:
+        return f"{self.scheme}://{self.host.partition('.')[2]}"
+
+    @property
+    def target(self) -> str:
+        path, query = self.scope["raw_path"], self.scope["query_string"]
+        return bytes(path + b"?" + query if query else path).decode("latin-1")
+
+    @property
+    def is_navigation(self) -> bool:
+        # Browsers send Sec-Fetch headers only to HTTPS and localhost.
+        upgrades = bool(self.header("upgrade-insecure-requests"))
+        return upgrades or self.header("sec-fetch-mode") == "navigate"
+
+    @property
+    def cookies(self) -> list[str]:
+        """Each as `name=value`, exactly as sent."""
+        lines = (value for name, value in self.headers if name == "cookie")
+        return [pair.strip(" ") for line in lines for pair in line.split(";") if pair.strip(" ")]
+
+    @property
+    def referring_target(self) -> str:
+        """The path and query of the pane's own page that made the request, if it is known."""
+        referer = self.header("referer")
+        return referer[len(self.origin) :] if referer.startswith(f"{self.origin}/") else ""
+
+
+@dataclass(frozen=True)
+class Call:
+    """A request as the app will see it."""
+
+    asked: Asked
+    launch: Launch
+    target: str
+    port: int
+    page_port: int  # The port that the calling page came from.
+    named_port: bool
+
+    @classmethod
+    def of(cls, asked: Asked, launch: Launch) -> "Call":
+        target, port = unmarked(asked.target)
+        page_port = unmarked(asked.referring_target)[1] or launch.port or 0
+        return cls(asked, launch, target, port or page_port, page_port, port is not None)
+
+    @property
+    def address(self) -> str | None:
+        """Where to relay to. It comes from the launch's row and from nowhere else."""
+        address: str | None = self.launch.addresses.get(str(self.port))
+        return address
+
+    @property
+    def app_host(self) -> str:
+        return _localhost(self.port)
+
+    @property
+    def page_origin(self) -> str:
+        return f"http://{_localhost(self.page_port)}"
+
+    def own_port_in(self, url: str) -> tuple[int, str] | None:
+        """If an absolute address means the app itself: its port, and what follows the port."""
+        found = _ABSOLUTE.fullmatch(url)
+        if not found or found[1].lower() not in (*LOOPBACK_NAMES, self.asked.hostname):
+            return None
+        port, rest = int(found[2] or 80), found[3] or ""
+        if str(port) not in self.launch.addresses:
+            return None
+        return port, rest if rest.startswith("/") else f"/{rest}"
+
+    def for_browser(self, url: str) -> str:
+        """Where a redirect from the app should lead."""
+        if found := self.own_port_in(url):
+            port, rest = found
+            on_main_port = port == self.page_port == self.launch.port
+            return self.asked.origin + (rest if on_main_port else marked(rest, port))
+        is_relative = not re.match(r"[a-z][a-z0-9+.-]*:|//", url, re.I)
+        return marked(url, self.port) if is_relative and self.port != self.page_port else url
+
+
+def _localhost(port: int) -> str:
+    return "localhost" if port == 80 else f"localhost:{port}"

@@ -1,0 +1,74 @@
+"""Stands in front of the dashboard, and relays requests for its subdomains to launches."""
+
+import asyncio
+import re
+from collections.abc import Awaitable, Callable
+
+from benchmark.sandbox.models import Status
+from grading.preview import guards, mappings, replies
+from grading.preview.admissions import Admissions
+from grading.preview.calls import ENTRY_PATH, SHIM_PATH, Asked, Call, Receive, Scope, Send, marked
+from grading.preview.http_relay import HttpRelay, new_transport
+from grading.preview.replies import Reply
+from grading.preview.socket_relay import relay_socket
+
+_PLAIN_HOST = re.compile(r"[a-z0-9.-]+(:\d+)?")  # It goes into headers and scripts.
+
+
+class Gateway:
+    def __init__(self, dashboard: Callable[[Scope, Receive, Send], Awaitable[None]]) -> None:
+        self._dashboard = dashboard
+        self._panes: Panes | None = None
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] not in ("http", "websocket"):
+            await self._dashboard(scope, receive, send)
+            return
+        asked = Asked(scope)
+        if asked.label and _PLAIN_HOST.fullmatch(asked.host):
+            if self._panes is None or self._panes.loop is not asyncio.get_running_loop():
+                self._panes = Panes()
+            if reply := await self._panes.serve(asked, receive, send):
+                await reply.send(asked, send)
+        elif guards.may_reach_dashboard(asked):
+            scope, send = guards.without_planted_cookies(asked, send)
+            await self._dashboard(scope, receive, send)
+        else:
+            await replies.REFUSED.send(asked, send)
+
+
+class Panes:
+    """Holds connections and locks, which belong to one event loop."""
+
+    def __init__(self) -> None:
+        self.loop = asyncio.get_running_loop()
+        self._admissions = Admissions()
+        self._transport = new_transport()
+
+    async def serve(self, asked: Asked, receive: Receive, send: Send) -> Reply | None:
+        """Relays the request, or returns the gateway's own reply."""
+        if asked.scope["path"] == ENTRY_PATH:
+            return replies.entry(asked)
+        if not guards.is_from_own_pane(asked):
+            return replies.REFUSED
+        admission = self._admissions.of(asked)
+        # A page is worth a fresh look: it is what follows a restart.
+        if not admission or not (launch := await admission.current(now=asked.is_navigation)):
+            return replies.closed(asked)
+        if asked.scope["path"] == SHIM_PATH:
+            return replies.shim(asked, launch)
+        if launch.status != Status.READY:
+            return replies.not_ready(asked, launch)
+
+        admission.touch()
+        call = Call.of(asked, launch)
+        if call.named_port and call.address:
+            admission.record(mappings.direct_call(call.port))
+        if call.port != launch.port and not call.named_port and asked.is_navigation:
+            # A link on a second port's page. Its address must say so, for that page's own calls.
+            return Reply(307, extra=[("location", asked.origin + marked(call.target, call.port))])
+        if asked.is_socket:
+            await relay_socket(admission, call, receive, send)
+        else:
+            await HttpRelay(self._transport, admission, call, receive, send).run()
+        return None

@@ -1,0 +1,94 @@
+"""Translates headers between the pane's origin and the localhost that the app expects."""
+
+import re
+from collections.abc import Callable
+
+from grading.preview import cookies, mappings, policies
+from grading.preview.calls import Asked, Call, Headers, unmarked
+
+# The shim's stand-in for `credentials: "omit"`, which would leave out the pane's cookie too.
+OMIT_COOKIES = "x-firsttry-omit-cookies"
+
+_PER_HOP = {"connection", "keep-alive", "te", "trailer", "transfer-encoding", "upgrade"}
+_NOT_FOR_APP = _PER_HOP | {"host", "cookie", "expect", "forwarded", "x-real-ip", OMIT_COOKIES}
+_NOT_FOR_BROWSER = _PER_HOP | {
+    "date",  # The server adds its own.
+    "access-control-allow-origin",  # No other origin may read a pane, even from the cache.
+    "cross-origin-resource-policy",
+    # These mean nothing on http://localhost, and would outlast the launch on a real domain.
+    "alt-svc",
+    "strict-transport-security",
+}
+
+
+def for_app(call: Call) -> Headers:
+    asked = call.asked
+    headers = [("host", call.app_host)]
+    for name, value in asked.headers:
+        if name in _NOT_FOR_APP or name.startswith(("proxy-", "x-forwarded-")):
+            continue
+        if name == "origin" and value == asked.origin:
+            value = call.page_origin
+        elif name == "referer":
+            if not asked.referring_target:
+                continue
+            value = call.page_origin + unmarked(asked.referring_target)[0]
+        headers.append((name, value))
+    if is_cross_origin(call) and not asked.header("origin"):
+        headers.append(("origin", call.page_origin))
+    if (pairs := cookies.of_app(asked)) and not asked.header(OMIT_COOKIES):
+        headers.append(("cookie", "; ".join(pairs)))
+    return headers
+
+
+def is_cross_origin(call: Call) -> bool:
+    """Whether CORS would govern this call if the ports were published on localhost."""
+    return call.port != call.page_port and call.asked.header("sec-fetch-mode") == "cors"
+
+
+def for_browser(call: Call, reply: Headers, record: Callable[[str], None]) -> Headers:
+    headers = []
+    for name, value in reply:
+        if name in _NOT_FOR_BROWSER:
+            continue
+        if name == "x-frame-options":
+            if call.asked.is_navigation and re.search("deny|sameorigin", value, re.I):
+                record(mappings.FRAMING)
+        elif name == "set-cookie":
+            line = cookies.confined(value, record)
+            if line and not call.asked.header(OMIT_COOKIES):
+                headers.append((name, line))
+        elif name == "clear-site-data":
+            headers += _clearing(call.asked, value, record)
+        elif name == "content-security-policy":
+            headers.append((name, policies.fitted(value, call, record)))
+        elif name == "location":
+            if found := call.own_port_in(value):
+                record(mappings.redirect(found[0]))
+            headers.append((name, call.for_browser(value)))
+        else:
+            headers.append((name, value))
+    return headers + guarding(call.asked)
+
+
+def guarding(asked: Asked) -> Headers:
+    """Keeps other launches from using what the browser has cached, which never reaches us."""
+    return [
+        ("content-security-policy", policies.framing(asked)),
+        ("cross-origin-resource-policy", "same-origin"),
+    ]
+
+
+def _clearing(asked: Asked, value: str, record: Callable[[str], None]) -> Headers:
+    """A browser clears cookies for the whole site, which would sign the grader out."""
+    kinds = {
+        kind.strip() for kind in value.replace('"*"', '"cache","cookies","storage"').split(",")
+    }
+    headers = []
+    if '"cookies"' in kinds:
+        record(mappings.CLEARS_COOKIES)
+        lines = cookies.expiries(cookies.of_app(asked), asked.target.partition("?")[0])
+        headers += [("set-cookie", line) for line in lines]
+    if others := sorted(kinds & {'"cache"', '"storage"', '"executionContexts"'}):
+        headers.append(("clear-site-data", ", ".join(others)))
+    return headers

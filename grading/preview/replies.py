@@ -1,0 +1,122 @@
+"""What the gateway answers by itself. None of it names a run, a study or a person."""
+
+import json
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+from urllib.parse import parse_qs
+
+from django.conf import settings
+from django.contrib.staticfiles import finders
+from django.template.loader import render_to_string
+
+from benchmark.sandbox.models import Launch, Status
+from grading.preview import cookies, headers, visits
+from grading.preview.calls import (
+    ENTRY_PATH,
+    LOOPBACK_NAMES,
+    MARKER,
+    SHIM_PATH,
+    Asked,
+    Headers,
+    Send,
+    encoded,
+)
+
+
+@dataclass(frozen=True)
+class Reply:
+    status: int
+    body: str = ""
+    kind: str = "text/plain"
+    extra: Headers = field(default_factory=list)
+
+    async def send(self, asked: Asked, send: Send) -> None:
+        if asked.is_socket:
+            await send({"type": "websocket.close"})
+            return
+        body = self.body.encode()
+        lines = [
+            ("content-type", f"{self.kind}; charset=utf-8"),
+            ("content-length", str(len(body))),
+            ("cache-control", "no-store"),
+            ("x-content-type-options", "nosniff"),
+            *self.extra,
+            *(headers.guarding(asked) if asked.label else []),
+        ]
+        await send(
+            {"type": "http.response.start", "status": self.status, "headers": encoded(lines)}
+        )
+        await send({"type": "http.response.body", "body": body})
+
+
+REFUSED = Reply(403, "An app may call only itself.")
+# A browser follows no redirect to about:, so the page sees a network error, as it would for CORS.
+BLOCKED = Reply(307, extra=[("location", "about:blank")])
+
+
+def entry(asked: Asked) -> Reply:
+    """Takes a ticket. A page goes on to the app, where a redirect would come from the dashboard."""
+    query = parse_qs(asked.scope["query_string"].decode("latin-1"))
+    cookie = visits.cookie_for(asked.label, query.get("ticket", [""])[0])
+    if cookie is None:
+        return closed(asked)
+    path = query.get("path", ["/"])[0]
+    target = asked.origin + (path if path.startswith("/") else "/")
+    extra = [("set-cookie", cookies.pane_cookie(cookie)), ("referrer-policy", "no-referrer")]
+    return Reply(
+        200, render_to_string("preview/entry.html", {"target": target}), "text/html", extra
+    )
+
+
+def shim(asked: Asked, launch: Launch) -> Reply:
+    pane = {
+        "dashboard": asked.dashboard_origin,
+        "entryPath": ENTRY_PATH,
+        "loopbackNames": LOOPBACK_NAMES,
+        "mainPort": launch.port,
+        "marker": MARKER,
+        "omitCookies": headers.OMIT_COOKIES,
+        "ports": [int(port) for port in launch.addresses],
+        "secureCookies": settings.SECURE_COOKIES,
+    }
+    source = f"((pane) => {{{_asset('js/preview/shim.js')}}})({json.dumps(pane)});"
+    return Reply(200, source, "text/javascript")
+
+
+def closed(asked: Asked) -> Reply:
+    return _notice(asked, 403, "This preview is closed", "Open it again from the dashboard.")
+
+
+def not_ready(asked: Asked, launch: Launch) -> Reply:
+    if launch.status in (Status.QUEUED, Status.BUILDING, Status.STARTING):
+        return _notice(asked, 503, "The app is starting", "It will appear here when it is ready.")
+    if launch.status == Status.ENVIRONMENT_FAULT:
+        advice = "That is not the app's fault. The dashboard says more."
+        return _notice(asked, 503, "The app could not be launched", advice)
+    return _notice(asked, 503, "The app is not running", "It will appear here once it is started.")
+
+
+def no_answer(asked: Asked) -> Reply:
+    return _notice(asked, 502, "The app did not answer", "Its logs may say why.")
+
+
+def _notice(asked: Asked, status: int, title: str, advice: str) -> Reply:
+    if not asked.is_navigation:
+        return Reply(status, f"{title}. {advice}")
+    may_mend = status >= 500
+    context = {
+        "title": title,
+        "advice": advice,
+        "style": _asset("css/tokens.css") + _asset("css/preview-notice.css"),
+        "shim_path": SHIM_PATH if may_mend else "",
+    }
+    # A refresh would turn a form's POST into a GET.
+    extra = [("refresh", "1" if status == 503 else "3")] * (may_mend and asked.method == "GET")
+    return Reply(status, render_to_string("preview/notice.html", context), "text/html", extra)
+
+
+@cache
+def _asset(name: str) -> str:
+    """Panes cannot load the dashboard's files, so these are served inline."""
+    return Path(str(finders.find(name))).read_text(encoding="utf-8")

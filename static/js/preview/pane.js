@@ -1,0 +1,97 @@
+// The dashboard's side of a pane. The other side is shim.js.
+//
+//   const pane = connectPane(iframe, { onPath(path) {}, onLeave() {} });
+//   pane.open(panePath);                  // A path from `pane_path`. Or give the iframe a `src`.
+//   pane.open(panePath, { path: "/x" });  // At a page of the app, such as `otherPane.path`.
+//   pane.open(panePath, { fresh: true }); // With no cookies and no storage.
+//   pane.path;                            // The app's path, query and fragment. Show it as text.
+//   pane.href;                            // Opens that page in a new tab.
+//   pane.reload();
+//   pane.back();
+//   pane.disconnect();                    // Before the iframe is removed.
+//
+// `onLeave` is called when the person presses LEAVE_KEY in the app: move the focus there.
+
+export const LEAVE_KEY = "Alt+G";
+
+// The frame that made each step of the tab's history, oldest first.
+const steps = [];
+
+export function connectPane(frame, { onPath = () => {}, onLeave = () => {} } = {}) {
+  let path = "/";
+  let step = 0;
+  let origin = null; // Known once the pane has spoken.
+  let listening = false; // A page that is not HTML has no shim.
+
+  function isPane(sender) {
+    const [key, number] = new URL(frame.src, location).pathname.split("/").slice(-3);
+    const label = /^https?:\/\/([a-z0-9-]+)\./.exec(sender)?.[1];
+    const isOurs = `${label}-`.startsWith(`${key}-${number}-`);
+    return isOurs && sender === `${location.protocol}//${label}.${location.host}`;
+  }
+
+  function countStep(next) {
+    if (next > step) steps.push(frame);
+    if (next < step && steps.includes(frame)) steps.splice(steps.lastIndexOf(frame), 1);
+    step = next;
+  }
+
+  // The app can send these too, so each is checked, and none does more than it could anyway.
+  function receive({ source, origin: sender, data }) {
+    if (source !== frame.contentWindow || !isPane(sender)) return;
+    origin = sender;
+    if (data?.firsttry === "leave" && document.activeElement === frame) onLeave();
+    if (data?.firsttry === "path" && typeof data.path === "string" && data.path.startsWith("/")) {
+      listening = true;
+      countStep(Number(data.step));
+      path = data.path;
+      onPath(path);
+    }
+  }
+
+  function tell(type, details) {
+    if (origin) frame.contentWindow.postMessage({ firsttry: type, ...details }, origin);
+  }
+
+  function greet() {
+    listening = false;
+    tell("hello");
+  }
+
+  function address(panePath, options) {
+    const url = new URL(panePath, location);
+    if (options.path) url.searchParams.set("path", options.path);
+    if (options.fresh) url.searchParams.set("fresh", "1");
+    return url;
+  }
+
+  function open(panePath, options = {}) {
+    const url = address(panePath, options);
+    [origin, listening, path] = [null, false, url.searchParams.get("path") ?? "/"];
+    frame.src = url;
+  }
+
+  const plainPath = () => new URL(frame.src, location).pathname;
+  const reopen = () => open(plainPath(), { path });
+
+  addEventListener("message", receive);
+  frame.addEventListener("load", greet);
+  // The frame may have loaded already. This says nothing, and its origin is not yet known.
+  frame.contentWindow?.postMessage({ firsttry: "hello" }, "*");
+
+  return {
+    open,
+    get path() {
+      return path;
+    },
+    get href() {
+      return address(plainPath(), { path }).href;
+    },
+    reload: () => (listening ? tell("reload") : reopen()),
+    back: () => (listening ? tell("back", { isLatest: steps.at(-1) === frame }) : reopen()),
+    disconnect() {
+      removeEventListener("message", receive);
+      frame.removeEventListener("load", greet);
+    },
+  };
+}
