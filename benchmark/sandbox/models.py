@@ -3,8 +3,8 @@ import secrets
 from django.db import models
 from django.utils import timezone
 
-from benchmark.artifacts.models import Revision
-from benchmark.studies.models import Mode
+from benchmark.artifacts.models import Artifact, Revision
+from benchmark.studies.models import Mode, Run, Study, Task
 
 
 def new_key() -> str:
@@ -24,21 +24,105 @@ class Status(models.TextChoices):
     STOPPED = "stopped", "Stopped"
 
 
-class Launch(models.Model):
-    """A revision running for one owner."""
+UNDER_WAY = (Status.QUEUED, Status.BUILDING, Status.STARTING)
+FAILED = (Status.BUILD_FAILED, Status.START_FAILED, Status.UNREACHABLE, Status.ENVIRONMENT_FAULT)
 
-    key = models.CharField(max_length=32, unique=True, default=new_key)
-    revision = models.ForeignKey(Revision, models.CASCADE, related_name="launches")
-    owner = models.CharField(max_length=64, db_index=True)
-    mode = models.CharField(max_length=20, choices=Mode)
+
+class Renewal(models.IntegerChoices):
+    """What the next start throws away. Of two requests, the larger stands."""
+
+    NOTHING = 0
+    CONTAINER = 1
+    EVERYTHING = 2
+
+
+class Progress(models.Model):
+    """How far some work has come and, if it failed, why. Graders read these texts."""
+
     status = models.CharField(max_length=20, choices=Status, default=Status.QUEUED)
     diagnosis = models.TextField(blank=True)
     telling_lines = models.TextField(blank=True)
+    faults = models.PositiveSmallIntegerField(default=0)  # Environment faults in a row.
     contained = models.BooleanField(default=True)  # False: a demo app as a plain process.
+
+    class Meta:
+        abstract = True
+
+
+class Build(Progress):
+    """An artifact's image for one plan, shared by every launch and smoke test that needs it."""
+
+    key = models.CharField(max_length=32, unique=True)  # A digest of the artifact and the plan.
+    artifact = models.ForeignKey(Artifact, models.CASCADE, related_name="builds")
+    plan = models.JSONField()
+    image = models.CharField(max_length=100, blank=True)
+    ports = models.JSONField(default=list)  # Those that the image declares.
+    base_images = models.JSONField(default=dict)  # Name to digest.
+    environment = models.JSONField(default=dict)
+    log_start = models.BigIntegerField(default=0)  # Where the latest try begins in its log.
+    used_at = models.DateTimeField(default=timezone.now)
+
+
+class Attempt(Progress):
+    """What launches and smoke tests both record."""
+
+    key = models.CharField(max_length=32, unique=True, default=new_key)
+    mode = models.CharField(max_length=20, choices=Mode)
+    build = models.ForeignKey(Build, models.SET_NULL, null=True, blank=True, related_name="+")
     port = models.PositiveIntegerField(null=True, blank=True)  # The app's own port for its pages.
+    environment = models.JSONField(default=dict)  # Engine, platform, base images and limits.
+    accommodations = models.JSONField(default=list)  # In words. For leads: they may name the run.
+    priority = models.SmallIntegerField(default=0)
+    # Goes up with each request, so that work on an earlier one knows to give way.
+    turn = models.PositiveIntegerField(default=0)
+
+    class Meta:
+        abstract = True
+
+
+class Launch(Attempt):
+    """A revision running for one owner."""
+
+    revision = models.ForeignKey(Revision, models.CASCADE, related_name="launches")
+    owner = models.CharField(max_length=64, db_index=True)
     addresses = models.JSONField(default=dict)  # Each of the app's ports, to "host:port" for us.
     mappings = models.JSONField(default=list)  # What the gateway had to adapt for this app.
     starts = models.PositiveIntegerField(default=0)  # How often it has become ready.
+    renewal = models.PositiveSmallIntegerField(choices=Renewal, default=Renewal.NOTHING)
     used_at = models.DateTimeField(default=timezone.now)
     released_at = models.DateTimeField(null=True, blank=True)
     created_at = models.DateTimeField(auto_now_add=True)
+
+
+class SmokeTest(Attempt):
+    """A revision built, started and thrown away, in one mode."""
+
+    revision = models.ForeignKey(Revision, models.CASCADE, related_name="smoke_tests")
+    headline = models.BooleanField(default=True)  # Its status stands for the revision's.
+    finished_at = models.DateTimeField(null=True, blank=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["revision", "mode"], name="one_smoke_test")]
+
+
+class Accommodation(models.Model):
+    """Help that a lead has granted. Withdrawn ones are kept, as results may rest on them."""
+
+    class Kind(models.TextChoices):
+        PORT = "port", "Port"
+        VARIABLE = "variable", "Variable"
+        PREPARATION = "preparation", "Preparation step"
+
+    study = models.ForeignKey(Study, models.CASCADE, related_name="accommodations")
+    task = models.ForeignKey(Task, models.CASCADE, null=True, blank=True, related_name="+")
+    run = models.ForeignKey(Run, models.CASCADE, null=True, blank=True, related_name="+")
+    kind = models.CharField(max_length=20, choices=Kind)
+    name = models.CharField(max_length=200, blank=True)  # The variable, or the step's image.
+    value = models.TextField(blank=True)  # The port, the variable's value, or the step's command.
+    reason = models.TextField()
+    granted_by = models.CharField(max_length=150)
+    granted_at = models.DateTimeField(auto_now_add=True)
+    withdrawn_at = models.DateTimeField(null=True, blank=True)
+
+    class Meta:
+        ordering = ["id"]

@@ -1,0 +1,157 @@
+"""Requests to the sandbox. Each writes rows and queues jobs; none waits for the engine."""
+
+from datetime import timedelta
+
+from django.db import transaction
+from django.db.models import F
+from django.utils import timezone
+
+from benchmark.artifacts.models import Revision
+from benchmark.jobs.notices import announce, owner_topic
+from benchmark.sandbox import building, smoke, work
+from benchmark.sandbox.models import FAILED, UNDER_WAY, Launch, Renewal, SmokeTest, Status
+
+TOUCH_EVERY = timedelta(seconds=30)
+
+
+def launch(revision: Revision, owner: str, mode: str, *, ahead: bool = False) -> Launch:
+    """The owner's launch of the revision, created or resumed if need be.
+
+    `ahead` prepares it for later, so it gives way to launches that someone is waiting for.
+    """
+    priority = work.PREPARING if ahead else work.GRADER_WAITING
+    own = Launch.objects.filter(revision=revision, owner=owner, mode=mode, released_at=None)
+    found = own.first()
+    if found and found.status != Status.STOPPED and found.priority >= priority:
+        touch(found)
+        return found
+    with transaction.atomic():
+        # Locks the revision, so that two requests at once make one launch.
+        Revision.objects.select_for_update().get(pk=revision.pk)
+        found = own.first() or Launch(revision=revision, owner=owner, mode=mode)
+        if found.pk is None:
+            found.save()
+            work.tell(found)
+        own.update(priority=max(priority, found.priority), used_at=timezone.now())
+        found.refresh_from_db()
+        if found.status == Status.STOPPED:
+            _start_again(found, Renewal.NOTHING, priority)
+        elif found.status in (Status.QUEUED, Status.BUILDING):
+            work.enqueue(found, found.priority)
+    return found
+
+
+def restart(launch: Launch) -> None:
+    """Stops and starts the same container, which keeps all its data."""
+    _start_again(launch, Renewal.NOTHING)
+
+
+def replace(launch: Launch) -> None:
+    """Starts a new container that keeps only the volumes."""
+    _start_again(launch, Renewal.CONTAINER)
+
+
+def reset(launch: Launch) -> None:
+    """Starts with empty data. A build that failed is tried again."""
+    _start_again(launch, Renewal.EVERYTHING)
+
+
+def touch(launch: Launch) -> None:
+    """Notes that the launch is in use. Most calls make no query."""
+    now = timezone.now()
+    if now - launch.used_at > TOUCH_EVERY:
+        launch.used_at = now
+        Launch.objects.filter(pk=launch.pk).update(used_at=now)
+
+
+@transaction.atomic
+def stop(launch: Launch) -> None:
+    """Stops a ready app, unless it has been asked for anew. `launch` resumes it with its data."""
+    same = Launch.objects.filter(pk=launch.pk, turn=launch.turn, status=Status.READY)
+    if same.update(status=Status.STOPPED, addresses={}, turn=F("turn") + 1):
+        work.enqueue(launch, work.BACKGROUND)
+        work.tell(launch)
+
+
+@transaction.atomic
+def release(owner: str, *, keep: Revision | None = None) -> None:
+    """Removes the owner's launches and their data, except those of the revision to keep."""
+    own = Launch.objects.filter(owner=owner, released_at=None)
+    for launch in own.exclude(revision=keep) if keep else own:
+        _release(launch)
+
+
+@transaction.atomic
+def hand_over(revision: Revision, from_owner: str, to_owner: str) -> None:
+    """Gives prepared launches to another owner, who keeps any that they have in the same mode."""
+    launches = Launch.objects.filter(revision=revision, released_at=None)
+    if from_owner == to_owner:
+        return
+    for launch in launches.filter(owner=from_owner):
+        if launches.filter(owner=to_owner, mode=launch.mode).exists():
+            _release(launch)
+        else:
+            launches.filter(pk=launch.pk).update(owner=to_owner, used_at=timezone.now())
+            work.tell(launch)
+            announce(owner_topic(from_owner))
+
+
+@transaction.atomic
+def smoke_test(revision: Revision, *, priority: int = work.BACKGROUND) -> None:
+    """Queues the revision's smoke tests, unless they have a result."""
+    modes = smoke.modes_for(revision)
+    revision.smoke_tests.exclude(mode__in=modes).delete()
+    for place, mode in enumerate(modes):
+        test, _ = SmokeTest.objects.update_or_create(
+            revision=revision, mode=mode, defaults={"headline": place == 0}
+        )
+        if test.status in UNDER_WAY:
+            test.priority = max(test.priority, priority + (place == 0))
+            test.save(update_fields=["priority"])
+            work.enqueue(test, test.priority)
+
+
+@transaction.atomic
+def retry_smoke(
+    revision: Revision, *, mode: str | None = None, priority: int = work.LEAD_WAITING
+) -> None:
+    """Tests the revision anew. A build that failed is tried again; one that worked is reused."""
+    tests = revision.smoke_tests.filter(mode=mode) if mode else revision.smoke_tests.all()
+    for test in tests:
+        building.forget(test.build_id, *FAILED)
+        work.tell(test)
+    tests.update(
+        **building.AFRESH, build=None, port=None, finished_at=None, priority=0, turn=F("turn") + 1
+    )
+    smoke_test(revision, priority=priority)
+
+
+@transaction.atomic
+def _start_again(launch: Launch, renewal: Renewal, priority: int = work.GRADER_WAITING) -> None:
+    row = Launch.objects.select_for_update().filter(pk=launch.pk, released_at=None).first()
+    if row is None:
+        return
+    if renewal == Renewal.EVERYTHING:
+        building.forget(row.build_id, *FAILED)
+    building.forget(row.build_id, Status.ENVIRONMENT_FAULT)
+    Launch.objects.filter(pk=row.pk).update(
+        **building.AFRESH,
+        # A new container follows the recipe and accommodations as they are now.
+        build=None if renewal else row.build_id,
+        renewal=max(renewal, row.renewal),
+        addresses={},
+        priority=priority,
+        turn=F("turn") + 1,
+        used_at=timezone.now(),
+    )
+    launch.refresh_from_db()
+    work.enqueue(launch, priority)
+    work.tell(launch)
+
+
+def _release(launch: Launch) -> None:
+    Launch.objects.filter(pk=launch.pk).update(
+        status=Status.STOPPED, addresses={}, released_at=timezone.now(), turn=F("turn") + 1
+    )
+    work.enqueue(launch, work.BACKGROUND)
+    work.tell(launch)

@@ -1,0 +1,119 @@
+"""The way from a request to a running app, which launches and smoke tests share."""
+
+from collections.abc import Callable
+from typing import Any
+
+from django.db import transaction
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from benchmark.sandbox import building, plans, watching, work
+from benchmark.sandbox.failures import EnvironmentFault, Failure, NoContainers, Unreachable
+from benchmark.sandbox.logfile import LogFile
+from benchmark.sandbox.models import UNDER_WAY, Build, Launch, SmokeTest, Status
+from benchmark.sandbox.readiness import PortsNotPublished, Ready, Wait
+from benchmark.sandbox.runtime import Checkpoint
+from benchmark.sandbox.watching import Watch
+
+Attempt = Launch | SmokeTest
+
+
+def current(attempt: Attempt) -> QuerySet[Any]:
+    """The attempt's row, unless a later request has overtaken it."""
+    return type(attempt).objects.filter(pk=attempt.pk, turn=attempt.turn)
+
+
+@transaction.atomic
+def record(attempt: Attempt, **fields: Any) -> bool:
+    if isinstance(attempt, SmokeTest) and fields.get("status", Status.QUEUED) not in UNDER_WAY:
+        fields["finished_at"] = timezone.now()
+    if not current(attempt).update(**fields):
+        return False
+    if fields.get("status", attempt.status) != attempt.status:
+        work.tell(attempt)
+    for name, value in fields.items():
+        setattr(attempt, name, value)
+    return True
+
+
+def await_build(attempt: Attempt) -> Build | None:
+    """The finished build. With None, the attempt has failed with it or will be called again."""
+    build_id = attempt.build_id or building.build_for(attempt.revision, attempt.mode).pk
+    with transaction.atomic():
+        # Locked, so that it cannot finish between our reading it and our starting to wait.
+        build = Build.objects.select_for_update().get(pk=build_id)
+        if not record(attempt, build=build, **_circumstances(attempt, build)):
+            return None
+        if build.status == Status.READY:
+            Build.objects.filter(pk=build.pk).update(used_at=timezone.now())
+            return build
+        if build.status in UNDER_WAY:
+            record(attempt, status=build.status)
+            work.enqueue(build, attempt.priority, faults=build.faults)
+        else:
+            copied = ("status", "diagnosis", "telling_lines")
+            record(attempt, **{name: getattr(build, name) for name in copied})
+    return None
+
+
+def has_image(attempt: Attempt, build: Build) -> bool:
+    """If the image or its engine has gone, the attempt goes back to waiting for a build."""
+    try:
+        if work.runtime_of(build.contained).has_image(build.image):
+            return True
+    except NoContainers:
+        pass  # The build says so, or runs a demo app without.
+    with transaction.atomic():
+        building.forget(build.pk, Status.READY)
+        work.enqueue(attempt, attempt.priority)
+    return False
+
+
+def start(
+    attempt: Attempt, build: Build, new_log: Callable[[], LogFile], checkpoint: Checkpoint
+) -> tuple[Watch, Ready]:
+    """Returns once the app answers. If it does not, the caller stops it."""
+    runtime = work.runtime_of(build.contained)
+    terms = plans.terms_for(attempt.revision, attempt.mode)
+    environment = attempt.environment | runtime.describe() | {"outbound_network": terms.outbound}
+    if not build.contained:
+        environment["outbound_network"] = True
+    record(attempt, environment=environment)
+    ports = [*terms.fixed_ports, *terms.likely_ports, *build.ports]
+    for _ in range(3):
+        watch = Watch(attempt.key, runtime.start(attempt.key, build.image, terms, ports), new_log())
+        try:
+            return watch, Wait(watch, terms, build.ports).until_ready(checkpoint)
+        except PortsNotPublished as found:
+            ports += found.ports
+            stop(attempt)
+            runtime.remove(attempt.key, keep_volumes=True)
+            watch.log.mark("Starting again, now that the app's ports are known")
+    raise Unreachable("The app listens on another port each time it starts.")
+
+
+def stop(attempt: Attempt) -> None:
+    work.runtime_of(attempt.contained).stop(attempt.key)
+    watching.wait_for_last_lines(attempt.key)
+
+
+@transaction.atomic
+def fail(attempt: Attempt, failure: Failure) -> None:
+    faults = attempt.faults + isinstance(failure, EnvironmentFault)
+    if isinstance(failure, EnvironmentFault) and faults < work.TRIES:
+        if record(attempt, faults=faults):
+            work.enqueue(attempt, attempt.priority, faults=faults)
+    else:
+        record(attempt, faults=faults, **failure.fields())
+
+
+def _circumstances(attempt: Attempt, build: Build) -> dict[str, Any]:
+    environment = build.environment | {"base_images": build.base_images}
+    if recipe := build.plan["recipe"]:
+        environment["recipe"] = recipe
+    fields = {"contained": build.contained, "environment": environment}
+    # A container that is only restarted keeps the accommodations that it was made with.
+    if attempt.build_id is None:
+        words = plans.accommodations_in_words(attempt.revision.run, attempt.mode)
+        return fields | {"accommodations": words}
+    return fields

@@ -1,0 +1,123 @@
+"""Builds: each is made once, for all the launches and smoke tests that wait for it."""
+
+from typing import Any
+
+from django.db import transaction
+from django.utils import timezone
+
+from benchmark.artifacts.models import Revision
+from benchmark.sandbox import folders, sources, work
+from benchmark.sandbox.failures import EnvironmentFault, Failure, Interrupted, NoContainers
+from benchmark.sandbox.logfile import LogFile
+from benchmark.sandbox.models import UNDER_WAY, Attempt, Build, Launch, SmokeTest, Status
+from benchmark.sandbox.plans import Plan, plan_for
+from benchmark.sandbox.runtime import Checkpoint
+
+AFRESH: dict[str, Any] = {
+    "status": Status.QUEUED,
+    "diagnosis": "",
+    "telling_lines": "",
+    "faults": 0,
+}
+
+
+def build_for(revision: Revision, mode: str) -> Build:
+    plan = plan_for(revision, mode)
+    build, _ = Build.objects.get_or_create(
+        key=plan.key(revision.artifact),
+        defaults={"artifact": revision.artifact, "plan": plan.stored()},
+    )
+    # An environment fault says nothing about the artifact, so whoever asks next tries anew.
+    forget(build.pk, Status.ENVIRONMENT_FAULT)
+    return build
+
+
+def forget(build_id: int | None, *statuses: Status) -> None:
+    """Has the build made again when next needed, if it has one of these statuses."""
+    if build_id:
+        Build.objects.filter(pk=build_id, status__in=statuses).update(**AFRESH)
+
+
+def waiting_for(build: Build) -> list[Attempt]:
+    return [
+        *Launch.objects.filter(build=build, status__in=UNDER_WAY, released_at=None),
+        *SmokeTest.objects.filter(build=build, status__in=UNDER_WAY),
+    ]
+
+
+def make(key: str) -> None:
+    build = Build.objects.filter(key=key, status__in=UNDER_WAY).first()
+    if build is None or not waiting_for(build):
+        return
+    log = LogFile(key, work.log_notices(build=build.pk))
+    _record(build, status=Status.BUILDING, log_start=log.end())
+    with work.interruptible(lambda: bool(waiting_for(build))) as checkpoint:
+        try:
+            _build(build, log, checkpoint)
+        except Interrupted:
+            _try_later(build, build.faults)
+        except Failure as failure:
+            passing = isinstance(failure, EnvironmentFault)
+            if passing and not isinstance(failure, sources.NoRecipe):
+                build.faults += 1
+                if build.faults < work.TRIES:
+                    _try_later(build, build.faults)
+                    return
+            log.mark(failure.diagnosis)
+            _record(build, faults=build.faults, **failure.fields())
+
+
+def give_up(key: str, failure: Failure) -> None:
+    for build in Build.objects.filter(key=key, status__in=UNDER_WAY):
+        _record(build, **failure.fields())
+
+
+def _build(build: Build, log: LogFile, checkpoint: Checkpoint) -> None:
+    plan = Plan.load(build.plan)
+    with folders.scratch(build.key) as scratch:
+        source = sources.lay_out(build.artifact, plan, scratch)
+        try:
+            runtime = work.runtime_of(contained=True)
+            _note(build, contained=True, environment=runtime.describe())
+            sources.prepare(plan, scratch, log, checkpoint)
+            image = runtime.build(build.key, source, log, checkpoint)
+        except NoContainers:
+            if not sources.may_run_uncontained(build.artifact, plan, scratch):
+                raise
+            runtime = work.runtime_of(contained=False)
+            _note(build, contained=False, environment=runtime.describe(), log_start=log.end())
+            log.recent.clear()
+            log.mark("No container can be had, so this demo app runs as a plain process")
+            image = runtime.build(build.key, source, log, checkpoint)
+    _record(
+        build,
+        status=Status.READY,
+        faults=0,
+        image=image.id,
+        ports=image.ports,
+        base_images=image.base_images,
+        used_at=timezone.now(),
+    )
+
+
+def _note(build: Build, **fields: object) -> None:
+    Build.objects.filter(pk=build.pk).update(**fields)
+
+
+@transaction.atomic
+def _try_later(build: Build, faults: int) -> None:
+    _note(build, status=Status.QUEUED, faults=faults)
+    if waiting := waiting_for(build):
+        work.enqueue(build, max(attempt.priority for attempt in waiting), faults=faults)
+
+
+@transaction.atomic
+def _record(build: Build, **fields: object) -> None:
+    _note(build, **fields)
+    for attempt in waiting_for(build):
+        if fields["status"] == Status.BUILDING:
+            rows = type(attempt)._default_manager.filter(pk=attempt.pk)
+            rows.update(status=Status.BUILDING)
+            work.tell(attempt)
+        else:
+            work.enqueue(attempt, attempt.priority)

@@ -1,0 +1,106 @@
+"""One start of a container, seen from outside."""
+
+import ipaddress
+import re
+import threading
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+
+from docker.errors import APIError, DockerException, NotFound
+
+from benchmark.sandbox import engine, relays
+from benchmark.sandbox.failures import EnvironmentFault
+from benchmark.sandbox.runtime import Ending
+
+_LISTENING = re.compile(r"^ *\d+: ([0-9A-F]{8}|[0-9A-F]{32}):([0-9A-F]{4}) \S+ 0A ", re.M)
+_ENGINES_DNS = "127.0.0.11"
+
+
+class ContainerApp:
+    def __init__(self, container_id: str, stream: Any, *, published: bool) -> None:
+        self._api = engine.client().api
+        self._id, self._stream, self._published = container_id, stream, published
+        network = self._api.inspect_container(container_id)["NetworkSettings"]
+        self._ports = network["Ports"] or {}
+        self._ip = next(iter(network["Networks"].values()))["IPAddress"]
+        self._loopbacks: dict[int, str] = {}
+
+    def output(self) -> Iterator[bytes]:
+        try:
+            with suppress(DockerException, OSError):  # `ending` finds out what happened.
+                yield from self._stream
+        finally:
+            close(self._stream)
+
+    def ending(self) -> Ending:
+        with engine.faults():
+            try:
+                self._api.wait(self._id, timeout=10)
+                state = self._api.inspect_container(self._id)["State"]
+            except NotFound:
+                raise EnvironmentFault("The app's container was removed from outside.") from None
+        return Ending(state["ExitCode"], state["OOMKilled"])
+
+    def listeners(self) -> dict[int, bool] | None:
+        table = self._ask(["cat", "/proc/net/tcp", "/proc/net/tcp6"])
+        if "local_address" not in table:
+            return None  # An image with no `cat`.
+        found: dict[int, bool] = {}
+        for digits, port_digits in _LISTENING.findall(table)[:50]:
+            address, port = _address(digits), int(port_digits, 16)
+            if str(address) != _ENGINES_DNS:
+                found[port] = found.get(port, False) or not address.is_loopback
+                if address.is_loopback:
+                    self._loopbacks[port] = str(address)
+        return found
+
+    def address(self, port: int) -> str | None:
+        if not self._published:
+            # A container that ended at once has no address, and a blank would mean this machine.
+            return f"{self._ip}:{port}" if self._ip else None
+        bindings = self._ports.get(f"{port}/tcp")
+        return f"127.0.0.1:{bindings[0]['HostPort']}" if bindings else None
+
+    def relay(self, port: int) -> None:
+        if not self._ask(relays.CAN_RELAY).startswith("/") and self.listeners():
+            raise EnvironmentFault(
+                "The app listens on loopback, and the recipe's base image has neither node nor "
+                "python3 to pass requests on with. A lead can choose an image that has one."
+            )
+        with engine.faults(), suppress(APIError):  # It may just have ended.
+            command = relays.command(self._ip, port, self._loopbacks[port])
+            self._api.exec_start(self._api.exec_create(self._id, command)["Id"], detach=True)
+
+    def _ask(self, command: list[str]) -> str:
+        """A command's output. The program is the app's, so time and length are bounded."""
+        with engine.faults():
+            try:
+                execution = self._api.exec_create(self._id, command, stderr=False)["Id"]
+                stream: Any = self._api.exec_start(execution, stream=True)
+            except APIError:
+                return ""
+        timer = threading.Timer(5, close, [stream])
+        timer.start()
+        answer = b""
+        with suppress(DockerException, OSError, ValueError):
+            for chunk in stream:
+                answer += chunk
+                if len(answer) > 1 << 20:
+                    break
+        timer.cancel()
+        close(stream)
+        return answer.decode(errors="replace")
+
+
+def close(stream: Any) -> None:
+    with suppress(DockerException, OSError, AttributeError):  # Already closed.
+        stream.close()
+    stream._response.close()  # The SDK leaves the connection open.
+
+
+def _address(digits: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address:
+    """An address as /proc writes it, in little-endian words."""
+    packed = b"".join(bytes.fromhex(digits[i : i + 8])[::-1] for i in range(0, len(digits), 8))
+    address = ipaddress.ip_address(packed)
+    return getattr(address, "ipv4_mapped", None) or address

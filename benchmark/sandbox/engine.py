@@ -1,0 +1,87 @@
+"""Reaching the Docker engine, and what can be known about it."""
+
+import os
+import re
+import shutil
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import lru_cache
+from typing import Any
+from urllib.parse import urlsplit
+
+import docker
+from django.conf import settings
+from docker.errors import APIError, DockerException
+
+from benchmark.sandbox.failures import NO_ENGINE, EnvironmentFault, NoContainers
+
+INSTALLATION_LABEL = "firsttry.installation"
+KEY_LABEL = "firsttry.key"
+
+
+def client() -> docker.DockerClient:
+    with faults():
+        return _connect(os.environ.get("DOCKER_HOST"), os.environ.get("DOCKER_CONTEXT"))
+
+
+@lru_cache(maxsize=1)
+def _connect(*_settings: str | None) -> docker.DockerClient:
+    # A short wait at first, so that an engine that hangs does not hold up the demo.
+    connected = docker.from_env(timeout=5, max_pool_size=32)
+    connected.api.timeout = 60
+    if urlsplit(connected.api.base_url).hostname not in ("localhost", "localnpipe", "127.0.0.1"):
+        raise NoContainers(
+            "The Docker engine is on another machine, where apps cannot be reached. "
+            "Point DOCKER_HOST or the Docker context at an engine on the server itself."
+        )
+    return connected
+
+
+@contextmanager
+def faults() -> Iterator[None]:
+    """Turns the engine's errors into environment faults."""
+    try:
+        yield
+    except APIError as error:
+        said = without_host_paths(str(error.explanation))
+        raise EnvironmentFault("The Docker engine refused a request.", [said]) from error
+    except (DockerException, OSError) as error:
+        raise NoContainers(NO_ENGINE) from error
+
+
+def info() -> dict[str, Any]:
+    with faults():
+        return dict(client().info())
+
+
+def labels(key: str) -> dict[str, str]:
+    return {INSTALLATION_LABEL: settings.INSTALLATION_ID, KEY_LABEL: key}
+
+
+def ours(key: str | None = None) -> dict[str, Any]:
+    """A filter for what this installation made. Nothing is removed but through it."""
+    wanted = [f"{INSTALLATION_LABEL}={settings.INSTALLATION_ID}"]
+    return {"label": [*wanted, f"{KEY_LABEL}={key}"] if key else wanted}
+
+
+def reaches_containers(engine: dict[str, Any]) -> bool:
+    """Whether containers' own addresses answer from here: not from outside the engine's VM."""
+    rootless = any("rootless" in option for option in engine.get("SecurityOptions") or [])
+    in_a_vm = sys.platform != "linux" or "Docker Desktop" in engine["OperatingSystem"]
+    return not rootless and not in_a_vm
+
+
+def free_disk(engine: dict[str, Any]) -> int:
+    """Bytes free for the data folder or, where we can see its disk, the engine if it has less."""
+    free = [shutil.disk_usage(settings.HOME).free]
+    with suppress(OSError, KeyError):
+        free.append(shutil.disk_usage(engine["DockerRootDir"]).free)
+    return min(free)
+
+
+def without_host_paths(text: str) -> str:
+    """For the engine's own messages, which graders may read."""
+    text = re.sub(re.escape(str(settings.HOME)) + r"(.sandbox.work.\w+)?", "", text)
+    host_path = r"(?:unix|npipe)://\S+|(?<![\w.:/])/[^\s\"']*(?:/\.?docker|/containerd|\.sock)\S*"
+    return re.sub(host_path, "[engine]", text)

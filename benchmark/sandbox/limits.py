@@ -1,0 +1,25 @@
+"""What an app may use, and how long we wait for it. Times are in seconds."""
+
+from dataclasses import dataclass
+
+
+@dataclass
+class Limits:
+    memory_mib: int = 2048
+    cpus: int = 2
+    processes: int = 1024
+    log_bytes: int = 2 << 20
+    build_seconds: float = 20 * 60
+    start_seconds: float = 90
+    # How long the expected ports may stay silent while the app answers on another.
+    other_port_seconds: float = 15
+    idle_seconds: float = 30 * 60
+    # A prepared launch lies idle for as long as the grading before it takes.
+    prepared_idle_seconds: float = 2 * 3600
+    image_days: int = 30
+
+
+LIMITS = Limits()
+
+# Less free disk than this, and a failed build is put down to the machine.
+FULL_DISK_BYTES = 200 << 20

@@ -1,0 +1,98 @@
+"""Logs on disk: clean whole lines, of which only the tail is kept."""
+
+import re
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from benchmark.sandbox import folders
+from benchmark.sandbox.limits import LIMITS
+
+LONGEST_LINE = 4000
+_ESCAPES = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(?:\x07|\x1b\\)?|[ -/]*[0-~])")
+_CONTROLS = re.compile(r"[\x00-\x08\x0a-\x1f\x7f-\x9f\u2028\u2029]")
+_writing = threading.Lock()
+
+
+def clean(line: str) -> str:
+    """The line as a terminal would leave it, less colours."""
+    line = _CONTROLS.sub("", _ESCAPES.sub("", line).rstrip("\r").rpartition("\r")[2])
+    if len(line) > LONGEST_LINE:
+        # Cut between words, as half a name would slip past masking.
+        line = re.sub(r"[\w.-]{1,200}$", "", line[:LONGEST_LINE]) + " [cut]"
+    return line
+
+
+def whole_lines(chunks: Iterable[bytes]) -> Iterator[list[str]]:
+    """The lines that each chunk completes. An endless line takes bounded memory."""
+    most = 8 * LONGEST_LINE
+    rest = b""
+    for chunk in chunks:
+        *lines, rest = (rest + chunk).split(b"\n")
+        rest = rest[:most]
+        if lines:
+            yield [line[:most].decode(errors="replace") for line in lines]
+    if rest:
+        yield [rest.decode(errors="replace")]
+
+
+class LogFile:
+    """Two parts, each named by its offset in the whole log, so that offsets outlive trimming."""
+
+    def __init__(self, key: str, on_write: Callable[[], None] = lambda: None) -> None:
+        self._folder = folders.shelf("logs") / key
+        self._on_write = on_write
+        self.recent: deque[str] = deque(maxlen=400)  # What this writer wrote, for diagnoses.
+
+    def write(self, lines: Iterable[str]) -> None:
+        cleaned = [clean(line) for line in lines]
+        self.recent.extend(cleaned)
+        self._append(cleaned)
+
+    def mark(self, event: str) -> None:
+        self._append([f"--- {event} ---"])
+
+    def end(self) -> int:
+        parts = self._parts()
+        return int(parts[-1].name) + parts[-1].stat().st_size if parts else 0
+
+    def read(self, offset: int, most: int) -> tuple[list[str], int]:
+        """Whole lines from the offset on, and the offset that follows them."""
+        parts = self._parts()
+        if not parts:
+            return [], offset
+        part = next((part for part in reversed(parts) if int(part.name) <= offset), parts[0])
+        start = max(offset, int(part.name))
+        try:
+            with part.open("rb") as content:
+                content.seek(start - int(part.name))
+                data = content.read(most)
+        except FileNotFoundError:  # Trimmed just now.
+            return [], offset
+        data = data[: data.rfind(b"\n") + 1]
+        gap = ["--- Earlier lines were dropped ---"] if start > offset else []
+        return gap + data.decode(errors="replace").split("\n")[:-1], start + len(data)
+
+    def delete(self) -> None:
+        folders.delete(self._folder)
+
+    def _parts(self) -> list[Path]:
+        try:
+            return sorted(self._folder.iterdir())
+        except FileNotFoundError:
+            return []
+
+    def _append(self, lines: list[str]) -> None:
+        with _writing:
+            self._folder.mkdir(exist_ok=True)
+            parts = self._parts()
+            if not parts or parts[-1].stat().st_size >= LIMITS.log_bytes // 2:
+                parts.append(self._folder / f"{self.end():015}")
+            with parts[-1].open("ab") as content:
+                content.write("".join(f"{line}\n" for line in lines).encode(errors="replace"))
+            for old in parts[:-2]:
+                with suppress(OSError):  # Windows refuses while it is being read.
+                    old.unlink()
+        self._on_write()

@@ -1,0 +1,41 @@
+"""A launch's log as one stream: its build, then its app."""
+
+import re
+from dataclasses import dataclass
+
+from benchmark.sandbox.logfile import LogFile
+from benchmark.sandbox.models import Attempt
+
+MOST_BYTES = 128 << 10
+
+
+@dataclass(frozen=True)
+class LogChunk:
+    lines: list[str]
+    cursor: str  # Opaque. It holds only offsets, so it may be sent to a grader.
+
+
+def read(launch: Attempt, cursor: str | None = None) -> LogChunk:
+    """The next lines of a launch or smoke test. Read on until a chunk has none."""
+    found = re.fullmatch(r"(\w{0,4})-(\d{1,15})-(\d{1,15})", cursor or "")
+    tag, in_build, in_app = (found[1], int(found[2]), int(found[3])) if found else ("", 0, 0)
+    rows = type(launch)._default_manager.filter(pk=launch.pk)
+    key, start = rows.values_list("build__key", "build__log_start").first() or (None, 0)
+    lines: list[str] = []
+    if key:
+        if tag != key[:4]:  # A changed recipe has given it another build.
+            tag, in_build = key[:4], 0
+        lines, in_build = LogFile(key).read(max(in_build, start), MOST_BYTES)
+    while key and lines and _size(lines) < MOST_BYTES // 2:
+        more, in_build = LogFile(key).read(in_build, MOST_BYTES // 2)
+        if not more:
+            break
+        lines += more
+    if _size(lines) < MOST_BYTES // 2:
+        more, in_app = LogFile(launch.key).read(in_app, MOST_BYTES // 2)
+        lines += more
+    return LogChunk(lines, f"{tag}-{in_build}-{in_app}")
+
+
+def _size(lines: list[str]) -> int:
+    return sum(len(line) + 1 for line in lines)

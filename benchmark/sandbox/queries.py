@@ -1,0 +1,47 @@
+"""What the sandbox has found, for pages, reports and exports."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from benchmark.sandbox.models import UNDER_WAY, SmokeTest
+
+
+@dataclass(frozen=True)
+class SmokeResult:
+    """Until it is `finished`, the status says how far it has come."""
+
+    status: str
+    diagnosis: str
+    telling_lines: str
+    port: int | None
+    mode: str = ""
+    contained: bool = True
+    environment: dict[str, Any] = field(default_factory=dict)
+    accommodations: list[str] = field(default_factory=list)
+    modes: dict[str, "SmokeResult"] = field(default_factory=dict)
+
+    @property
+    def finished(self) -> bool:
+        return all(result.status not in UNDER_WAY for result in [self, *self.modes.values()])
+
+
+def smoke_results(revision_ids: Iterable[int]) -> dict[int, SmokeResult]:
+    """By revision, in one query. A revision that was never queued for a test is left out."""
+    modes: dict[int, dict[str, SmokeResult]] = defaultdict(dict)
+    headlines = {}
+    for test in SmokeTest.objects.filter(revision__in=revision_ids).order_by("mode"):
+        result = modes[test.revision_id][test.mode] = SmokeResult(
+            test.status,
+            test.diagnosis,
+            test.telling_lines,
+            test.port,
+            test.mode,
+            test.contained,
+            test.environment,
+            test.accommodations,
+        )
+        if test.headline:
+            headlines[test.revision_id] = result
+    return {pk: replace(result, modes=modes[pk]) for pk, result in headlines.items()}

@@ -1,0 +1,170 @@
+"""Waiting until an app answers, and finding out on which port."""
+
+import re
+import socket
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NoReturn
+
+from benchmark.sandbox import diagnosis
+from benchmark.sandbox.failures import StartFailed, Unreachable
+from benchmark.sandbox.limits import LIMITS
+from benchmark.sandbox.plans import Terms
+from benchmark.sandbox.runtime import Checkpoint
+from benchmark.sandbox.watching import Watch
+
+# Tried where an image lacks the means to list its ports.
+USUAL_PORTS = (80, 3000, 3001, 4000, 5000, 5173, 8000, 8080)
+LOOK_SECONDS = 0.4
+# How long an answer that is no page, or a port on loopback, gets to turn into something better.
+SETTLE_SECONDS = 2
+
+
+@dataclass(frozen=True)
+class Ready:
+    port: int
+    addresses: dict[str, str]
+
+
+class PortsNotPublished(Exception):
+    """The app listens on ports that can be reached only by starting it again with them."""
+
+    def __init__(self, ports: Sequence[int]) -> None:
+        self.ports = ports
+
+
+def ask(address: str, port: int) -> bool | None:
+    """Whether the answer is a page; None if there is no HTTP answer.
+
+    A connection alone proves nothing, since the engine's port proxy accepts any.
+    """
+    host, _, number = address.rpartition(":")
+    request = f"GET / HTTP/1.1\r\nHost: localhost:{port}\r\nAccept: text/html,*/*\r\n"
+    head, deadline = b"", time.monotonic() + 5
+    try:
+        with socket.create_connection((host, int(number)), timeout=1) as connection:
+            connection.settimeout(5)
+            connection.sendall(f"{request}Connection: close\r\n\r\n".encode())
+            while b"\r\n\r\n" not in head and len(head) < 1 << 16 and time.monotonic() < deadline:
+                if not (chunk := connection.recv(1 << 16)):
+                    break
+                head += chunk
+    except OSError:
+        pass
+    if not (status := re.match(rb"HTTP/1\.\d (\d)\d\d", head)):
+        return None
+    return status[1] == b"3" or (status[1] == b"2" and b"text/html" in head.lower())
+
+
+class Wait:
+    def __init__(self, watch: Watch, terms: Terms, declared: Sequence[int]) -> None:
+        self._watch, self._app, self._terms = watch, watch.app, terms
+        self._expected = list(terms.fixed_ports or (terms.likely_ports if terms.dev else declared))
+        # A Dockerfile or a lead is taken at its word. A proposal is only a guess.
+        self._firm = bool(terms.fixed_ports or (declared and not terms.dev))
+        self._listening: dict[int, bool] | None = {}
+        self._relayed: set[int] = set()
+        self._answers: dict[int, bool] = {}
+        self._since: dict[str, float] = {}
+
+    def until_ready(self, checkpoint: Checkpoint) -> Ready:
+        while True:
+            checkpoint()
+            if self._watch.ended.is_set():
+                raise diagnosis.of_ending(self._app.ending(), self._log())
+            if self._has_lasted("since looking", LOOK_SECONDS):
+                self._look()
+                del self._since["since looking"]
+            for port in self._candidates():
+                address = None if port in self._answers else self._app.address(port)
+                if address and (is_page := ask(address, port)) is not None:
+                    self._answers[port] = is_page
+            if ready := self._verdict():
+                return ready
+            self._watch.ended.wait(0.05)
+
+    def _look(self) -> None:
+        self._listening = self._app.listeners()
+        for port, is_open in (self._listening or {}).items():
+            if self._terms.dev and not is_open and port not in self._relayed:
+                self._app.relay(port)
+                self._relayed.add(port)
+        unpublished = [port for port in self._candidates() if not self._app.address(port)]
+        if unpublished and not self._watch.ended.wait(0.2):
+            raise PortsNotPublished(self._candidates())
+
+    def _open_ports(self) -> list[int]:
+        listening = (self._listening or {}).items()
+        return sorted(port for port, is_open in listening if is_open or port in self._relayed)
+
+    def _candidates(self) -> list[int]:
+        if self._firm:
+            return self._expected
+        found = USUAL_PORTS if self._listening is None else self._open_ports()
+        return list(dict.fromkeys([*self._expected, *found]))
+
+    def _verdict(self) -> Ready | None:
+        usable = self._terms.fixed_ports[:1] or self._candidates()
+        answering = [port for port in usable if port in self._answers]
+        timed_out = self._has_lasted("waiting", LIMITS.start_seconds)
+        if not answering:
+            self._give_up_if_hopeless(timed_out)
+            return None
+        main = next((port for port in answering if self._answers[port]), answering[0])
+        silent = [p for p in self._expected if p not in [*self._answers, *self._open_ports()]]
+        if self._terms.dev and silent:
+            # A front end whose back end has crashed answers all the same.
+            if not self._has_lasted("half up", LIMITS.other_port_seconds):
+                return None
+            cause = diagnosis.cause_in(self._log())
+            if cause or self._firm:
+                self._fail(f"The app answers on port {main}, but not on {_listed(silent)}.")
+        pages_may_follow = not self._answers[main] and (silent or not self._expected)
+        if pages_may_follow and not self._has_lasted("no page", SETTLE_SECONDS):
+            return None
+        ports = dict.fromkeys([main, *self._expected, *self._answers, *self._open_ports()])
+        return Ready(main, {str(p): address for p in ports if (address := self._app.address(p))})
+
+    def _give_up_if_hopeless(self, timed_out: bool) -> None:
+        wanted, open_ports = self._terms.fixed_ports[:1] or self._expected, self._open_ports()
+        closed = [port for port in self._listening or {} if port not in open_ports]
+        shut_in = [port for port in closed if port in wanted or not self._firm]
+        lines = diagnosis.last_lines(self._log())
+        patience = SETTLE_SECONDS if self._firm else LIMITS.other_port_seconds
+        if shut_in and (timed_out or self._has_lasted("on loopback", patience)):
+            raise Unreachable(
+                f"The app listens on port {shut_in[0]} on loopback only (localhost), which cannot "
+                "be reached from outside its container. It has to listen on 0.0.0.0.",
+                lines,
+            )
+        elsewhere = self._firm and open_ports and not set(wanted) & set(open_ports)
+        if elsewhere and (timed_out or self._has_lasted("elsewhere", LIMITS.other_port_seconds)):
+            raise Unreachable(
+                f"The app should answer on port {_listed(wanted)}, "
+                f"but listens on port {_listed(open_ports)}.",
+                lines,
+            )
+        if not timed_out:
+            return
+        waited = f"within {LIMITS.start_seconds:g} seconds"
+        if open_ports:
+            where = f"The app listens on port {_listed(open_ports)}"
+            raise Unreachable(f"{where}, but gave no HTTP answer {waited}.", lines)
+        if diagnosis.cause_in(self._log()):  # A crash under a supervisor that lives on.
+            self._fail(f"The app did not start listening {waited}.")
+        raise Unreachable(f"The app runs, but did not start listening {waited}.", lines)
+
+    def _fail(self, opening: str) -> NoReturn:
+        words, lines = diagnosis.cause_in(self._log()) or ("", diagnosis.last_lines(self._log()))
+        raise StartFailed(f"{opening} {words}".strip(), lines)
+
+    def _has_lasted(self, state: str, seconds: float) -> bool:
+        return time.monotonic() - self._since.setdefault(state, time.monotonic()) >= seconds
+
+    def _log(self) -> list[str]:
+        return list(self._watch.log.recent.copy())
+
+
+def _listed(ports: Sequence[int]) -> str:
+    return " or ".join(map(str, ports))

@@ -1,0 +1,76 @@
+"""Stopping what is idle, and reclaiming what nothing needs any more."""
+
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from datetime import timedelta
+
+from django.db import transaction
+from django.utils import timezone
+
+from benchmark.sandbox import actions, attempts, building, folders, watching, work
+from benchmark.sandbox.failures import EnvironmentFault
+from benchmark.sandbox.limits import LIMITS
+from benchmark.sandbox.models import UNDER_WAY, Build, Launch, SmokeTest, Status
+from benchmark.sandbox.runtime import Runtime
+
+
+def stop_idle() -> None:
+    """Also stops apps that a killed server left running, whose logs nobody follows."""
+    for launch in Launch.objects.filter(status=Status.READY, released_at=None):
+        is_prepared = launch.priority == work.PREPARING
+        allowed = LIMITS.prepared_idle_seconds if is_prepared else LIMITS.idle_seconds
+        is_idle = timezone.now() - launch.used_at > timedelta(seconds=allowed)
+        if is_idle or not folders.is_attended(launch.key):
+            actions.stop(launch)
+
+
+def reclaim() -> None:
+    folders.clear_abandoned_scratch()
+    for contained in (False, True):
+        with suppress(EnvironmentFault):  # The next round will do.
+            _reclaim_apps(work.runtime_of(contained))
+            _reclaim_images(work.runtime_of(contained))
+    _reclaim_files()
+
+
+def shut_down() -> None:
+    """Ends this process's builds and stops its apps. Both go on when they are next needed."""
+    work.interrupt_all()
+    launches = list(Launch.objects.filter(key__in=list(watching.watches)))
+    for launch in launches:
+        actions.stop(launch)
+    with ThreadPoolExecutor(16) as pool:
+        list(pool.map(attempts.stop, launches))
+
+
+def _reclaim_apps(runtime: Runtime) -> None:
+    # Listed before the rows are read, so that an app made in between is never taken for a stray.
+    found = runtime.app_keys()
+    launches = Launch.objects.filter(released_at=None)
+    tests = SmokeTest.objects.filter(status__in=UNDER_WAY)
+    wanted = {*launches.values_list("key", flat=True), *tests.values_list("key", flat=True)}
+    for key in found - wanted:
+        runtime.remove(key)
+
+
+def _reclaim_images(runtime: Runtime) -> None:
+    found = runtime.image_keys()
+    for key in found - set(Build.objects.values_list("key", flat=True)):
+        runtime.remove_image(key)
+    in_use = Launch.objects.filter(released_at=None).exclude(build=None).values("build")
+    cutoff = timezone.now() - timedelta(days=LIMITS.image_days)
+    old = Build.objects.filter(status=Status.READY, used_at__lt=cutoff).exclude(pk__in=in_use)
+    for build in old.filter(contained=runtime.contained):
+        if runtime.remove_image(build.key):
+            with transaction.atomic():
+                building.forget(build.pk, Status.READY)
+
+
+def _reclaim_files() -> None:
+    found = [*folders.shelf("logs").iterdir(), *folders.shelf("locks").iterdir()]
+    rows = (Build.objects.all(), SmokeTest.objects.all(), Launch.objects.filter(released_at=None))
+    wanted = {key for some in rows for key in some.values_list("key", flat=True)}
+    for path in found:
+        if path.name not in wanted:
+            with suppress(OSError):
+                folders.delete(path) if path.is_dir() else path.unlink()

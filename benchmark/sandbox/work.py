@@ -1,0 +1,104 @@
+"""What the sandbox's jobs share: their order, their tries, and ending them at shutdown."""
+
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from datetime import timedelta
+
+from django.db import connection, transaction
+from django.utils import timezone
+
+from benchmark.jobs import queue
+from benchmark.jobs.notices import announce, owner_topic, study_topic
+from benchmark.sandbox.containers import Containers
+from benchmark.sandbox.failures import Interrupted
+from benchmark.sandbox.models import Attempt, Build, Launch
+from benchmark.sandbox.processes import Processes
+from benchmark.sandbox.runtime import Checkpoint, Runtime
+
+# Priorities. A smoke test in a second mode comes one step after those in the first.
+GRADER_WAITING, PREPARING, LEAD_WAITING, BACKGROUND = 30, 20, 10, 0
+
+TRIES = 3
+PAUSE_SECONDS = 1.0  # Before the second try; three times that before the third.
+BATCH_SECONDS = 0.2
+
+_under_way: dict[threading.Event, threading.Event] = {}  # Told to stop, and has stopped.
+
+
+def runtime_of(contained: bool) -> Runtime:
+    return Containers() if contained else Processes()
+
+
+def job_key(row: Build | Attempt) -> str:
+    return f"sandbox:{row.key}"
+
+
+@transaction.atomic
+def enqueue(row: Build | Attempt, priority: int, *, faults: int = 0) -> None:
+    """Queues the job that brings the row forward; after environment faults, with a pause."""
+    name = f"sandbox.{row._meta.model_name}"
+    if not isinstance(row, Build | Launch) and row.build_id:
+        priority += 2  # Built already: its result comes before the next build.
+    job = queue.enqueue(name, key=job_key(row), priority=priority, row=row.key)
+    pause = PAUSE_SECONDS * (2 * faults - 1) if faults else 0
+    job.due_at = timezone.now() + timedelta(seconds=pause)
+    job.save(update_fields=["due_at"])
+
+
+def tell(attempt: Attempt) -> None:
+    """Announces a change of status."""
+    rows = type(attempt)._default_manager.filter(pk=attempt.pk)
+    for study in rows.values_list("revision__run__study", flat=True):
+        announce(study_topic(study))
+    if isinstance(attempt, Launch):  # It may have been handed over since it was read.
+        for owner in Launch.objects.filter(pk=attempt.pk).values_list("owner", flat=True):
+            announce(owner_topic(owner))
+
+
+def log_notices(**which: object) -> Callable[[], None]:
+    """A callback for new log lines, which tells these launches' owners a few times a second."""
+    pending = threading.Lock()
+
+    def send() -> None:
+        pending.release()
+        try:
+            launches = Launch.objects.filter(released_at=None, **which)
+            for owner in set(launches.values_list("owner", flat=True)):
+                announce(owner_topic(owner), "log")
+        except Exception:  # The next lines bring another notice.
+            return
+        finally:
+            connection.close()
+
+    def notice() -> None:
+        if pending.acquire(blocking=False):
+            timer = threading.Timer(BATCH_SECONDS, send)
+            timer.daemon = True
+            timer.start()
+
+    return notice
+
+
+@contextmanager
+def interruptible(is_wanted: Callable[[], bool]) -> Iterator[Checkpoint]:
+    stop, stopped = threading.Event(), threading.Event()
+
+    def checkpoint() -> None:
+        if stop.is_set() or not is_wanted():
+            raise Interrupted
+
+    _under_way[stop] = stopped
+    try:
+        yield checkpoint
+    finally:
+        del _under_way[stop]
+        stopped.set()
+
+
+def interrupt_all() -> None:
+    under_way = _under_way.copy()
+    for stop in under_way:
+        stop.set()
+    for stopped in under_way.values():
+        stopped.wait(15)
