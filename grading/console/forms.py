@@ -55,7 +55,7 @@ class NewStudyForm(RubricForm):
     slug = forms.SlugField(
         max_length=60,
         required=False,
-        help_text="Names the study in addresses and commands. Graders see it, and it cannot change.",
+        help_text="For addresses and commands. Graders see it too, and it cannot change.",
     )
     field_order = ["name", "slug"]
 

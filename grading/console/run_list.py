@@ -9,6 +9,7 @@ from django.http import QueryDict
 
 from benchmark.artifacts.models import Revision
 from benchmark.inputs import BadInput
+from benchmark.sandbox.queries import SmokeResult, smoke_results
 from benchmark.studies.models import Run, RunLevel, Study
 from grading.reports.criteria import CountedCriterion, criteria_of, named_criteria
 from grading.reports.results import RunResult, run_results
@@ -25,7 +26,7 @@ class Row:
     levels: list[str]
     revision: Revision | None
     final: bool
-    smoke: object
+    smoke: SmokeResult | None
     open: int
     submitted: int
     strip: list[tuple[CountedCriterion, str]]  # Each criterion with its outcome, or a blank.
@@ -75,8 +76,6 @@ class RunList:
         return self._sorted(runs, self.query.get("sort", ""))
 
     def rows(self, runs: Sequence[Run]) -> list[Row]:
-        from benchmark.sandbox.queries import smoke_results
-
         ids = [run.pk for run in runs]
         results = {
             result.run_id: result

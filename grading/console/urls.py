@@ -1,4 +1,4 @@
-from django.urls import include, path
+from django.urls import URLPattern, URLResolver, include, path
 
 from grading.console.views import files, people, runs, studies
 
@@ -12,7 +12,7 @@ of_a_run = [
     path("screenshots/<int:screenshot_id>/", files.screenshot, name="lead-screenshot"),
 ]
 
-of_a_study = [
+of_a_study: list[URLPattern | URLResolver] = [
     path("", studies.study_start, name="study"),
     path("runs/", runs.runs, name="runs"),
     path("runs/<int:run_id>/", include(of_a_run)),

@@ -9,11 +9,13 @@ from django_htmx.http import HttpResponseClientRefresh
 
 from benchmark.artifacts import store
 from benchmark.inputs import BadInput
+from benchmark.sandbox.queries import smoke_results
 from benchmark.studies.models import Study
 from grading.accounts.access import Need, SignedInRequest, requires
 from grading.console.run_list import STATES, RunList
 from grading.console.run_story import stories_of
 from grading.reports.results import run_results
+from grading.scoring import gradings
 
 RUNS_PER_PAGE = 50
 FILES_PER_PAGE = 200
@@ -55,8 +57,6 @@ def runs(request: SignedInRequest, study: Study) -> HttpResponse:
 @requires(Need.CONFIGURATION)
 @require_safe
 def run(request: SignedInRequest, study: Study, run_id: int) -> HttpResponse:
-    from benchmark.sandbox.queries import smoke_results
-
     run = get_object_or_404(study.runs.select_related("task"), pk=run_id)
     [result] = run_results(study, study.runs.filter(pk=run_id))
     delivered = run.revisions.filter(number=0).select_related("artifact").first()
@@ -79,8 +79,6 @@ def run(request: SignedInRequest, study: Study, run_id: int) -> HttpResponse:
 @requires(Need.CONFIGURATION)
 @require_safe
 def revision(request: SignedInRequest, study: Study, run_id: int, revision_id: int) -> HttpResponse:
-    from benchmark.sandbox.queries import smoke_results
-
     run = get_object_or_404(study.runs, pk=run_id)
     revision = get_object_or_404(run.revisions, pk=revision_id)
     files = Paginator(store.entries(revision.artifact), FILES_PER_PAGE)
@@ -97,8 +95,6 @@ def revision(request: SignedInRequest, study: Study, run_id: int, revision_id: i
 @requires(Need.CONFIGURATION)
 @require_POST
 def reopen(request: SignedInRequest, study: Study, run_id: int, grading_id: int) -> HttpResponse:
-    from grading.scoring import gradings
-
     grading = get_object_or_404(study.gradings, run=run_id, pk=grading_id)
     try:
         gradings.reopen(grading, request.user, request.POST.get("reason", ""))
