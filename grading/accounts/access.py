@@ -13,6 +13,7 @@ from django.contrib.auth.views import redirect_to_login
 from django.db.models import QuerySet
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
 from django.utils.deprecation import MiddlewareMixin
+from django_htmx.middleware import HtmxDetails
 
 from benchmark.sandbox.models import Launch
 from benchmark.studies.models import Study
@@ -59,6 +60,7 @@ class Standing:
 
 class SignedInRequest(HttpRequest):
     user: Person
+    htmx: HtmxDetails
     standing: Standing  # Only in the views of a study.
 
 

@@ -10,10 +10,10 @@ from grading.accounts.models import Person
 
 
 class NoticeConsumer(AsyncJsonWebsocketConsumer):
-    """Passes on one topic's notices to a signed-in page of the dashboard itself."""
+    """Passes on notices to a signed-in page of the dashboard itself."""
 
-    def authorise(self, person: Person, **route: Any) -> str:
-        """Returns the topic to follow, or raises Http404."""
+    def authorise(self, person: Person, **route: Any) -> list[str]:
+        """Returns the topics to follow, or raises Http404."""
         raise Http404
 
     async def connect(self) -> None:
@@ -25,12 +25,12 @@ class NoticeConsumer(AsyncJsonWebsocketConsumer):
             if not (same_origin and scope["user"].is_authenticated):
                 raise Http404
             authorise = database_sync_to_async(self.authorise)
-            topic = await authorise(scope["user"], **scope["url_route"]["kwargs"])
+            self.groups = await authorise(scope["user"], **scope["url_route"]["kwargs"])
         except Http404:
             await self.close()
             return
-        self.groups = [topic]
-        await self.channel_layer.group_add(topic, self.channel_name)
+        for topic in self.groups:
+            await self.channel_layer.group_add(topic, self.channel_name)
         await self.accept()
         await self.opened()
 
@@ -45,6 +45,6 @@ class NoticeConsumer(AsyncJsonWebsocketConsumer):
 
 
 class StudyConsumer(NoticeConsumer):
-    def authorise(self, person: Person, **route: Any) -> str:
+    def authorise(self, person: Person, **route: Any) -> list[str]:
         study, _ = study_for(person, route["slug"], Need.RESULTS)
-        return study_topic(study.pk)
+        return [study_topic(study.pk)]

@@ -4,8 +4,13 @@ from typing import Any
 
 from django.urls import path
 
-from grading.site.consumers import StudyConsumer
+from grading.site.consumers import NoticeConsumer, StudyConsumer
+from grading.workbench.consumers import QueueConsumer, WorkbenchConsumer
 
-socket_patterns: list[Any] = [
-    path("sockets/studies/<slug:slug>/", StudyConsumer.as_asgi()),  # type: ignore[arg-type]
-]
+ROUTES: dict[str, Any] = {
+    "sockets/studies/<slug:slug>/": StudyConsumer.as_asgi(),
+    "sockets/studies/<slug:slug>/grade/": QueueConsumer.as_asgi(),
+    "sockets/grade/<code>/": WorkbenchConsumer.as_asgi(),
+    "<path:elsewhere>": NoticeConsumer.as_asgi(),  # It refuses everyone.
+}
+socket_patterns: list[Any] = [path(route, consumer) for route, consumer in ROUTES.items()]

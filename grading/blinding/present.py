@@ -1,0 +1,144 @@
+"""Copies what a grader may see of a grading into the allow-listed types."""
+
+from collections.abc import Callable
+from functools import cache
+
+from benchmark.sandbox.models import Launch, Status
+from benchmark.studies.models import Mode, RatingScale, Route
+from grading.blinding.masking import Masker, masker_for
+from grading.blinding.types import (
+    BlindCorrection,
+    BlindCriterion,
+    BlindGrading,
+    BlindLaunch,
+    BlindRating,
+)
+from grading.preview.panes import pane_path
+from grading.scoring import corrections, launches
+from grading.scoring.models import Correction, Grading, Mark, Outcome, Screenshot
+from grading.scoring.rules import PENDING, Progress, is_failing
+
+State = Correction.State
+
+OPENINGS = {
+    (Mode.CONTAINER, Status.BUILD_FAILED): "The container image does not build.",
+    (Mode.CONTAINER, Status.START_FAILED): "The container does not stay up.",
+    (Mode.CONTAINER, Status.UNREACHABLE): "The container runs, but the app does not answer.",
+    (Mode.DEV, Status.BUILD_FAILED): "A clean install fails.",
+    (Mode.DEV, Status.START_FAILED): "After a clean install, the app does not stay up.",
+    (Mode.DEV, Status.UNREACHABLE): "After a clean install, the app starts but does not answer.",
+}
+
+
+def present(grading: Grading) -> BlindGrading:
+    progress = Progress(grading)
+    modes = launches.modes_of(progress)
+    masker = cache(lambda: masker_for(grading.study))  # Only a failed launch has text to mask.
+    screenshots = list(Screenshot.objects.filter(mark__grading=grading))
+    given = dict(grading.ratings.values_list("scale_id", "value"))
+    return BlindGrading(
+        code=grading.code,
+        task_title=grading.run.task.title,
+        submitted=grading.state == Grading.State.SUBMITTED,
+        blind=grading.blind,
+        recorded=corrections.route_of(grading) == Route.RECORDED,
+        revision=grading.revision.number if grading.revision else 0,
+        round=grading.round,
+        criteria=[
+            _criterion(progress, mark, modes[key], screenshots)
+            for key, mark in progress.marks.items()
+        ],
+        ratings=[
+            BlindRating(scale.key, scale.title, scale.guidance, given.get(scale.pk))
+            for scale in RatingScale.objects.filter(task_id=grading.run.task_id)
+        ],
+        corrections=[_correction(grading, each) for each in progress.corrections],
+        launches=[_launch(each, masker) for each in launches.current(grading)],
+        marked=sum(bool(mark.outcome) for mark in progress.marks.values()),
+        drafts=len(progress.in_state(State.DRAFT)),
+        waiting=bool(progress.in_state(State.SENT)),
+        why_not_send=progress.why_not_send(),
+        why_not_submit=progress.why_not_submit(),
+    )
+
+
+def _criterion(
+    progress: Progress, mark: Mark, mode: str, screenshots: list[Screenshot]
+) -> BlindCriterion:
+    criterion = mark.criterion
+    pending = progress.naming(mark, *PENDING)
+    state = "blocked" if mark.blocked_by_id else mark.outcome
+    unjudged = not mark.outcome and not mark.failed_rounds
+    return BlindCriterion(
+        key=criterion.key,
+        title=criterion.title,
+        steps=criterion.steps,
+        passing=criterion.passing,
+        failing=criterion.failing,
+        layer=criterion.layer,
+        mode=mode,
+        panes=criterion.panes,
+        version=mark.version,
+        outcome=mark.outcome,
+        state=state or ("failing" if is_failing(mark) else ""),
+        remark=_remark(progress, mark, pending),
+        reason=mark.reason,
+        note=mark.note,
+        screenshots=[(each.pk, each.blob) for each in screenshots if each.mark_id == mark.pk],
+        needs_attention=progress.awaits_check(mark)
+        or (unjudged and criterion.key not in progress.behind_a_failure()),
+        invites_recheck=progress.invites_recheck(mark),
+        can_block=is_failing(mark),
+        would_block=[each.criterion.key for each in progress.unjudged(progress.dependents(mark))],
+        needs_message=not pending and not progress.earlier_failures(mark),
+        needs_reason=not pending and not progress.was_corrected(mark),
+        draft=next((each.number for each in pending if each.state == State.DRAFT), None),
+    )
+
+
+def _remark(progress: Progress, mark: Mark, pending: list[Correction]) -> str:
+    if blocker := progress.blocker(mark):
+        return f"Blocked by {blocker.criterion.key}"
+    if pending:
+        return "Correction drafted" if pending[0].state == State.DRAFT else "Correction on its way"
+    if progress.awaits_check(mark):
+        return "Check again"
+    if mark.worked_in_the_end:
+        return "Broken, worked in the end"
+    words = Outcome(mark.outcome).label if mark.outcome else ""
+    words = words or ("Seen to fail" if is_failing(mark) else "")
+    return f"{words}, regression" if words and mark.regression else words
+
+
+def _correction(grading: Grading, correction: Correction) -> BlindCorrection:
+    return BlindCorrection(
+        number=correction.number,
+        version=correction.version,
+        message=correction.message,
+        keys=[criterion.key for criterion in correction.criteria.all()],
+        state=correction.state,
+        state_label=correction.get_state_display(),
+        recorded=correction.route == Route.RECORDED,
+        undelivered=bool(correction.fault),
+        revision=correction.result.number if correction.result else None,
+        transcripts=correction.transcripts.count() if correction.route == Route.RECORDED else 0,
+        can_withdraw=corrections.can_withdraw(correction),
+        can_attach_artifact=corrections.can_attach_artifact(grading, correction),
+    )
+
+
+def _launch(launch: Launch, masker: Callable[[], Masker]) -> BlindLaunch:
+    diagnosis, lines = (
+        masker().mask(text) if text else "" for text in (launch.diagnosis, launch.telling_lines)
+    )
+    opening = OPENINGS.get((Mode(launch.mode), Status(launch.status)), "")
+    return BlindLaunch(
+        mode=launch.mode,
+        status=launch.status,
+        starts=launch.starts,
+        contained=launch.contained,
+        diagnosis=diagnosis,
+        telling_lines=lines,
+        suggestion=f"{opening} The log says:\n\n{lines}" if opening and lines else opening,
+        pane_paths=[pane_path(launch.key, pane) for pane in (1, 2)],
+    )

@@ -1,0 +1,75 @@
+"""A grader's own runs in a study, known by their codes."""
+
+from django.core.paginator import Page, Paginator
+from django.db.models import Count, Q
+
+from benchmark.studies.models import Criterion
+from grading.accounts.access import Need, study_for
+from grading.accounts.models import Person
+from grading.blinding.types import BlindQueue, BlindRow
+from grading.scoring import claims
+from grading.scoring.gradings import grader_topic
+from grading.scoring.models import Correction, Grading
+
+PAGE_SIZE = 50
+
+
+class Queue:
+    def __init__(self, person: Person, slug: str) -> None:
+        self._person = person
+        self._study, self.standing = study_for(person, slug, Need.GRADE)
+        self._gradings = claims.own_gradings(self._study, person)
+        self.topic = grader_topic(person.pk)
+
+    def summary(self) -> BlindQueue:
+        is_open = Q(state=Grading.State.OPEN)
+        counts = self._gradings.aggregate(
+            submitted=Count("pk", filter=Q(state=Grading.State.SUBMITTED)),
+            unfinished=Count("pk", filter=is_open & Q(waiting=False)),
+            on_hold=Count("pk", filter=is_open & Q(waiting=True)),
+        )
+        return BlindQueue(
+            submitted=counts["submitted"],
+            unfinished=counts["unfinished"],
+            waiting=counts["on_hold"],
+            unclaimed=claims.claimable(self._study, self._person).count(),
+            blind=not self.standing.allows(Need.RESULTS),
+        )
+
+    def page(self, number: str | None) -> Page[BlindRow]:
+        """Open ones first, and then the newest: an order that says nothing about the runs."""
+        sizes = dict(
+            Criterion.objects.active()
+            .filter(task__study=self._study)
+            .values_list("task_id")
+            .annotate(Count("pk"))
+        )
+        with_outcome = Q(marks__outcome__gt="", marks__criterion__retired_at=None)
+        counted = Q(corrections__state__in=Correction.COUNTED)
+        found = (
+            self._gradings.order_by("state", "-pk")
+            .annotate(
+                marked=Count("marks", filter=with_outcome, distinct=True),
+                sent=Count("corrections", filter=counted, distinct=True),
+            )
+            .values("code", "state", "waiting", "marked", "sent", "created_at", "run__task_id")
+        )
+        rows = []
+        for row in found:
+            state, label = row["state"], Grading.State(row["state"]).label
+            if row["waiting"]:
+                state, label = "sent", "Waiting for a correction"
+            size = sizes.get(row["run__task_id"], 0)
+            rows.append(
+                BlindRow(
+                    row["code"], state, label, row["marked"], size, row["sent"], row["created_at"]
+                )
+            )
+        return Paginator(rows, PAGE_SIZE).get_page(number)
+
+    def prepare_next(self) -> None:
+        claims.prepare_next(self._study, self._person)
+
+    def next_code(self, *, passing: str = "") -> str | None:
+        grading = claims.next_grading(self._study, self._person, passing=passing)
+        return grading.code if grading else None

@@ -1,0 +1,117 @@
+"""The allow-list: everything that a grader's pages, fragments and sockets are built from.
+
+None of these types may hold a configuration, a run's name or id, a path, a cost, a token count,
+an agent's timing, or a model instance through which a template could reach one.
+"""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+
+@dataclass(frozen=True)
+class BlindCriterion:
+    key: str
+    title: str
+    steps: list[str]
+    passing: str
+    failing: str
+    layer: str
+    mode: str
+    panes: int
+    version: int
+    outcome: str
+    state: str  # The outcome, or for one in between: "failing", "blocked" or "".
+    remark: str  # Where it stands, in words.
+    reason: str
+    note: str
+    screenshots: list[tuple[int, str]]  # Each one's number and digest.
+    needs_attention: bool
+    invites_recheck: bool
+    can_block: bool
+    would_block: list[str]  # Its dependents that are not judged yet.
+    needs_message: bool  # To be marked after one correction.
+    needs_reason: bool  # To be marked broken.
+    draft: int | None  # The number of a draft that names it.
+
+
+@dataclass(frozen=True)
+class BlindRating:
+    key: str
+    title: str
+    guidance: str
+    value: int | None
+
+
+@dataclass(frozen=True)
+class BlindCorrection:
+    number: int
+    version: int
+    message: str
+    keys: list[str]
+    state: str
+    state_label: str
+    recorded: bool
+    undelivered: bool
+    revision: int | None
+    transcripts: int
+    can_withdraw: bool
+    can_attach_artifact: bool
+
+
+@dataclass(frozen=True)
+class BlindLaunch:
+    mode: str
+    status: str
+    starts: int
+    contained: bool
+    diagnosis: str
+    telling_lines: str
+    suggestion: str  # A draft correction, where the failure is the artifact's.
+    pane_paths: list[str]
+
+
+@dataclass(frozen=True)
+class BlindGrading:
+    code: str
+    task_title: str
+    submitted: bool
+    blind: bool
+    recorded: bool
+    revision: int
+    round: int
+    criteria: list[BlindCriterion]
+    ratings: list[BlindRating]
+    corrections: list[BlindCorrection]
+    launches: list[BlindLaunch]
+    marked: int
+    drafts: int
+    waiting: bool
+    why_not_send: str
+    why_not_submit: str
+
+
+@dataclass(frozen=True)
+class BlindDocument:
+    number: int
+    name: str
+    html: str = ""
+
+
+@dataclass(frozen=True)
+class BlindRow:
+    code: str
+    state: str
+    state_label: str
+    marked: int
+    criteria: int
+    corrections: int
+    began: datetime
+
+
+@dataclass(frozen=True)
+class BlindQueue:
+    submitted: int
+    unfinished: int
+    waiting: int
+    unclaimed: int
+    blind: bool

@@ -1,0 +1,87 @@
+"""The demo's two studies, and the three people who work in them."""
+
+from dataclasses import asdict, dataclass
+
+from django.db import transaction
+
+from benchmark.artifacts import store
+from benchmark.sandbox.actions import smoke_test
+from benchmark.studies import rubric
+from benchmark.studies.actions import LevelBook, add_task
+from benchmark.studies.models import Route, RunLevel, Study, Usage
+from benchmark.studies.spend import Spend
+from grading.accounts.actions import add_role
+from grading.accounts.models import Person, Role
+from grading.console.actions import create_study
+from grading.demo import variants
+from grading.demo.simulated import create_simulated_study
+
+LIVE = "live"
+# With this seed the grader first meets a fault that a correction repairs.
+SEED = 1
+
+
+@dataclass(frozen=True)
+class DemoRun:
+    model: str
+    effort: str
+    look: str
+    cost: float
+    faults: tuple[str, ...] = ()
+    cannot_fix: tuple[str, ...] = ()
+
+    @property
+    def name(self) -> str:
+        return f"{self.model}-{self.effort}-{list(variants.LOOKS).index(self.look) + 1}".lower()
+
+
+RUNS = [
+    DemoRun("Kestrel", "Low", "hindsight", 1.42, ("drag-broken",)),
+    DemoRun("Kestrel", "Low", "tidepool", 1.18, ("build-fails",)),
+    DemoRun("Kestrel", "High", "fireside", 2.31),
+    DemoRun("Kestrel", "High", "afterglow", 2.66, ("comments-not-live",)),
+    DemoRun("Osprey", "Low", "huddle", 2.05, ("crashes-at-start", "export-broken")),
+    DemoRun("Osprey", "Low", "debrief", 1.87, ("data-lost",), cannot_fix=("data-lost",)),
+    DemoRun("Osprey", "High", "lookback", 3.74),
+    DemoRun("Osprey", "High", "lantern", 3.29),
+]
+
+
+@transaction.atomic
+def seed() -> list[Person]:
+    """Creates whatever is missing, and returns one person per role."""
+    live = Study.objects.filter(slug=LIVE).first() or _create_live_study()
+    simulated = Study.objects.filter(slug="simulated").first() or create_simulated_study()
+    for role in (Role.LEAD, Role.EXPORTER):
+        add_role(simulated, role.value, role, actor=None)
+    return [add_role(live, role.value, role, actor=None) for role in Role]
+
+
+def _create_live_study() -> Study:
+    study = create_study(
+        LIVE,
+        "Live demo",
+        actor=None,
+        description=(
+            "Eight real apps to launch and grade. Their faults are planted, the agent is a script, "
+            "and the models and costs are simulated."
+        ),
+        simulated=True,
+        route=Route.AUTOMATIC,
+        seed=SEED,
+    )
+    task = add_task(study, rubric.built_in("retro-board"))
+    levels = LevelBook(study)
+    for each in RUNS:
+        run = study.runs.create(
+            task=task,
+            name=each.name,
+            agent="scripted",
+            agent_settings={"model": each.model, "cannot_fix": each.cannot_fix},
+            notes=f"Planted faults: {', '.join(each.faults) or 'none'}.",
+        )
+        RunLevel.objects.bulk_create(levels.rows(run, {"model": each.model, "effort": each.effort}))
+        run.usages.create(scope=Usage.Scope.DELIVERY, **asdict(Spend(cost=each.cost)))
+        artifact = store.save_contents(variants.files(each.look, each.faults))
+        smoke_test(run.revisions.create(artifact=artifact))
+    return study

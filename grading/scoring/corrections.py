@@ -1,0 +1,244 @@
+"""A correction's way from draft to answer."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from django.utils import timezone
+
+from benchmark.artifacts.intake import StoredFile
+from benchmark.artifacts.models import Artifact
+from benchmark.jobs import notices, queue
+from benchmark.studies.models import Route, Usage
+from benchmark.studies.spend import Spend
+from grading.scoring import history, launches, marks
+from grading.scoring.gradings import announce, changing, grader_topic
+from grading.scoring.models import Correction, Grading
+from grading.scoring.refusals import Refused, Stale, typed
+from grading.scoring.rules import Progress
+
+State = Correction.State
+
+
+@dataclass(frozen=True)
+class Answer:
+    """What came back. On the recorded route, that may be nothing."""
+
+    artifact: Artifact | None = None
+    transcripts: Sequence[StoredFile] = ()
+    reply: str = ""
+    spend: Spend | None = None
+
+
+def route_of(grading: Grading) -> str:
+    """A run that no adapter can resume is corrected by hand, whatever the study's route."""
+    return grading.study.route if grading.run.agent else Route.RECORDED
+
+
+def write(
+    grading: Grading, number: int, message: str, keys: Sequence[str], *, version: int = 0
+) -> None:
+    """Saves a draft. A new one has the next number and version 0, so a repeat is not doubled."""
+    with changing(grading) as progress:
+        _write(progress, number, message, keys, version)
+
+
+def _write(
+    progress: Progress, number: int, message: str, keys: Sequence[str], version: int
+) -> Correction:
+    grading = progress.grading
+    if not (message := typed(message).strip()):
+        raise Refused("Write the message first.")
+    named = [progress.mark(key) for key in keys]
+    if version == 0 and number == len(progress.corrections) + 1:
+        correction, before = Correction(grading=grading, number=number), None
+    else:
+        correction = progress.correction(number)
+        before = _summary(correction)
+        if correction.version != version or correction.state != State.DRAFT:
+            raise Stale(f"Not saved: correction {number} was changed in another tab.")
+    for mark in named:
+        if before is None or mark.criterion.key not in before["criteria"]:
+            marks.record_failure(progress, mark)
+    correction.message = message
+    correction.version += 1
+    correction.save()
+    correction.criteria.set(mark.criterion for mark in named)
+    _log(correction, "wrote a correction", before=before, after=_summary(correction))
+    return correction
+
+
+def can_withdraw(correction: Correction) -> bool:
+    # On the recorded route, only the grader knows whether it was really sent.
+    unsure = correction.state == State.SENT and correction.route == Route.RECORDED
+    return unsure or correction.state in (State.DRAFT, State.QUEUED)
+
+
+def withdraw(grading: Grading, number: int) -> None:
+    with changing(grading) as progress:
+        correction = progress.correction(number)
+        if not can_withdraw(correction):
+            raise Refused(f"Correction {number} can no longer be withdrawn.")
+        _move(correction, State.WITHDRAWN)
+        _send_next(progress)
+
+
+def send(grading: Grading) -> None:
+    """Queues all drafts. They go to the agent one at a time."""
+    with changing(grading) as progress:
+        if not (drafts := progress.in_state(State.DRAFT)):
+            raise Refused("There is no draft to send.")
+        if problem := progress.why_not_send():
+            raise Refused(problem)
+        for draft in drafts:
+            draft.queued_at, draft.fault = timezone.now(), ""
+            _move(draft, State.QUEUED)
+        _send_next(progress)
+
+
+def _send_next(progress: Progress) -> None:
+    grading = progress.grading
+    queued = progress.in_state(State.QUEUED)
+    if queued and not progress.in_state(State.SENT):
+        _dispatch(progress, queued[0])
+    announce(grading)
+
+
+def _dispatch(progress: Progress, correction: Correction) -> None:
+    correction.route = route_of(progress.grading)
+    correction.asked_of = progress.grading.revision
+    correction.sent_at = timezone.now()
+    _move(correction, State.SENT)
+    if correction.route == Route.AUTOMATIC:
+        queue.enqueue("scoring.ask_agent", correction_id=correction.pk)
+
+
+def take_answer(correction: Correction, answer: Answer) -> None:
+    """The agent's own answer. One that comes twice, or late, is dropped."""
+    with changing(correction.grading) as progress:
+        correction = progress.correction(correction.number)
+        if correction.state == State.SENT:
+            _close(progress, correction, answer)
+            grading = progress.grading
+            notices.announce(grader_topic(grading.grader_id), f"answered {grading.code}")
+
+
+def take_back(correction: Correction, fault: str) -> None:
+    """It never reached the agent, so it is a draft again and uses up nothing."""
+    with changing(correction.grading) as progress:
+        correction = progress.correction(correction.number)
+        if correction.state == State.SENT:
+            correction.fault, correction.sent_at = fault, None
+            _move(correction, State.DRAFT)
+            _send_next(progress)
+
+
+def can_attach_artifact(grading: Grading, correction: Correction) -> bool:
+    """A result applies only to the revision that it was asked of."""
+    latest = correction.state == State.SENT or correction.round == grading.round
+    return latest and correction.result is None and correction.asked_of_id == grading.revision_id
+
+
+def attach(grading: Grading, number: int, answer: Answer) -> None:
+    """The recorded route: the grader brings what came back, or goes on without it."""
+    with changing(grading) as progress:
+        grading, correction = progress.grading, progress.correction(number)
+        if correction.route != Route.RECORDED or correction.state not in Correction.COUNTED:
+            raise Refused(f"Correction {number} is not one that you recorded as sent.")
+        if answer.artifact and not can_attach_artifact(grading, correction):
+            raise Refused(f"The app has moved on since correction {number} was asked of it.")
+        if answer.artifact or answer.transcripts:
+            grading.handled_identifying_material = True
+            grading.save(update_fields=["handled_identifying_material"])
+        if correction.state == State.SENT:
+            _close(progress, correction, answer)
+        else:
+            _keep(progress, correction, answer)
+            announce(grading)
+
+
+def after_one_correction(
+    grading: Grading, seen: marks.Seen, *, message: str = "", fixed_by: int | None = None
+) -> None:
+    """Marks a criterion that works now.
+
+    Where no correction is on record for it, `fixed_by` names another's that repaired it too, or,
+    on the recorded route, `message` is what was sent elsewhere.
+    """
+    with marks.judging(grading, seen) as (progress, mark):
+        if fixed_by is not None:
+            began = progress.correction(fixed_by).round
+            if began is None:
+                raise Refused(f"Correction {fixed_by} has not been answered yet.")
+            mark.failed_rounds = sorted({*mark.failed_rounds, began - 1})
+        elif message.strip():
+            _record_sent_elsewhere(progress, message, seen.key)
+        for correction in progress.naming(mark, State.SENT):
+            if correction.route == Route.RECORDED:
+                _close(progress, correction, Answer())
+        marks.works_now(progress, mark, seen.mode)
+
+
+def _record_sent_elsewhere(progress: Progress, message: str, key: str) -> None:
+    if route_of(progress.grading) != Route.RECORDED:
+        raise Refused("In this study corrections are sent from here. Press c to write one.")
+    if in_flight := progress.in_state(State.SENT):
+        raise Refused(f"Finish correction {in_flight[0].number} first, in the Corrections tab.")
+    correction = _write(progress, len(progress.corrections) + 1, message, [key], 0)
+    progress.corrections.append(correction)
+    _dispatch(progress, correction)
+
+
+def _close(progress: Progress, correction: Correction, answer: Answer) -> None:
+    grading = progress.grading
+    grading.round += 1
+    grading.save(update_fields=["round"])
+    correction.round, correction.answered_at = grading.round, timezone.now()
+    _keep(progress, correction, answer)
+    _move(correction, State.ANSWERED)
+    _send_next(progress)
+
+
+def _keep(progress: Progress, correction: Correction, answer: Answer) -> None:
+    grading = progress.grading
+    run, kept = grading.run, dict[str, Any]()
+    if answer.artifact:
+        correction.result = grading.revision = run.revisions.create(
+            artifact=answer.artifact,
+            owner=grading.owner_key,
+            parent=grading.revision,
+            number=grading.revision.number + 1 if grading.revision else 0,
+        )
+        grading.save(update_fields=["revision"])
+        launches.move_to_new_revision(progress)
+        kept["revision"] = grading.revision.number
+    for file in answer.transcripts:
+        correction.transcripts.get_or_create(
+            run=run, owner=grading.owner_key, blob=file.blob, defaults=asdict(file)
+        )
+        kept.setdefault("transcripts", []).append(file.blob)
+    if answer.spend:
+        correction.usage = run.usages.create(scope=Usage.Scope.CORRECTION, **asdict(answer.spend))
+    correction.reply = answer.reply or correction.reply
+    correction.save()
+    if kept:
+        _log(correction, "kept a result", after=kept, by_grader=correction.route == Route.RECORDED)
+
+
+def _move(correction: Correction, state: str) -> None:
+    before, correction.state = correction.state, state
+    correction.version += 1
+    correction.save()
+    from_the_agent = before == State.SENT and correction.route == Route.AUTOMATIC
+    _log(correction, "moved a correction", before=before, after=state, by_grader=not from_the_agent)
+
+
+def _log(correction: Correction, action: str, *, by_grader: bool = True, **change: Any) -> None:
+    grading = correction.grading
+    actor = grading.grader if by_grader else None
+    history.record(grading, actor, action, f"correction {correction.number}", **change)
+
+
+def _summary(correction: Correction) -> dict[str, Any]:
+    keys = [criterion.key for criterion in correction.criteria.all()]
+    return {"message": correction.message, "criteria": keys}

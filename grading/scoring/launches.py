@@ -1,0 +1,73 @@
+"""Which launches a grading needs, and having them ready before the grader asks."""
+
+from collections.abc import Iterable
+
+from django.db.models import QuerySet
+
+from benchmark.artifacts.models import Revision
+from benchmark.sandbox import actions as sandbox
+from benchmark.sandbox.models import Launch
+from benchmark.sandbox.smoke import modes_for
+from benchmark.studies.models import Criterion, Mode, Study
+from grading.accounts.models import Person
+from grading.scoring.models import Grading
+from grading.scoring.rules import Progress
+
+
+def usual_mode(criteria: Iterable[Criterion], revision: Revision) -> str:
+    """The mode of the criteria that name none."""
+    checked = any(criterion.mode == Mode.CONTAINER for criterion in criteria)
+    return Mode.CONTAINER if checked else modes_for(revision)[0]
+
+
+def start(progress: Progress) -> None:
+    """Starts or resumes the current revision, in each mode that a criterion needs."""
+    grading = progress.grading
+    if grading.revision:
+        for mode in dict.fromkeys(modes_of(progress).values()):
+            sandbox.launch(grading.revision, grading.owner_key, mode)
+
+
+def modes_of(progress: Progress) -> dict[str, str]:
+    criteria = [mark.criterion for mark in progress.marks.values()]
+    revision = progress.grading.revision
+    usual: str = Mode.DEV
+    if revision and not progress.container_ended_broken():
+        usual = usual_mode(criteria, revision)
+    return {criterion.key: criterion.mode or usual for criterion in criteria}
+
+
+def move_to_new_revision(progress: Progress) -> None:
+    grading = progress.grading
+    if grading.revision:
+        sandbox.release(grading.owner_key, keep=grading.revision)
+        start(progress)
+        sandbox.smoke_test(grading.revision)
+
+
+def _ahead_of(study: Study, person: Person) -> str:
+    return f"ahead-{study.pk}-{person.pk}"
+
+
+def prepare(study: Study, person: Person, revision: Revision | None) -> None:
+    """Starts the run that the person will be given next. It stays free for others to claim."""
+    owner = _ahead_of(study, person)
+    sandbox.release(owner, keep=revision)
+    if revision:
+        criteria = list(Criterion.objects.active().filter(task_id=revision.run.task_id))
+        usual = usual_mode(criteria, revision)
+        for mode in dict.fromkeys(criterion.mode or usual for criterion in criteria):
+            sandbox.launch(revision, owner, mode, ahead=True)
+
+
+def take_prepared(progress: Progress, person: Person) -> None:
+    grading = progress.grading
+    if grading.revision:
+        sandbox.hand_over(grading.revision, _ahead_of(grading.study, person), grading.owner_key)
+        start(progress)
+
+
+def current(grading: Grading) -> QuerySet[Launch]:
+    return Launch.objects.filter(
+        owner=grading.owner_key, revision=grading.revision, released_at=None
+    ).order_by("mode")

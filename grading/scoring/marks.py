@@ -1,0 +1,181 @@
+"""A grader's verdicts on criteria."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+from django.utils import timezone
+
+from grading.scoring import history
+from grading.scoring.gradings import changing
+from grading.scoring.models import Correction, Grading, Mark, Outcome
+from grading.scoring.refusals import Refused, Stale, typed
+from grading.scoring.rules import PENDING, Progress, is_failing
+
+
+@dataclass(frozen=True)
+class Seen:
+    """What the page showed when the grader acted on a criterion."""
+
+    key: str
+    version: int
+    revision: int
+    mode: str = ""
+
+
+@contextmanager
+def judging(grading: Grading, seen: Seen) -> Iterator[tuple[Progress, Mark]]:
+    with changing(grading) as progress:
+        mark = progress.mark(seen.key)
+        revision = progress.grading.revision
+        if revision and revision.number != seen.revision:
+            raise Stale(f"Not saved: revision {revision.number} has arrived. Judge it on that.")
+        if mark.version != seen.version:
+            raise Stale(
+                f"Not saved: criterion {seen.key} was changed in another tab. "
+                "This page now shows what is stored."
+            )
+        yield progress, mark
+
+
+def first_try(grading: Grading, seen: Seen) -> None:
+    with judging(grading, seen) as (progress, mark):
+        if progress.earlier_failures(mark):
+            raise Refused(
+                f"Criterion {seen.key} was seen to fail, so it is no first try. "
+                "If it works now, press 2."
+            )
+        _refuse_while_pending(progress, mark)
+        store(progress, mark, Outcome.FIRST_TRY, worked=True, mode=seen.mode)
+
+
+def works_now(progress: Progress, mark: Mark, mode: str) -> None:
+    """After one correction; or, where that one was not enough, broken and worked in the end."""
+    if progress.grading.round in mark.failed_rounds:
+        _refuse_while_pending(progress, mark)
+    if not progress.earlier_failures(mark):
+        raise Refused(
+            f"No correction has been answered since criterion {mark.criterion.key} failed. "
+            "After one correction needs its message: press c to write it."
+        )
+    enough = not progress.needed_more_than_one(mark)
+    outcome = Outcome.AFTER_ONE_CORRECTION if enough else Outcome.BROKEN
+    store(progress, mark, outcome, worked=True, mode=mode)
+
+
+def fails(grading: Grading, seen: Seen) -> None:
+    with judging(grading, seen) as (progress, mark):
+        record_failure(progress, mark, seen.mode)
+
+
+def record_failure(progress: Progress, mark: Mark, mode: str = "") -> None:
+    """It waits for its one correction, unless it has had that."""
+    outcome = Outcome.BROKEN if progress.was_corrected(mark) else ""
+    store(progress, mark, outcome, worked=False, mode=mode or mark.mode)
+
+
+def broken(
+    grading: Grading, seen: Seen, *, reason: str = "", blocks_dependents: bool = False
+) -> None:
+    with judging(grading, seen) as (progress, mark):
+        reason = typed(reason).strip()
+        if not progress.was_corrected(mark):
+            _refuse_while_pending(progress, mark)
+            if not reason:
+                raise Refused(
+                    "Broken with no correction needs a reason, or the criterion that blocks it."
+                )
+        store(progress, mark, Outcome.BROKEN, worked=False, mode=seen.mode, reason=reason)
+        if blocks_dependents:
+            for other in progress.unjudged(progress.dependents(mark)):
+                store(progress, other, Outcome.BROKEN, mode=seen.mode, blocker=mark)
+
+
+def blocked(grading: Grading, seen: Seen, by: str, reason: str = "") -> None:
+    """Out of reach is not seen to fail: once reached, it can still be a first try."""
+    with judging(grading, seen) as (progress, mark):
+        blocker = progress.mark(by)
+        if blocker is mark or not is_failing(blocker):
+            raise Refused(f"Criterion {by} is not failing, so it blocks nothing. Mark it first.")
+        _refuse_while_pending(progress, mark)
+        reason = typed(reason).strip()
+        store(progress, mark, Outcome.BROKEN, mode=seen.mode, reason=reason, blocker=blocker)
+
+
+def not_judged(grading: Grading, seen: Seen, reason: str) -> None:
+    with judging(grading, seen) as (progress, mark):
+        if not (reason := typed(reason).strip()):
+            raise Refused("Say why it cannot be judged.")
+        _refuse_while_pending(progress, mark)
+        store(progress, mark, Outcome.NOT_JUDGED, reason=reason)
+
+
+def clear(grading: Grading, seen: Seen) -> None:
+    """Takes back this round's verdict. Earlier failures stay on record."""
+    with judging(grading, seen) as (progress, mark):
+        _refuse_while_pending(progress, mark)
+        store(progress, mark, "")
+
+
+def _refuse_while_pending(progress: Progress, mark: Mark) -> None:
+    for correction in progress.naming(mark, *PENDING):
+        cure = (
+            "Send it and check the result, or withdraw it."
+            if correction.state == Correction.State.DRAFT
+            else "Wait for the answer, then check again."
+        )
+        raise Refused(
+            f"Correction {correction.number} names criterion {mark.criterion.key}. {cure}"
+        )
+
+
+def store(
+    progress: Progress,
+    mark: Mark,
+    outcome: str,
+    *,
+    worked: bool | None = None,
+    mode: str = "",
+    reason: str = "",
+    blocker: Mark | None = None,
+) -> None:
+    """Replaces the verdict. `worked` is what was seen in this round; None is nothing."""
+    grading = progress.grading
+    before = _summary(progress, mark)
+    now = grading.round
+    mark.failed_rounds = sorted(set(mark.failed_rounds) - {now}) + [now] * (worked is False)
+    mark.passed_rounds = sorted(set(mark.passed_rounds) - {now}) + [now] * (worked is True)
+    mark.regression = any(p < f for p in mark.passed_rounds for f in mark.failed_rounds)
+    mark.outcome, mark.reason, mark.mode = outcome, reason, mode
+    mark.worked_in_the_end = outcome == Outcome.BROKEN and worked is True
+    mark.blocked_by = blocker.criterion if blocker else None
+    mark.revision = grading.revision
+    mark.version += 1
+    mark.updated_at = timezone.now()
+    mark.save()
+    after = _summary(progress, mark)
+    history.record(
+        grading, grading.grader, "marked", mark.criterion.key, before=before, after=after
+    )
+    if not is_failing(mark):
+        for other in progress.marks.values():
+            if other.blocked_by_id == mark.criterion_id:
+                store(progress, other, "")  # It is within reach again, and must be judged.
+
+
+def _summary(progress: Progress, mark: Mark) -> dict[str, Any]:
+    blocker = progress.blocker(mark)
+    facts = {
+        "outcome": mark.outcome,
+        "reason": mark.reason,
+        "blocked_by": blocker.criterion.key if blocker else "",
+        "worked_in_the_end": mark.worked_in_the_end,
+        "regression": mark.regression,
+        "failed_rounds": mark.failed_rounds,
+        "mode": mark.mode,
+    }
+    summary = {name: value for name, value in facts.items() if value}
+    if summary and mark.revision:
+        summary["revision"] = mark.revision.number
+    return summary

@@ -1,0 +1,133 @@
+"""What follows from a grading's marks and corrections. Nothing here writes.
+
+Time is counted in rounds: round 0 is the delivery, and each answered correction begins the next.
+"""
+
+from collections.abc import Iterable
+
+from benchmark.studies.models import Criterion, Mode
+from grading.scoring.models import Correction, Grading, Mark, Outcome
+from grading.scoring.refusals import Refused
+
+PENDING = (Correction.State.DRAFT, Correction.State.QUEUED, Correction.State.SENT)
+
+
+def listed(marks: Iterable[Mark]) -> str:
+    keys = [mark.criterion.key for mark in marks]
+    if len(keys) == 1:
+        return f"criterion {keys[0]}"
+    return f"criteria {', '.join(keys[:-1])} and {keys[-1]}"
+
+
+def is_failing(mark: Mark) -> bool:
+    """Seen to fail for reasons of its own, and not seen to work since."""
+    return (
+        bool(mark.failed_rounds)
+        and mark.outcome in ("", Outcome.BROKEN)
+        and not (mark.blocked_by_id or mark.worked_in_the_end)
+    )
+
+
+class Progress:
+    """A grading with its corrections, and a mark, perhaps unsaved, for each active criterion."""
+
+    def __init__(self, grading: Grading) -> None:
+        self.grading = grading
+        saved = {mark.criterion_id: mark for mark in grading.marks.all()}
+        self.marks: dict[str, Mark] = {}
+        for criterion in Criterion.objects.active().filter(task_id=grading.run.task_id):
+            mark = saved.get(criterion.pk) or Mark(grading=grading)
+            mark.criterion = criterion
+            self.marks[criterion.key] = mark
+        self.corrections = list(
+            grading.corrections.select_related("result").prefetch_related("criteria")
+        )
+
+    def mark(self, key: str) -> Mark:
+        if key not in self.marks:
+            raise Refused("The rubric has no such criterion. Reload the page.")
+        return self.marks[key]
+
+    def correction(self, number: int) -> Correction:
+        for correction in self.corrections:
+            if correction.number == number:
+                return correction
+        raise Refused("There is no such correction. Reload the page.")
+
+    def in_state(self, *states: str) -> list[Correction]:
+        return [correction for correction in self.corrections if correction.state in states]
+
+    def naming(self, mark: Mark, *states: str) -> list[Correction]:
+        return [each for each in self.in_state(*states) if mark.criterion in each.criteria.all()]
+
+    def blocker(self, mark: Mark) -> Mark | None:
+        return next((m for m in self.marks.values() if m.criterion_id == mark.blocked_by_id), None)
+
+    def earlier_failures(self, mark: Mark) -> list[int]:
+        """These are on record for good. One of this round can still be taken back."""
+        return [number for number in mark.failed_rounds if number < self.grading.round]
+
+    def was_corrected(self, mark: Mark) -> bool:
+        return bool(self.naming(mark, Correction.State.ANSWERED))
+
+    def needed_more_than_one(self, mark: Mark) -> bool:
+        """Whether it failed again after its own correction, or was named in a second."""
+        rounds = [each.round or 0 for each in self.naming(mark, Correction.State.ANSWERED)]
+        failures = self.earlier_failures(mark)
+        return len(rounds) > 1 or any(failed >= fixed for fixed in rounds for failed in failures)
+
+    def awaits_check(self, mark: Mark) -> bool:
+        """It failed, a correction has been answered since, and none of its own is on its way."""
+        return (
+            is_failing(mark)
+            and self.grading.round not in mark.failed_rounds
+            and not self.naming(mark, *PENDING)
+        )
+
+    def invites_recheck(self, mark: Mark) -> bool:
+        worked = mark.outcome in (Outcome.FIRST_TRY, Outcome.AFTER_ONE_CORRECTION)
+        return worked and self.grading.round not in mark.passed_rounds
+
+    def dependents(self, mark: Mark) -> list[Mark]:
+        """Whatever depends on it, directly or not, in the rubric's order."""
+        found = {mark.criterion.key}
+        while more := {
+            key
+            for key, other in self.marks.items()
+            if key not in found and found.intersection(other.criterion.depends_on)
+        }:
+            found |= more
+        return [other for key, other in self.marks.items() if key in found and other is not mark]
+
+    def unjudged(self, marks: Iterable[Mark]) -> list[Mark]:
+        return [mark for mark in marks if not mark.outcome and not mark.failed_rounds]
+
+    def behind_a_failure(self) -> set[str]:
+        failing = filter(is_failing, self.marks.values())
+        return {other.criterion.key for mark in failing for other in self.dependents(mark)}
+
+    def container_ended_broken(self) -> bool:
+        return any(
+            mark.criterion.mode == Mode.CONTAINER
+            and mark.outcome == Outcome.BROKEN
+            and not mark.worked_in_the_end
+            for mark in self.marks.values()
+        )
+
+    def why_not_send(self) -> str:
+        """One fix can repair other things, which would then pass for first tries."""
+        behind = self.behind_a_failure()
+        within_reach = (mark for key, mark in self.marks.items() if key not in behind)
+        if waiting := self.unjudged(within_reach):
+            return f"Judge {listed(waiting)} before sending: one fix can repair other things."
+        return ""
+
+    def why_not_submit(self) -> str:
+        if pending := self.in_state(*PENDING):
+            number = pending[0].number
+            if pending[0].state == Correction.State.DRAFT:
+                return f"Send or withdraw correction {number} before submitting."
+            return f"Correction {number} has not been answered yet."
+        if missing := [mark for mark in self.marks.values() if not mark.outcome]:
+            return f"Mark {listed(missing)} before submitting."
+        return ""

@@ -1,0 +1,79 @@
+"""The shapes of the workbench's writes. The rules of grading are checked behind the desk."""
+
+from django import forms
+
+from grading.blinding.desk import MODES
+
+MODE_CHOICES = [(mode, mode) for mode in MODES]
+
+
+class Text(forms.CharField):
+    """Taken exactly as typed."""
+
+    def __init__(self) -> None:
+        super().__init__(required=False, strip=False)
+        self.validators.clear()  # A pasted log can hold a null, which must not cost the text.
+
+
+class Keys(forms.MultipleChoiceField):
+    def valid_value(self, value: str) -> bool:
+        return True  # Only the desk knows the rubric.
+
+
+class NoFields(forms.Form):
+    pass
+
+
+class CriterionForm(forms.Form):
+    key = forms.CharField()
+
+
+class MarkForm(CriterionForm):
+    version = forms.IntegerField()
+    revision = forms.IntegerField()
+    mode = forms.ChoiceField(choices=MODE_CHOICES, required=False)
+    kind = forms.CharField()
+    reason = Text()
+    blocked_by = forms.CharField(required=False)
+    blocks = forms.BooleanField(required=False)
+    message = Text()
+    fixed_by = forms.IntegerField(required=False)
+
+
+class NoteForm(CriterionForm):
+    text = Text()
+    replacing = Text()
+
+
+class RatingForm(forms.Form):
+    key = forms.CharField()
+    value = forms.IntegerField(required=False)
+    replacing = forms.IntegerField(required=False)
+
+
+class AddScreenshotForm(CriterionForm):
+    image = forms.FileField()
+
+
+class RemoveScreenshotForm(CriterionForm):
+    digest = forms.CharField()
+
+
+class NumberForm(forms.Form):
+    number = forms.IntegerField()
+
+
+class CorrectionForm(NumberForm):
+    version = forms.IntegerField()
+    message = Text()
+    keys = Keys(required=False)
+
+
+class ResultForm(NumberForm):
+    archive = forms.FileField(required=False, label="Corrected artifact")
+    transcript = forms.FileField(required=False)
+
+
+class LaunchForm(forms.Form):
+    mode = forms.ChoiceField(choices=MODE_CHOICES)
+    command = forms.CharField()

@@ -1,0 +1,83 @@
+"""The grader's pages. All that they show comes through `grading.blinding`."""
+
+from django.conf import settings
+from django.http import Http404, HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.http import require_GET, require_POST
+
+from grading.accounts.access import Need, SignedInRequest, requires
+from grading.blinding.desk import FRAME_ALLOW, FRAME_SANDBOX, Desk
+from grading.blinding.queue import Queue
+
+
+@requires(Need.SIGN_IN)
+@require_GET
+def my_gradings(request: SignedInRequest, slug: str) -> HttpResponse:
+    queue = Queue(request.user, slug)
+    if not request.htmx:
+        queue.prepare_next()
+    context = {
+        "standing": queue.standing,
+        "queue": queue.summary(),
+        "page": queue.page(request.GET.get("page")),
+    }
+    return render(request, "workbench/queue.html" + ("#queue" if request.htmx else ""), context)
+
+
+@requires(Need.SIGN_IN)
+@require_POST
+def grade_next(request: SignedInRequest, slug: str) -> HttpResponse:
+    code = Queue(request.user, slug).next_code(passing=request.POST.get("passing", ""))
+    return redirect("workbench", code) if code else redirect("my-gradings", slug)
+
+
+@requires(Need.SIGN_IN)
+@require_GET
+def workbench(request: SignedInRequest, code: str) -> HttpResponse:
+    desk = Desk(request.user, code)
+    desk.start_launches()
+    Queue(request.user, desk.standing.slug).prepare_next()
+    context = {
+        "standing": desk.standing,
+        "grading": desk.show(),
+        "csrf_cookie": settings.CSRF_COOKIE_NAME,
+        "frame_sandbox": FRAME_SANDBOX,
+        "frame_allow": FRAME_ALLOW,
+    }
+    return render(request, "workbench/workbench.html", context)
+
+
+@requires(Need.SIGN_IN)
+@require_GET
+def state(request: SignedInRequest, code: str) -> HttpResponse:
+    return render_state(request, Desk(request.user, code))
+
+
+def render_state(
+    request: SignedInRequest, desk: Desk, *, refusal: str = "", status: int = 200
+) -> HttpResponse:
+    """Every part of the workbench that can change, for htmx to swap in by id."""
+    context = {"standing": desk.standing, "grading": desk.show(), "refusal": refusal}
+    return render(request, "workbench/state.html", context, status=status)
+
+
+@requires(Need.SIGN_IN)
+@require_GET
+def documentation(request: SignedInRequest, code: str) -> HttpResponse:
+    found = Desk(request.user, code).documentation()
+    if found is None:
+        raise Http404
+    number = request.GET.get("document", "")
+    context = {
+        "code": code,
+        "contents": found.contents(),
+        "document": found.read(int(number) if number.isdecimal() and len(number) < 9 else 0),
+    }
+    return render(request, "workbench/documentation.html", context)
+
+
+@requires(Need.SIGN_IN)
+@require_GET
+def screenshot(request: SignedInRequest, code: str, number: int) -> HttpResponse:
+    image, content_type = Desk(request.user, code).screenshot(number)
+    return HttpResponse(image, content_type=content_type)

@@ -1,0 +1,54 @@
+"""The workbench's writes. Each answers with the grading as it now stands, even when refused."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
+
+from django.forms import Form
+from django.http import HttpResponse
+from django.views.decorators.http import require_POST
+
+from grading.accounts.access import Need, SignedInRequest, View, requires
+from grading.blinding.desk import Desk, Refused, Seen, Stale, Verdict
+from grading.workbench import forms
+from grading.workbench.views import render_state
+
+
+def write(form_class: type[Form]) -> Callable[[Callable[..., None]], View]:
+    def decorate(action: Callable[..., None]) -> View:
+        @requires(Need.SIGN_IN)
+        @require_POST
+        @wraps(action)
+        def view(request: SignedInRequest, code: str) -> HttpResponse:
+            desk = Desk(request.user, code)
+            form = form_class(request.POST, request.FILES)
+            try:
+                if not form.is_valid():
+                    problems = (f"{each.label}: {each.errors[0]}" for each in form if each.errors)
+                    raise Refused(*problems)
+                action(desk, **form.cleaned_data)
+            except Refused as refusal:
+                status = 409 if isinstance(refusal, Stale) else 422
+                return render_state(request, desk, refusal=str(refusal), status=status)
+            return render_state(request, desk)
+
+        return view
+
+    return decorate
+
+
+@write(forms.MarkForm)
+def mark(desk: Desk, key: str, version: int, revision: int, mode: str, **verdict: Any) -> None:
+    desk.judge(Seen(key, version, revision, mode), Verdict(**verdict))
+
+
+note = write(forms.NoteForm)(Desk.write_note)
+rate = write(forms.RatingForm)(Desk.rate)
+add_screenshot = write(forms.AddScreenshotForm)(Desk.add_screenshot)
+remove_screenshot = write(forms.RemoveScreenshotForm)(Desk.remove_screenshot)
+write_correction = write(forms.CorrectionForm)(Desk.write_correction)
+send_corrections = write(forms.NoFields)(Desk.send_corrections)
+withdraw_correction = write(forms.NumberForm)(Desk.withdraw_correction)
+attach_result = write(forms.ResultForm)(Desk.attach_result)
+control_launch = write(forms.LaunchForm)(Desk.control_launch)
+submit = write(forms.NoFields)(Desk.submit)

@@ -1,0 +1,143 @@
+// The forms that cover the rubric: a correction, and the verdicts that need words.
+import * as rubric from "./rubric.js";
+import * as stage from "./stage.js";
+import { heading, write } from "./sync.js";
+
+let open = null;
+
+export const isOpen = () => open !== null;
+const behind = () => document.querySelectorAll("#rubric, #next-step");
+
+export function close() {
+  open?.close();
+  open = null;
+  for (const part of behind()) part.inert = false;
+  rubric.focus();
+}
+
+// `save` resolves to a refusal or "". Until it succeeds, the typed text outlives Cancel and reload.
+function show(id, subject, { text = "", save }) {
+  close();
+  const dialog = (open = document.getElementById(id));
+  const form = dialog.querySelector("form");
+  const problem = dialog.querySelector("[role=alert]");
+  const box = dialog.querySelector("textarea");
+  const slot = [document.body.dataset.code, id, subject].join(" ");
+  form.reset();
+  problem.hidden = true;
+  if (box) {
+    box.value = sessionStorage.getItem(slot) ?? text;
+    box.oninput = () => sessionStorage.setItem(slot, box.value);
+  }
+  let saving = false;
+  form.onsubmit = async (event) => {
+    event.preventDefault();
+    if (saving) return;
+    saving = true;
+    problem.textContent = await save(new FormData(form));
+    saving = false;
+    problem.hidden = !problem.textContent;
+    if (problem.hidden) {
+      sessionStorage.removeItem(slot);
+      if (open === dialog) close();
+    }
+  };
+  for (const part of behind()) part.inert = true;
+  dialog.show();
+  box?.focus();
+  return dialog;
+}
+
+function showVerdict(id, kind, text = "") {
+  const entry = rubric.current;
+  const save = async (fields) => {
+    const refusal = await rubric.judge(entry, kind, Object.fromEntries(fields));
+    if (!refusal) rubric.advance(entry);
+    return refusal;
+  };
+  const dialog = show(id, rubric.keyOf(entry), { text, save });
+  dialog.querySelector("[data-subject]").textContent = rubric.nameOf(entry);
+  return dialog;
+}
+
+function offer(field, none, choices) {
+  field.hidden = !choices.length;
+  const options = choices.map(([value, label]) => new Option(label, value));
+  field.querySelector("select").replaceChildren(new Option(none, ""), ...options);
+}
+
+export function notJudged() {
+  showVerdict("not-judged-composer", "not-judged");
+}
+
+export function broken() {
+  const facts = rubric.factsOf(rubric.current);
+  const dialog = showVerdict("broken-composer", "broken", facts.reason);
+  const blockers = rubric.criteria.filter(
+    (entry) => entry !== rubric.current && "canBlock" in rubric.factsOf(entry),
+  );
+  const choices = blockers.map((entry) => [rubric.keyOf(entry), rubric.nameOf(entry)]);
+  offer(dialog.querySelector("[data-blockers]"), "Nothing else", choices);
+
+  const dependents = dialog.querySelector("[data-dependents]");
+  const inDev = !stage.isReady(facts.mode) && stage.isReady("dev");
+  dependents.hidden = !facts.wouldBlock;
+  dependents.querySelector("input").checked = Boolean(facts.wouldBlock) && !inDev;
+  dependents.querySelector(".hint").textContent = inDev
+    ? `The app runs in dev mode, so ${facts.wouldBlock} can be judged there.`
+    : `${facts.wouldBlock} will be marked broken, as blocked by this one.`;
+}
+
+// "After one correction" was chosen with no message on record.
+export function askForMessage() {
+  const answered = [...document.querySelectorAll(".correction[data-state=answered]")];
+  if (!answered.length && !("recorded" in heading())) return correct();
+  const dialog = showVerdict("message-composer", "after-one-correction");
+  const choices = answered.map(({ dataset }) => [
+    dataset.number,
+    `Correction ${dataset.number}: ${dataset.message.slice(0, 50)}`,
+  ]);
+  offer(dialog.querySelector("[data-side-effect]"), "No other correction", choices);
+}
+
+export function correct() {
+  const entry = rubric.current;
+  if (!rubric.criteria.includes(entry)) return writeCorrection([]);
+  const { draft } = rubric.factsOf(entry);
+  if (draft) return editCorrection(document.querySelector(`.correction[data-number="${draft}"]`));
+  writeCorrection([rubric.keyOf(entry)], stage.suggestion());
+}
+
+// The failure of the launch on show belongs to the first criterion that is judged in its mode.
+export function suggest() {
+  const entry = rubric.criteria.find((each) => rubric.factsOf(each).mode === stage.mode);
+  const text = stage.suggestion();
+  if (!entry) return writeCorrection([], text);
+  rubric.select(entry);
+  correct();
+}
+
+export function writeCorrection(keys, text = "") {
+  const fresh = () => ({ number: Number(heading().corrections) + 1, version: 0 });
+  showCorrection(`new ${keys}`, keys, text, fresh);
+}
+
+export function editCorrection(card) {
+  const { number, version, message } = card.dataset;
+  const keys = [...card.querySelectorAll("[data-key]")].map(({ dataset }) => dataset.key);
+  showCorrection(number, keys, message, () => ({ number, version }));
+}
+
+function showCorrection(subject, keys, text, identity) {
+  const save = async (fields) => {
+    const refusal = await write("write", () => ({
+      ...identity(),
+      message: fields.get("message"),
+      keys: fields.getAll("keys"),
+    }));
+    if (!refusal) rubric.advance(rubric.current);
+    return refusal;
+  };
+  const dialog = show("correction-composer", subject, { text, save });
+  for (const box of dialog.querySelectorAll("[name=keys]")) box.checked = keys.includes(box.value);
+}

@@ -1,0 +1,158 @@
+// Binds keys, buttons and the socket to what the other modules do.
+import { follow } from "../socket.js";
+import { toast } from "../toast.js";
+import * as composers from "./composers.js";
+import * as log from "./log.js";
+import * as notes from "./notes.js";
+import * as rubric from "./rubric.js";
+import * as stage from "./stage.js";
+import { heading, inTurn, onState, refresh, writeOrTell } from "./sync.js";
+
+const { code } = document.body.dataset;
+const locked = "submitted" in heading();
+const numberOf = (element) => element.closest(".correction").dataset.number;
+const asks = (fact) => fact in rubric.factsOf(rubric.current);
+const onCriterion = (command) => () => rubric.criteria.includes(rubric.current) && command();
+let submitting = false;
+
+const reading = {
+  select: (element) => rubric.select(element.closest(".entry")),
+  next: () => rubric.move(1),
+  previous: () => rubric.move(-1),
+  ratings: rubric.selectRatings,
+  help: () => document.getElementById("keys").showModal(),
+  ...Object.fromEntries(stage.TABS.map((tab) => [tab, () => stage.showTab(tab)])),
+};
+
+const changing = {
+  "first-try": onCriterion(() => rubric.judgeCurrent("first-try")),
+  "after-one-correction": onCriterion(() =>
+    asks("needsMessage") ? composers.askForMessage() : rubric.judgeCurrent("after-one-correction"),
+  ),
+  broken: onCriterion(() =>
+    asks("needsReason") ? composers.broken() : rubric.judgeCurrent("broken"),
+  ),
+  fails: onCriterion(() => rubric.judgeCurrent("fails")),
+  "not-judged": onCriterion(composers.notJudged),
+  clear: onCriterion(() => rubric.judgeCurrent("clear")),
+  note: onCriterion(() => rubric.current.querySelector(".note").focus()),
+  rate: (button) => rubric.rate(button.closest(".entry"), button.ariaPressed === "true" ? "" : button.value),
+  "remove-screenshot": (button) => notes.removeScreenshot(rubric.current, button.dataset.digest),
+  correct: composers.correct,
+  suggest: composers.suggest,
+  close: composers.close,
+  "new-correction": () => composers.writeCorrection([]),
+  "edit-correction": (button) => composers.editCorrection(button.closest(".correction")),
+  withdraw: (button) => writeOrTell("withdraw", () => ({ number: numberOf(button) })),
+  "no-result": (button) => writeOrTell("attach", () => ({ number: numberOf(button) })),
+  send: async () => {
+    if ((await writeOrTell("send")) && "recorded" in heading()) stage.showTab("corrections");
+  },
+  submit,
+  // What the step is depends on the marks that are still on their way.
+  step: () => inTurn(() => document.querySelector("#step[data-command]")?.click()),
+  ...stage.commands,
+};
+
+const commands = locked ? reading : { ...reading, ...changing };
+
+const KEYS = {
+  3: "first-try",
+  2: "after-one-correction",
+  1: "broken",
+  c: "correct",
+  f: "fails",
+  x: "not-judged",
+  u: "clear",
+  n: "note",
+  v: "ratings",
+  s: "step",
+  j: "next",
+  k: "previous",
+  a: "app",
+  l: "logs",
+  d: "documentation",
+  m: "corrections",
+  p: "panes",
+  w: "phone",
+  r: "restart",
+  "?": "help",
+};
+
+async function submit() {
+  if (submitting) return;
+  submitting = true;
+  notes.saveAll();
+  if (await writeOrTell("submit")) document.getElementById("next-form").submit();
+  else submitting = false;
+}
+
+document.addEventListener("click", (event) => {
+  const link = event.target.closest(".document a[href]");
+  if (link) {
+    event.preventDefault();
+    document.querySelector(link.hash).click();
+  }
+  const element = event.target.closest("[data-command]");
+  commands[element?.dataset.command]?.(element);
+});
+
+document.addEventListener("submit", (event) => {
+  const form = event.target;
+  if (form.dataset.form !== "attach") return;
+  event.preventDefault();
+  const files = [...new FormData(form)].filter(([, file]) => file.name);
+  if (!files.length) return toast("Choose a file to attach.");
+  writeOrTell("attach", () => ({ number: numberOf(form), ...Object.fromEntries(files) }));
+});
+
+document.addEventListener("keydown", (event) => {
+  const { key, target } = event;
+  if (document.querySelector("dialog:modal") || event.isComposing) return;
+  if (key === "Escape") return composers.close();
+  if (key === "Enter" && (event.ctrlKey || event.metaKey)) {
+    const form = document.querySelector(".composer[open] form");
+    return form ? form.requestSubmit() : rubric.focus();
+  }
+  const typing = target.closest("input, textarea, select");
+  const chord = event.ctrlKey || event.metaKey || event.altKey;
+  if (typing || chord || composers.isOpen()) return;
+  // A key held down may move the cursor, but never marks.
+  if (event.repeat && !"jk".includes(key)) return;
+  if (!locked && rubric.onRating() && /^[1-5]$/.test(key)) return rubric.rateCurrent(key);
+  const command = commands[KEYS[key.toLowerCase()]];
+  if (command) {
+    event.preventDefault();
+    command();
+  }
+});
+
+let round = heading().round;
+let revision = heading().revision;
+onState(() => {
+  if ("submitted" in heading() !== locked && !submitting) return location.reload();
+  if (heading().revision !== revision) {
+    revision = heading().revision;
+    toast(`Revision ${revision} has arrived. Check what failed, and recheck what passed.`, "success");
+    stage.showNewRevision();
+  }
+  if (heading().round !== round) {
+    round = heading().round;
+    const busy = composers.isOpen() || document.activeElement.matches(".note");
+    if (!busy) rubric.advance();
+    rubric.setStage();
+  }
+});
+
+follow(`/sockets/grade/${code}/`, {
+  onOpen: refresh,
+  onMessage: (message) => {
+    const [event, about] = message.event.split(" ");
+    if (event === "log") log.receive(message);
+    else if (event !== "answered") refresh();
+    else if (about !== code) toast(`The correction for ${about} has been answered.`, "success");
+  },
+});
+
+stage.start({ locked, mode: rubric.factsOf(rubric.criteria[0]).mode, onRelease: rubric.focus });
+rubric.advance();

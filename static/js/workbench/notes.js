@@ -1,0 +1,76 @@
+// Notes save as they are typed, and a pasted image becomes a screenshot of the current criterion.
+import { toast } from "../toast.js";
+import * as rubric from "./rubric.js";
+import { onState, setUnsaved, write, writeOrTell } from "./sync.js";
+
+const PAUSE_BEFORE_SAVING = 600;
+
+class Note {
+  constructor(entry) {
+    this.entry = entry;
+    this.box = entry.querySelector(".note");
+    this.box.value = this.base = this.stored;
+    this.box.addEventListener("input", () => {
+      setUnsaved(this, true);
+      clearTimeout(this.timer);
+      this.timer = setTimeout(() => this.save(), PAUSE_BEFORE_SAVING);
+    });
+    this.box.addEventListener("blur", () => this.save());
+    onState(() => {
+      if (this.box.value === this.base && !this.sending) this.adopt(this.stored);
+    });
+  }
+
+  get stored() {
+    return rubric.factsOf(this.entry).note;
+  }
+
+  adopt(text) {
+    this.base = text;
+    if (this.box.value !== text) this.box.value = text;
+  }
+
+  async save() {
+    clearTimeout(this.timer);
+    if (this.sending) return;
+    if (this.box.value === this.base) return setUnsaved(this, false);
+    this.sending = true;
+    let text;
+    const refusal = await write("note", () => {
+      text = this.box.value;
+      return { key: rubric.keyOf(this.entry), text, replacing: this.base };
+    });
+    this.sending = false;
+    if (!refusal) {
+      this.base = text;
+      return this.save();
+    }
+    toast(refusal);
+    if (this.stored !== this.base) {
+      // Neither tab's words are lost: the grader sees both, and the next edit saves.
+      this.base = this.stored;
+      this.box.value = `${this.stored}\n${this.box.value}`;
+    }
+  }
+}
+
+const notes = rubric.criteria.map((entry) => new Note(entry));
+
+export function saveAll() {
+  for (const note of notes) note.save();
+}
+
+export function removeScreenshot(entry, digest) {
+  writeOrTell("remove-screenshot", () => ({ key: rubric.keyOf(entry), digest }));
+}
+
+document.addEventListener("paste", (event) => {
+  const images = [...event.clipboardData.files].filter(({ type }) => type.startsWith("image/"));
+  if (!images.length) return;
+  event.preventDefault();
+  const entry = rubric.current;
+  if (!rubric.criteria.includes(entry)) return toast("Choose a criterion, then paste again.");
+  for (const image of images) {
+    writeOrTell("add-screenshot", () => ({ key: rubric.keyOf(entry), image }));
+  }
+});

@@ -1,0 +1,80 @@
+// The two panes of one launch. The second loads only once it is first shown.
+import { connectPane } from "../preview/pane.js";
+
+const stage = document.getElementById("stage");
+const template = document.getElementById("pane-template");
+
+class Pane {
+  constructor(parent, number, address, onRelease) {
+    const element = template.content.firstElementChild.cloneNode(true);
+    const frame = element.querySelector("iframe");
+    const field = element.querySelector(".pane-path");
+    const link = element.querySelector("a");
+    frame.title = `The app, pane ${number}`;
+    frame.sandbox = stage.dataset.sandbox;
+    frame.allow = stage.dataset.allow;
+    element.querySelector(".pane-name").textContent = `Person ${number}`;
+    link.href = this.address = address;
+    parent.append(element);
+
+    this.link = connectPane(frame, {
+      onLeave: onRelease,
+      onPath: (path) => {
+        field.value = path;
+        link.href = this.link.href;
+      },
+    });
+    element.querySelector("[data-command=pane-back]").onclick = this.link.back;
+    element.querySelector("[data-command=pane-reload]").onclick = this.link.reload;
+    field.onkeydown = ({ key }) => {
+      if (key === "Enter") this.open({ path: field.value.replace(/^\/*/, "/") });
+    };
+  }
+
+  open(options) {
+    this.isOpen = true;
+    this.link.open(this.address, options);
+  }
+}
+
+export class PanePair {
+  constructor(addresses, onRelease) {
+    this.addresses = addresses;
+    this.element = document.createElement("div");
+    document.getElementById("frames").append(this.element);
+    this.panes = addresses
+      .split(" ")
+      .map((address, index) => new Pane(this.element, index + 1, address, onRelease));
+  }
+
+  // `starts` goes up with each restart, after which the pages must load again.
+  show(count, starts) {
+    if (starts !== this.starts) {
+      for (const pane of this.panes.filter(({ isOpen }) => isOpen)) {
+        pane.open(this.emptied ? { fresh: true } : { path: pane.link.path });
+      }
+      this.starts = starts;
+      this.emptied = false;
+    }
+    for (const pane of this.panes.slice(0, count)) {
+      if (!pane.isOpen) pane.open({ path: this.panes[0].link.path });
+    }
+  }
+
+  remove() {
+    for (const pane of this.panes) pane.link.disconnect();
+    this.element.remove();
+  }
+}
+
+// Keys go to the app while its frame has the focus, and the page must say so.
+function showWhoHasKeyboard() {
+  const holder = document.activeElement.matches("iframe") && document.activeElement.parentNode;
+  document.getElementById("keyboard-hint").hidden = !holder;
+  for (const pane of stage.querySelectorAll(".pane")) {
+    pane.classList.toggle("has-keyboard", pane === holder);
+  }
+}
+
+// No event reaches this page when the focus goes from one frame to the other.
+setInterval(showWhoHasKeyboard, 200);

@@ -1,0 +1,90 @@
+// The current criterion or rating, and verdicts on it.
+import { toast } from "../toast.js";
+import * as stage from "./stage.js";
+import { heading, write, writeOrTell } from "./sync.js";
+
+const entries = [...document.querySelectorAll(".entry")];
+export const criteria = entries.filter((entry) => "criterion" in entry.dataset);
+export let current = null;
+
+export const keyOf = (entry) => entry.dataset.criterion;
+export const factsOf = (entry) => entry.querySelector(".entry-head").dataset;
+export const nameOf = (entry) => `${keyOf(entry)}. ${entry.querySelector(".title").textContent}`;
+export const onRating = () => current !== null && "rating" in current.dataset;
+
+export function select(entry) {
+  if (entry === current) return;
+  // Focus must not stay in a part that is about to be hidden.
+  if (current?.contains(document.activeElement)) focus();
+  current?.classList.remove("current");
+  current = entry ?? null;
+  current?.classList.add("current");
+  current?.scrollIntoView({ block: "nearest" });
+  setStage();
+}
+
+export function setStage() {
+  if (criteria.includes(current)) stage.suit(factsOf(current));
+}
+
+export function focus() {
+  document.getElementById("rubric").focus({ preventScroll: true });
+}
+
+export function move(step) {
+  const from = current ? entries.indexOf(current) : step > 0 ? -1 : criteria.length;
+  select(entries[Math.max(0, Math.min(entries.length - 1, from + step))]);
+}
+
+export function selectRatings() {
+  select(entries[criteria.length] ?? current);
+}
+
+// Goes to the next criterion that waits for a verdict. With none left, nothing is current,
+// so that one key too many cannot change a mark or give a rating.
+export function advance(from = null) {
+  const split = criteria.indexOf(from) + 1;
+  const order = [...criteria.slice(split), ...criteria.slice(0, split)];
+  const waits = (entry) => "needsAttention" in factsOf(entry) && !entry.matches(".saving");
+  select(order.find((entry) => entry !== from && waits(entry)));
+}
+
+// Resolves to the reason for a refusal, if there is one.
+export async function judge(entry, kind, details = {}) {
+  const seen = { key: keyOf(entry), revision: heading().revision, mode: stage.mode };
+  entry.classList.add("saving");
+  const refusal = await write("mark", () => ({
+    ...seen,
+    version: factsOf(entry).version,
+    kind,
+    ...details,
+  }));
+  entry.classList.remove("saving");
+  return refusal;
+}
+
+// Moves on without waiting for the server, and comes back if it refuses.
+export async function judgeCurrent(kind) {
+  const entry = current;
+  const saved = judge(entry, kind);
+  if (kind !== "clear") advance(entry);
+  const guess = current;
+  const refusal = await saved;
+  if (refusal) {
+    toast(refusal);
+    select(entry);
+  } else if (kind !== "clear" && current === guess) {
+    // The verdict may have put other criteria within reach, or out of it.
+    advance(entry);
+    setStage();
+  }
+}
+
+export function rate(entry, value) {
+  writeOrTell("rate", () => ({ key: entry.dataset.rating, value, replacing: factsOf(entry).value }));
+}
+
+export function rateCurrent(value) {
+  rate(current, value);
+  select(entries[entries.indexOf(current) + 1]);
+}

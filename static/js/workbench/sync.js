@@ -1,0 +1,119 @@
+// Writes go to the server one at a time, in order, and are tried until it answers.
+// Each answer is the grading as it now stands, in parts that replace the page's own by id.
+import { toast } from "../toast.js";
+
+const SAVE_STATES = {
+  saved: "Saved",
+  saving: "Saving…",
+  offline: "Not saved yet. Trying again…",
+  refused: "Not saved",
+};
+const base = `/grade/${document.body.dataset.code}/`;
+const shown = new Map();
+const unsaved = new Set();
+let tail = Promise.resolve();
+let trouble = "";
+let refreshWaiting = false;
+
+export const heading = () => document.getElementById("heading").dataset;
+export const onState = (listener) => document.addEventListener("grading:state", listener);
+
+// Lets text that is typed but not yet queued count as unsaved too.
+export function setUnsaved(thing, isUnsaved) {
+  if (isUnsaved) unsaved.add(thing);
+  else unsaved.delete(thing);
+  showSaveState();
+}
+
+function showSaveState() {
+  const state = trouble || (unsaved.size ? "saving" : "saved");
+  const label = document.getElementById("save-state");
+  label.dataset.state = state;
+  label.textContent = SAVE_STATES[state];
+}
+
+// `fields` is called when the write's turn comes, so that it can name the latest version.
+// Resolves to the reason for a refusal, or to "" once the write is stored.
+export function write(action, fields = () => ({})) {
+  const token = {};
+  setUnsaved(token, true);
+  return inTurn(async () => {
+    const body = new FormData();
+    for (const [name, value] of Object.entries(fields())) {
+      for (const each of [value ?? []].flat()) body.append(name, each);
+    }
+    const refusal = await exchange(action, { method: "POST", body });
+    trouble = refusal ? "refused" : "";
+    setUnsaved(token, false);
+    return refusal;
+  });
+}
+
+export async function writeOrTell(action, fields) {
+  const refusal = await write(action, fields);
+  if (refusal) toast(refusal);
+  return !refusal;
+}
+
+export function refresh() {
+  if (refreshWaiting) return;
+  refreshWaiting = true;
+  inTurn(() => {
+    refreshWaiting = false;
+    return exchange("state", {});
+  });
+}
+
+// Runs a step once everything before it has been answered.
+export function inTurn(step) {
+  const result = tail.then(step);
+  tail = result.catch(() => {});
+  return result;
+}
+
+async function exchange(action, options) {
+  for (let pause = 500; ; pause = Math.min(pause * 2, 5_000)) {
+    const reply = await attempt(action, options);
+    if (reply) {
+      if (trouble === "offline") trouble = "";
+      showSaveState();
+      if ([200, 409, 422].includes(reply.status)) return apply(reply.text);
+      return `Not saved: the server answered with error ${reply.status}. Reload the page.`;
+    }
+    if (unsaved.size) trouble = "offline";
+    showSaveState();
+    await new Promise((resolve) => setTimeout(resolve, pause));
+  }
+}
+
+// Returns nothing where another try may go better.
+async function attempt(action, options) {
+  // Signing in again changes the token, so the cookie is read each time.
+  const cookie = new RegExp(`(?:^|; )${document.body.dataset.csrfCookie}=(\\w+)`);
+  const headers = { "HX-Request": "true", "X-CSRFToken": document.cookie.match(cookie)?.[1] };
+  try {
+    const response = await fetch(`${base}${action}/`, { ...options, headers });
+    const reply = { status: response.status, text: await response.text() };
+    if (reply.status === 401) toast(reply.text);
+    return [401, 502, 503, 504].includes(reply.status) ? null : reply;
+  } catch {
+    return null;
+  }
+}
+
+function apply(html) {
+  const parts = new DOMParser().parseFromString(html, "text/html").body;
+  for (const part of parts.children) {
+    const target = document.getElementById(part.id);
+    // An unchanged part stays, with its scroll position, selection and chosen files.
+    if (!target || shown.get(part.id) === part.outerHTML) continue;
+    shown.set(part.id, part.outerHTML);
+    htmx.swap(target, part.outerHTML, { swapStyle: "outerHTML", settleDelay: 0 });
+  }
+  document.dispatchEvent(new Event("grading:state"));
+  return parts.querySelector("#refusal")?.textContent ?? "";
+}
+
+addEventListener("beforeunload", (event) => {
+  if (unsaved.size) event.preventDefault();
+});
