@@ -1,15 +1,19 @@
 """Requests to the sandbox. Each writes rows and queues jobs; none waits for the engine."""
 
+from collections.abc import Mapping, Sequence
 from datetime import timedelta
+from typing import Any
 
 from django.db import transaction
-from django.db.models import F
+from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 
 from benchmark.artifacts.models import Revision
 from benchmark.jobs.notices import announce, owner_topic
 from benchmark.sandbox import building, smoke, work
 from benchmark.sandbox.models import FAILED, UNDER_WAY, Launch, Renewal, SmokeTest, Status
+from benchmark.sandbox.recipes import check_fields
+from benchmark.studies.models import Mode, Run, Task
 
 TOUCH_EVERY = timedelta(seconds=30)
 
@@ -119,11 +123,39 @@ def retry_smoke(
     tests = revision.smoke_tests.filter(mode=mode) if mode else revision.smoke_tests.all()
     for test in tests:
         building.forget(test.build_id, *FAILED)
+    _void(tests)
+    smoke_test(revision, priority=priority)
+
+
+@transaction.atomic
+def set_recipe(task: Task, fixed: Mapping[str, Any]) -> None:
+    """Fixes these fields of the dev recipe for the task's runs. The others are proposed."""
+    check_fields(fixed)
+    stored = {name: list(v) if name == "ports" else v for name, v in fixed.items()}
+    if stored != task.recipe:
+        task.recipe = stored
+        task.save(update_fields=["recipe"])
+        reconsider(task.runs.all(), [Mode.DEV])
+
+
+@transaction.atomic
+def reconsider(runs: QuerySet[Run], modes: Sequence[str]) -> None:
+    """After a change of recipe or accommodations. An app that a grader has seen is left alone."""
+    tested = Revision.objects.filter(run__in=runs, smoke_tests__isnull=False).distinct()
+    for revision in tested.select_related("artifact", "run__task"):
+        _void(revision.smoke_tests.filter(mode__in=modes))
+        smoke_test(revision)
+    launches = Launch.objects.filter(revision__run__in=runs, mode__in=modes, released_at=None)
+    for launch in launches.filter(Q(starts=0) | Q(priority=work.PREPARING)):
+        _start_again(launch, Renewal.CONTAINER, launch.priority)
+
+
+def _void(tests: QuerySet[SmokeTest]) -> None:
+    for test in tests:
         work.tell(test)
     tests.update(
         **building.AFRESH, build=None, port=None, finished_at=None, priority=0, turn=F("turn") + 1
     )
-    smoke_test(revision, priority=priority)
 
 
 @transaction.atomic

@@ -1,6 +1,7 @@
 """The way from a request to a running app, which launches and smoke tests share."""
 
 from collections.abc import Callable
+from dataclasses import asdict
 from typing import Any
 
 from django.db import transaction
@@ -74,11 +75,8 @@ def start(
 ) -> tuple[Watch, Ready]:
     """Returns once the app answers. If it does not, the caller stops it."""
     runtime = work.runtime_of(build.contained)
-    terms = plans.terms_for(attempt.revision, attempt.mode)
-    environment = attempt.environment | runtime.describe() | {"outbound_network": terms.outbound}
-    if not build.contained:
-        environment["outbound_network"] = True
-    record(attempt, environment=environment)
+    terms = plans.Terms(**attempt.terms | {"outbound": attempt.revision.run.study.outbound_network})
+    record(attempt, environment=attempt.environment | runtime.describe(outbound=terms.outbound))
     ports = [*terms.fixed_ports, *terms.likely_ports, *build.ports]
     for _ in range(3):
         watch = Watch(attempt.key, runtime.start(attempt.key, build.image, terms, ports), new_log())
@@ -115,5 +113,6 @@ def _circumstances(attempt: Attempt, build: Build) -> dict[str, Any]:
     # A container that is only restarted keeps the accommodations that it was made with.
     if attempt.build_id is None:
         words = plans.accommodations_in_words(attempt.revision.run, attempt.mode)
-        return fields | {"accommodations": words}
+        terms = plans.terms_for(attempt.revision, attempt.mode)
+        return fields | {"accommodations": words, "terms": asdict(terms)}
     return fields

@@ -23,12 +23,12 @@ NO_BUILDKIT = (
 )
 
 # BuildKit puts the step's number and a time before each line that a command prints.
-_COMMAND_OUTPUT = re.compile(r"(#\d+ )?\d+\.\d+ ")
-_STEP = re.compile(r"#(\d+) (\[.+|resolve image config .+|docker-image://.+|exporting .+)")
+_COMMAND_OUTPUT = re.compile(r"(#\d+ )?\d+\.\d* ")
+_STEP = re.compile(r"#(\d+) (\[.+|FROM .+|resolve image config .+|docker-image://.+|exporting .+)")
 _STEP_ERROR = re.compile(r"#(\d+) ERROR: (.*)")
 _COMMAND_FAILED = re.compile(r"executor failed running|did not complete successfully")
 _FETCHES_IMAGE = re.compile(
-    r"(?:\[[^]]*\] (?:load metadata for|FROM) |resolve image config for |docker-image://)(\S+)"
+    r"(?:\[[^]]*\] )?(?:load metadata for |FROM |resolve image config for |docker-image://)(\S+)"
 )
 _NO_SUCH_IMAGE = re.compile(
     r": not found$|manifest unknown|pull access denied|repository does not exist|insufficient_scope"
@@ -61,6 +61,11 @@ class Progress:
         found = (re.match(r"\[[^]]*\] FROM (\S+)", step) for step in self.steps.values())
         return [image[1] for image in found if image]
 
+    def time_out(self, log: Sequence[str]) -> Failure:
+        if any(re.match(r"\[[^]]*\] RUN ", step, re.I) for step in self.steps.copy().values()):
+            return diagnosis.of_slow_build(log)
+        return NoContainers("The build ran out of time before any of the app's commands began.")
+
     def failure(self, log: Sequence[str]) -> Failure:
         step, error = self.first_error or ("", self.last_error)
         said = [clean(engine.without_host_paths(error))] if error else list(log[-3:])
@@ -68,7 +73,7 @@ class Progress:
             return diagnosis.of_build(log, step)
         if fetched := _FETCHES_IMAGE.match(step):
             image = _short_name(fetched[1])
-            if _NO_SUCH_IMAGE.search(error):
+            if _NO_SUCH_IMAGE.search(error) and "no match for platform" not in error:
                 return BuildFailed(f"The registry says that there is no image {image}.", said)
             return NoContainers(
                 f"The image {image} could not be fetched: its registry is out of reach, over its "
@@ -113,7 +118,7 @@ def run(source: Source, options: Sequence[str], log: LogFile, checkpoint: Checkp
             while reader.is_alive():
                 checkpoint()
                 if time.monotonic() > deadline:
-                    raise diagnosis.of_slow_build(list(log.recent))
+                    raise progress.time_out(list(log.recent.copy()))
                 reader.join(0.25)
             process.wait()
         finally:

@@ -3,11 +3,13 @@
 import ipaddress
 import re
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
 from docker.errors import APIError, DockerException, NotFound
+from docker.utils.socket import read
 
 from benchmark.sandbox import engine, relays
 from benchmark.sandbox.failures import EnvironmentFault
@@ -15,6 +17,7 @@ from benchmark.sandbox.runtime import Ending
 
 _LISTENING = re.compile(r"^ *\d+: ([0-9A-F]{8}|[0-9A-F]{32}):([0-9A-F]{4}) \S+ 0A ", re.M)
 _ENGINES_DNS = "127.0.0.11"
+BYTES_PER_SECOND = 2 << 20
 
 
 class ContainerApp:
@@ -27,9 +30,14 @@ class ContainerApp:
         self._loopbacks: dict[int, str] = {}
 
     def output(self) -> Iterator[bytes]:
+        pending = b""
         try:
-            with suppress(DockerException, OSError):  # `ending` finds out what happened.
-                yield from self._stream
+            with suppress(OSError):  # `ending` finds out what happened.
+                while (data := read(self._stream, 1 << 16)) != b"":
+                    text, pending = _unframe(pending + (data or b""))
+                    yield text
+                    # An app that floods its log waits for us, as for a slow terminal.
+                    time.sleep(len(text) / BYTES_PER_SECOND + 0.01)
         finally:
             close(self._stream)
 
@@ -97,6 +105,15 @@ def close(stream: Any) -> None:
     with suppress(DockerException, OSError, AttributeError):  # Already closed.
         stream.close()
     stream._response.close()  # The SDK leaves the connection open.
+
+
+def _unframe(data: bytes) -> tuple[bytes, bytes]:
+    """The text of the whole frames, and the rest. A frame's 8-byte header ends with its length."""
+    texts, start = [], 0
+    while (end := start + 8 + int.from_bytes(data[start + 4 : start + 8])) <= len(data):
+        texts.append(data[start + 8 : end])
+        start = end
+    return b"".join(texts), data[start:]
 
 
 def _address(digits: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address:

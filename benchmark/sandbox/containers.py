@@ -34,11 +34,13 @@ _BAD_IMAGE = re.compile(
 class Containers:
     contained = True
 
-    def describe(self) -> dict[str, Any]:
+    def describe(self, *, outbound: bool = False) -> dict[str, Any]:
         info = engine.info()
+        blocked = "blocked" if engine.reaches_containers(info) else "not surely blocked"
         return {
             "engine": f"Docker {info['ServerVersion']}",
             "platform": f"{info['OSType']}/{info['Architecture']}",
+            "outbound_network": "allowed" if outbound else blocked,
             "limits": {
                 "memory_mib": LIMITS.memory_mib if info["MemoryLimit"] else None,
                 "cpus": _cpus(info),
@@ -55,7 +57,7 @@ class Containers:
             options += ["--label", f"{name}={value}"]
         progress = buildkit.run(source, options, log, checkpoint)
         with engine.faults():
-            image = engine.client().api.inspect_image(_tag(key))
+            image = engine.client().images.get(_tag(key)).attrs
             bases = dict(_with_digest(name) for name in progress.base_images())
         exposed = (port.partition("/") for port in image["Config"].get("ExposedPorts") or {})
         ports = sorted(int(n) for n, _, kind in exposed if kind == "tcp" and n.isdigit() and int(n))
@@ -64,7 +66,7 @@ class Containers:
     def has_image(self, image: str) -> bool:
         with engine.faults():
             try:
-                return bool(engine.client().api.inspect_image(image))
+                return bool(engine.client().images.get(image))
             except NotFound:
                 return False
 
@@ -81,7 +83,7 @@ class Containers:
                     container = _create(key, image, terms, ports if published else None, info)
                 _join_network(key, container, terms.outbound, published)
                 # Attached before it starts, so that not even a crash's first line is missed.
-                stream = api.attach(container, stream=True)
+                stream = api.attach_socket(container)
                 try:
                     api.start(container)
                 except APIError:
@@ -156,7 +158,7 @@ def _with_digest(reference: str) -> tuple[str, str]:
     name, _, digest = reference.partition("@")
     if not digest:
         with suppress(APIError):
-            digest = engine.client().api.inspect_image(name)["Id"]
+            digest = engine.client().images.get(name).attrs["Id"]
     return name.removeprefix("docker.io/").removeprefix("library/"), digest
 
 
@@ -165,7 +167,7 @@ def _create(
 ) -> str:
     api = engine.client().api
     mounts = []
-    for path in api.inspect_image(image)["Config"].get("Volumes") or {}:
+    for path in engine.client().images.get(image).attrs["Config"].get("Volumes") or {}:
         name = f"{_name(key)}-{hashlib.sha256(path.encode()).hexdigest()[:8]}"
         api.create_volume(name, labels=engine.labels(key))
         mounts.append(Mount(f"/{path.lstrip('/')}", name))

@@ -74,6 +74,7 @@ CAUSES = [
     ),
     (r"gyp ERR! (?:build|configure) error", "A native module could not be compiled."),
     (r"heap out of memory|^MemoryError", "Its log says that it ran out of memory."),
+    (r"exit code: 137$", "The command was killed, most likely for want of memory."),
     (r"EADDRINUSE|Address already in use", "It tried to listen on a port that it already uses."),
     (
         r"SQLITE_CANTOPEN|unable to open database file|database because the directory does not",
@@ -93,7 +94,7 @@ CAUSES = [
     (r"\bSyntaxError\b", "The code has a syntax error."),
 ]
 _CAUSES = [(re.compile(pattern), words) for pattern, words in CAUSES]
-_BUILD_PREFIX = re.compile(r"^(#\d+ )?\d+\.\d+ ")
+_BUILD_PREFIX = re.compile(r"^(#\d+ )?\d+\.\d* ")
 _NOISE = re.compile(r"\s*(at \S|-*$|npm (notice|warn)|npm error *$|#\d+ (DONE|CACHED|CANCELED))")
 _WARNING = re.compile(r"\bwarn(ing)?\b", re.I)
 

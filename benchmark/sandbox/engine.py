@@ -3,7 +3,6 @@
 import os
 import re
 import shutil
-import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import lru_cache
@@ -11,6 +10,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 import docker
+import psutil
 from django.conf import settings
 from docker.errors import APIError, DockerException
 
@@ -68,8 +68,8 @@ def ours(key: str | None = None) -> dict[str, Any]:
 def reaches_containers(engine: dict[str, Any]) -> bool:
     """Whether containers' own addresses answer from here: not from outside the engine's VM."""
     rootless = any("rootless" in option for option in engine.get("SecurityOptions") or [])
-    in_a_vm = sys.platform != "linux" or "Docker Desktop" in engine["OperatingSystem"]
-    return not rootless and not in_a_vm
+    in_a_vm = "Docker Desktop" in engine["OperatingSystem"]
+    return not rootless and not in_a_vm and "docker0" in psutil.net_if_stats()
 
 
 def free_disk(engine: dict[str, Any]) -> int:

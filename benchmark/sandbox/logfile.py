@@ -56,7 +56,10 @@ class LogFile:
 
     def end(self) -> int:
         parts = self._parts()
-        return int(parts[-1].name) + parts[-1].stat().st_size if parts else 0
+        try:
+            return int(parts[-1].name) + parts[-1].stat().st_size
+        except (IndexError, FileNotFoundError):
+            return 0
 
     def read(self, offset: int, most: int) -> tuple[list[str], int]:
         """Whole lines from the offset on, and the offset that follows them."""

@@ -25,17 +25,8 @@ def read(launch: Attempt, cursor: str | None = None) -> LogChunk:
     if key:
         if tag != key[:4]:  # A changed recipe has given it another build.
             tag, in_build = key[:4], 0
-        lines, in_build = LogFile(key).read(max(in_build, start), MOST_BYTES)
-    while key and lines and _size(lines) < MOST_BYTES // 2:
-        more, in_build = LogFile(key).read(in_build, MOST_BYTES // 2)
-        if not more:
-            break
-        lines += more
-    if _size(lines) < MOST_BYTES // 2:
+        lines, in_build = LogFile(key).read(max(in_build, start), MOST_BYTES // 2)
+    if not key or in_build >= LogFile(key).end():
         more, in_app = LogFile(launch.key).read(in_app, MOST_BYTES // 2)
         lines += more
     return LogChunk(lines, f"{tag}-{in_build}-{in_app}")
-
-
-def _size(lines: list[str]) -> int:
-    return sum(len(line) + 1 for line in lines)

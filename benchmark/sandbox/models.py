@@ -71,6 +71,7 @@ class Attempt(Progress):
     build = models.ForeignKey(Build, models.SET_NULL, null=True, blank=True, related_name="+")
     port = models.PositiveIntegerField(null=True, blank=True)  # The app's own port for its pages.
     environment = models.JSONField(default=dict)  # Engine, platform, base images and limits.
+    terms = models.JSONField(default=dict)  # The ports and variables that it is run with.
     accommodations = models.JSONField(default=list)  # In words. For leads: they may name the run.
     priority = models.SmallIntegerField(default=0)
     # Goes up with each request, so that work on an earlier one knows to give way.

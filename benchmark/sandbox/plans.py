@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any, Self
 
@@ -42,8 +43,8 @@ class Terms:
     """How an image is run."""
 
     dev: bool = False
-    fixed_ports: tuple[int, ...] = ()  # A lead's word; the first serves the pages.
-    likely_ports: tuple[int, ...] = ()
+    fixed_ports: Sequence[int] = ()  # A lead's word; the first serves the pages.
+    likely_ports: Sequence[int] = ()
     variables: dict[str, str] = field(default_factory=dict)
     outbound: bool = False
 
@@ -80,7 +81,6 @@ def terms_for(revision: Revision, mode: str) -> Terms:
         fixed_ports=fixed,
         likely_ports=recipe.ports if recipe else (),
         variables={a.name: a.value for a in granted if a.kind == Accommodation.Kind.VARIABLE},
-        outbound=run.study.outbound_network,
     )
 
 

@@ -14,6 +14,7 @@ import socket
 import subprocess
 import sys
 import sysconfig
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field
@@ -28,6 +29,7 @@ from benchmark.sandbox.plans import Terms
 from benchmark.sandbox.runtime import App, Checkpoint, Ending, Image, Source
 
 DEFAULT_PORT = 8000
+_SHOWN = ("FROM", "WORKDIR", "COPY", "RUN")  # The steps that BuildKit shows.
 
 _children: set[subprocess.Popen[bytes]] = set()
 
@@ -106,10 +108,11 @@ class Process:
 class Processes:
     contained = False
 
-    def describe(self) -> dict[str, Any]:
+    def describe(self, *, outbound: bool = False) -> dict[str, Any]:
         return {
             "engine": f"none: a plain process on Python {platform.python_version()}",
             "platform": f"{sys.platform}/{platform.machine()}",
+            "outbound_network": "not blocked",
             "limits": {"log_bytes": LIMITS.log_bytes, "start_seconds": LIMITS.start_seconds},
         }
 
@@ -117,10 +120,13 @@ class Processes:
         root, config = source.scratch / "root", Config()
         root.mkdir()
         steps = dockerfiles.instructions(source.dockerfile.read_text(encoding="utf-8"))
-        for number, (keyword, argument) in enumerate(steps, 1):
+        number, total = 0, sum(keyword in _SHOWN for keyword, _ in steps)
+        for keyword, argument in steps:
             checkpoint()
-            step = f"[{number}/{len(steps)}] {keyword} {argument}"
-            log.write([f"#{number} {step}"])
+            number += keyword in _SHOWN
+            step, began = f"[{number}/{total}] {keyword} {argument}", time.monotonic()
+            if keyword in _SHOWN:
+                log.write(["", f"#{number} {step}"])
             if keyword != "RUN":
                 _follow(keyword, dockerfiles.words(argument), config, source.context, root)
                 continue
@@ -128,7 +134,7 @@ class Processes:
             process = Process(source.scratch, config, {})
             config.command = start
             for lines in whole_lines(process.output()):
-                log.write(f"#{number} {line}" for line in lines)
+                log.write(f"#{number} {time.monotonic() - began:.3f} {line}" for line in lines)
             if code := process.ending().code:
                 error = f'process "{argument}" did not complete successfully: exit code: {code}'
                 log.write([f"#{number} ERROR: {error}"])

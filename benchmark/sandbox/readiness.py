@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import NoReturn
 
 from benchmark.sandbox import diagnosis
-from benchmark.sandbox.failures import StartFailed, Unreachable
+from benchmark.sandbox.failures import EnvironmentFault, StartFailed, Unreachable
 from benchmark.sandbox.limits import LIMITS
 from benchmark.sandbox.plans import Terms
 from benchmark.sandbox.runtime import Checkpoint
@@ -148,6 +148,11 @@ class Wait:
         if not timed_out:
             return
         waited = f"within {LIMITS.start_seconds:g} seconds"
+        if any(_is_cut_off(self._app.address(port)) for port in open_ports):
+            raise EnvironmentFault(
+                "The app listens, but the ports that the engine publishes cannot be reached from "
+                "the server. Run First Try on the machine that runs the engine."
+            )
         if open_ports:
             where = f"The app listens on port {_listed(open_ports)}"
             raise Unreachable(f"{where}, but gave no HTTP answer {waited}.", lines)
@@ -164,6 +169,16 @@ class Wait:
 
     def _log(self) -> list[str]:
         return list(self._watch.log.recent.copy())
+
+
+def _is_cut_off(address: str | None) -> bool:
+    """Whether a published port refuses us. The engine holds it, so the app has no say in that."""
+    host, _, port = (address or "").rpartition(":")
+    if host != "127.0.0.1":
+        return False
+    with socket.socket() as probe:
+        probe.settimeout(2)
+        return probe.connect_ex((host, int(port))) != 0
 
 
 def _listed(ports: Sequence[int]) -> str:

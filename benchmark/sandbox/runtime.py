@@ -56,7 +56,7 @@ class Runtime(Protocol):
 
     contained: bool
 
-    def describe(self) -> dict[str, Any]:
+    def describe(self, *, outbound: bool = False) -> dict[str, Any]:
         """The engine, platform and limits, for the record."""
 
     def build(self, key: str, source: Source, log: LogFile, checkpoint: Checkpoint) -> Image: ...

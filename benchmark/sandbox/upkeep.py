@@ -4,13 +4,14 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from datetime import timedelta
 
-from django.db import transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from benchmark.sandbox import actions, attempts, building, folders, watching, work
 from benchmark.sandbox.failures import EnvironmentFault
 from benchmark.sandbox.limits import LIMITS
 from benchmark.sandbox.models import UNDER_WAY, Build, Launch, SmokeTest, Status
+from benchmark.sandbox.proposals import BARE_PYTHON_IMAGE
 from benchmark.sandbox.runtime import Runtime
 
 
@@ -30,6 +31,8 @@ def reclaim() -> None:
         with suppress(EnvironmentFault):  # The next round will do.
             _reclaim_apps(work.runtime_of(contained))
             _reclaim_images(work.runtime_of(contained))
+    with suppress(EnvironmentFault):
+        _give_up_plain_builds()
     _reclaim_files()
 
 
@@ -47,7 +50,7 @@ def _reclaim_apps(runtime: Runtime) -> None:
     # Listed before the rows are read, so that an app made in between is never taken for a stray.
     found = runtime.app_keys()
     launches = Launch.objects.filter(released_at=None)
-    tests = SmokeTest.objects.filter(status__in=UNDER_WAY)
+    tests = _tests_under_way()
     wanted = {*launches.values_list("key", flat=True), *tests.values_list("key", flat=True)}
     for key in found - wanted:
         runtime.remove(key)
@@ -57,13 +60,30 @@ def _reclaim_images(runtime: Runtime) -> None:
     found = runtime.image_keys()
     for key in found - set(Build.objects.values_list("key", flat=True)):
         runtime.remove_image(key)
-    in_use = Launch.objects.filter(released_at=None).exclude(build=None).values("build")
     cutoff = timezone.now() - timedelta(days=LIMITS.image_days)
-    old = Build.objects.filter(status=Status.READY, used_at__lt=cutoff).exclude(pk__in=in_use)
-    for build in old.filter(contained=runtime.contained):
+    for build in _spare_builds().filter(contained=runtime.contained, used_at__lt=cutoff):
         if runtime.remove_image(build.key):
-            with transaction.atomic():
-                building.forget(build.pk, Status.READY)
+            building.forget(build.pk, Status.READY)
+
+
+def _give_up_plain_builds() -> None:
+    """Once containers can be had, the demo's apps move into them."""
+    plain = list(_spare_builds().filter(contained=False))
+    if plain and work.runtime_of(contained=True).has_image(BARE_PYTHON_IMAGE):
+        for build in plain:
+            building.forget(build.pk, Status.READY)
+            work.runtime_of(contained=False).remove_image(build.key)
+
+
+def _spare_builds() -> QuerySet[Build]:
+    spare = Build.objects.filter(status=Status.READY)
+    for users in (Launch.objects.filter(released_at=None), _tests_under_way()):
+        spare = spare.exclude(pk__in=users.exclude(build=None).values("build"))
+    return spare
+
+
+def _tests_under_way() -> QuerySet[SmokeTest]:
+    return SmokeTest.objects.filter(status__in=UNDER_WAY)
 
 
 def _reclaim_files() -> None:
@@ -73,4 +93,7 @@ def _reclaim_files() -> None:
     for path in found:
         if path.name not in wanted:
             with suppress(OSError):
-                folders.delete(path) if path.is_dir() else path.unlink()
+                if path.is_dir():
+                    folders.delete(path)
+                else:
+                    path.unlink()

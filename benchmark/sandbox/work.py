@@ -12,7 +12,7 @@ from benchmark.jobs import queue
 from benchmark.jobs.notices import announce, owner_topic, study_topic
 from benchmark.sandbox.containers import Containers
 from benchmark.sandbox.failures import Interrupted
-from benchmark.sandbox.models import Attempt, Build, Launch
+from benchmark.sandbox.models import Attempt, Build, Launch, SmokeTest
 from benchmark.sandbox.processes import Processes
 from benchmark.sandbox.runtime import Checkpoint, Runtime
 
@@ -38,7 +38,7 @@ def job_key(row: Build | Attempt) -> str:
 def enqueue(row: Build | Attempt, priority: int, *, faults: int = 0) -> None:
     """Queues the job that brings the row forward; after environment faults, with a pause."""
     name = f"sandbox.{row._meta.model_name}"
-    if not isinstance(row, Build | Launch) and row.build_id:
+    if isinstance(row, SmokeTest) and row.build_id:
         priority += 2  # Built already: its result comes before the next build.
     job = queue.enqueue(name, key=job_key(row), priority=priority, row=row.key)
     pause = PAUSE_SECONDS * (2 * faults - 1) if faults else 0
@@ -48,7 +48,7 @@ def enqueue(row: Build | Attempt, priority: int, *, faults: int = 0) -> None:
 
 def tell(attempt: Attempt) -> None:
     """Announces a change of status."""
-    rows = type(attempt)._default_manager.filter(pk=attempt.pk)
+    rows = (Launch if isinstance(attempt, Launch) else SmokeTest).objects.filter(pk=attempt.pk)
     for study in rows.values_list("revision__run__study", flat=True):
         announce(study_topic(study))
     if isinstance(attempt, Launch):  # It may have been handed over since it was read.

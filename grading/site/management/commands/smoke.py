@@ -1,0 +1,97 @@
+import json
+import signal
+import sys
+import textwrap
+from argparse import ArgumentParser
+from collections import Counter
+from dataclasses import asdict
+from difflib import get_close_matches
+from typing import Any
+
+from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
+
+from benchmark.artifacts.models import Revision
+from benchmark.inputs import BadInput
+from benchmark.sandbox import batch
+from benchmark.sandbox.queries import SmokeResult, smoke_results
+from benchmark.studies.models import Study
+from grading.site.command import FirstTryCommand, study_named
+
+
+class Command(FirstTryCommand):
+    help = "Build and start each artifact of a study, and say how it went."
+    example = "smoke retro --format json"
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("slug", metavar="SLUG", help="the study")
+        parser.add_argument("--run", metavar="NAME", help="only this run")
+        parser.add_argument("--again", action="store_true", help="also test what has a result")
+        parser.add_argument("--format", choices=["text", "json"], default="text")
+
+    def handle(self, *arguments: Any, **options: Any) -> None:
+        revisions = self.revisions_of(study_named(options["slug"]), options["run"])
+        self.see_through(revisions, options["again"])
+        found = smoke_results([revision.pk for revision in revisions])
+        results = {revision.run.name: found[revision.pk] for revision in revisions}
+        if options["format"] == "json":
+            runs = [{"run": name, **as_json(result)} for name, result in results.items()]
+            self.stdout.write(json.dumps({"runs": runs}, indent=2))
+        elif results:
+            self.stdout.write(as_text(results))
+
+    def revisions_of(self, study: Study, name: str | None) -> list[Revision]:
+        runs = study.runs.all() if name is None else study.runs.filter(name=name)
+        if name is not None and not runs:
+            names = list(study.runs.values_list("name", flat=True))
+            near = ", ".join(get_close_matches(name, names, cutoff=0))
+            cure = f"The nearest are: {near}." if near else "Add runs with `firsttry import`."
+            raise BadInput(f"The study '{study.slug}' has no run '{name}'. {cure}")
+        delivered = Revision.objects.filter(run__in=runs, number=0).select_related("run")
+        revisions = list(delivered.order_by("run__name"))
+        if not revisions:
+            self.warn("There is no artifact to test. Add some with `firsttry import`.")
+        elif bare := runs.count() - len(revisions):
+            self.warn(f"Runs left out, having no artifact: {bare}.")
+        return revisions
+
+    def see_through(self, revisions: list[Revision], again: bool) -> None:
+        columns = ("Smoke tests", BarColumn(), MofNCompleteColumn(), TimeElapsedColumn())
+        before = signal.signal(signal.SIGTERM, signal.default_int_handler)
+        try:
+            with Progress(*columns, console=Console(stderr=True), disable=not revisions) as bar:
+                task = bar.add_task("", total=None)
+                batch.see_through(
+                    revisions,
+                    lambda done, total: bar.update(task, completed=done, total=total),
+                    again=again,
+                )
+        except KeyboardInterrupt:
+            self.warn("Stopped. Run it again to go on from here.")
+            sys.exit(130)
+        finally:
+            signal.signal(signal.SIGTERM, before)
+
+
+def as_json(result: SmokeResult) -> dict[str, Any]:
+    fields = {name: value for name, value in asdict(result).items() if name != "modes"}
+    modes = {mode: as_json(each) for mode, each in result.modes.items()}
+    return fields | {"modes": modes} if modes else fields
+
+
+def as_text(results: dict[str, SmokeResult]) -> str:
+    lines = []
+    for name, result in results.items():
+        lines.append(name)
+        for each in result.modes.values():
+            port = f" on port {each.port}" if each.port else ""
+            plain = "" if each.contained else ", as a plain process"
+            lines.append(f"  {each.mode:<11}{each.status}{port}{plain}")
+            details = [
+                *(f"Accommodation: {words}" for words in each.accommodations),
+                *textwrap.wrap(each.diagnosis, 86, break_long_words=False, break_on_hyphens=False),
+                *(f"| {line[:160]}" for line in each.telling_lines.splitlines()),
+            ]
+            lines += [f"{'':13}{detail}" for detail in details]
+    tally = Counter(result.status for result in results.values()).most_common()
+    return "\n".join([*lines, "", ", ".join(f"{count} {status}" for status, count in tally)])
