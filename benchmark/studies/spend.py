@@ -1,4 +1,4 @@
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
@@ -12,5 +12,5 @@ class Spend:
     cache_write_tokens: int | None = None
 
     def __add__(self, other: "Spend") -> "Spend":
-        pairs = zip(astuple(self), astuple(other), strict=True)
+        pairs = zip(vars(self).values(), vars(other).values(), strict=True)
         return Spend(*(None if a is None or b is None else a + b for a, b in pairs))
