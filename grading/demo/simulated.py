@@ -37,7 +37,7 @@ MODELS = {
     "Model C": Model(fault_rate=1.5, output_price=6, look=2.7),
 }
 # Effort scales faults and output; the tool scales re-read context.
-EFFORTS = {"Standard": (1.0, 1.0), "High": (0.3, 1.25)}
+EFFORTS = {"Standard": (1.15, 1.0), "High": (0.2, 1.25)}
 TOOLS = {"None": 1.0, "Browser": 2.3}
 
 # By criterion: the chance of a fault, and what the grader then writes.

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from datetime import datetime
 from typing import NamedTuple
 
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 
 from benchmark.studies.models import Level, Run, RunLevel, Study, Usage
 from benchmark.studies.spend import Spend
@@ -31,8 +31,8 @@ class Records:
     def __init__(self, study: Study, runs: QuerySet[Run] | None, keys: dict[int, str]) -> None:
         """`keys` names, by id, the criteria whose marks are wanted."""
         # A sliced queryset, such as one page of runs, can only be used as a subquery.
-        self._scope = {"run__study": study} if runs is None else {"run__in": runs.values("pk")}
-        self._gradings = Grading.objects.filter(state=Grading.State.SUBMITTED, **self._scope)
+        self._scope = Q(run__study=study) if runs is None else Q(run__in=runs.values("pk"))
+        self._gradings = Grading.objects.filter(self._scope, state=Grading.State.SUBMITTED)
         self.levels = self._read_levels(study)
         self.usages = self._read_usages()
         self.submissions = self._read_submissions()
@@ -40,7 +40,7 @@ class Records:
         self.messages = self._read_messages()
 
     def _read_levels(self, study: Study) -> dict[int, dict[str, str]]:
-        rows = RunLevel.objects.filter(**self._scope).order_by("run_id", "factor_id")
+        rows = RunLevel.objects.filter(self._scope).order_by("run_id", "factor_id")
         pairs = list(rows.values_list("run_id", "level_id"))
         # Second, so that it includes any level which an import added in between.
         known = Level.objects.filter(factor__study=study).values_list("pk", "factor__name", "name")
@@ -52,7 +52,7 @@ class Records:
         return levels
 
     def _read_usages(self) -> dict[tuple[int, str], Spend]:
-        usages = Usage.objects.filter(**self._scope).exclude(scope=Usage.Scope.CORRECTION)
+        usages = Usage.objects.filter(self._scope).exclude(scope=Usage.Scope.CORRECTION)
         rows = usages.values_list("run_id", "scope", *SPEND)
         return {(run_id, scope): Spend(*spend) for run_id, scope, *spend in rows}
 

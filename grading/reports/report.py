@@ -51,10 +51,10 @@ def build_report(
     return Report(study, factors, criteria, omitted, where, by, whole, groups)
 
 
-def _rank(group: Group) -> tuple[float, float, int, list[str]]:
+def _rank(group: Group) -> tuple[float, int, float, list[str]]:
     rate = -1 if group.rate is None else group.rate
-    # Of two equal rates, the one with fewer corrections comes first, then the one with more runs.
-    return -rate, group.corrections_per_run or 0, -group.runs, list(group.levels.values())
+    # Of two equal rates, the one that rests on more runs comes first.
+    return -rate, -group.runs, group.corrections_per_run or 0, list(group.levels.values())
 
 
 def _default_grouping(results: list[RunResult], factors: Factors) -> list[str]:

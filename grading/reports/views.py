@@ -1,19 +1,27 @@
+from collections.abc import Callable
+
+from csp.constants import SELF, UNSAFE_INLINE
+from csp.decorators import csp_update
 from django.http import HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
 from benchmark.inputs import BadInput
 from benchmark.studies.models import Study
-from grading.accounts.access import Need, SignedInRequest, requires
+from grading.accounts.access import Need, SignedInRequest, View, requires
 from grading.reports.controls import controls_of
 from grading.reports.links import Links
 from grading.reports.page import page_context
 from grading.reports.report import build_report
 from grading.reports.selection import where_from_query
 
+# Plotly writes style elements and attributes. Scripts stay as strict as on every other page.
+with_charts: Callable[..., View] = csp_update({"style-src": [SELF, UNSAFE_INLINE]})
+
 
 @requires(Need.RESULTS)
 @require_safe
+@with_charts
 def report(request: SignedInRequest, study: Study) -> HttpResponse:
     partial = (
         "HX-Request" in request.headers and "HX-History-Restore-Request" not in request.headers

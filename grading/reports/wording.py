@@ -67,7 +67,7 @@ def group_label(report: Report, group: Group) -> str:
     def named(factor: str, level: str) -> str:
         shared = sum(level in report.factors.levels[each] for each in report.by) > 1
         unclear = not level or shared or SAYS_LITTLE_ALONE.fullmatch(level)
-        return f"{factor}: {level or UNKNOWN}" if unclear else level
+        return f"{factor}:\N{NO-BREAK SPACE}{level or UNKNOWN}" if unclear else level
 
     return " · ".join(named(*pair) for pair in group.levels.items()) or "All runs"
 

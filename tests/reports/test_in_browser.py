@@ -43,6 +43,9 @@ def test_an_empty_report_fills_in_and_its_charts_lead_to_the_runs(live, study, l
     expect(page.get_by_text("No runs yet")).to_be_visible()
     make_submitted(make_run(study, "first"), {"2": "broken"})
     announce(study_topic(study.pk))
+    page.locator("summary", has_text="criteria").click()
+    page.get_by_label("documentation layer").check()
+    expect(page.locator("#chart-criteria .ytick")).to_have_count(13)
     page.locator("#chart-criteria .bars .point").nth(1).click(force=True)
     expect(page).to_have_url(re.compile(r"/runs/\?failed=2$"))
 

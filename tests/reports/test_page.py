@@ -113,3 +113,15 @@ def test_the_number_of_queries_does_not_grow_with_the_runs(study, client_of):
             assert client.get(f"/studies/{slug}/report/?where=tool=None").status_code == 200
         counts.append(len(queries))
     assert counts[0] == counts[1]
+
+
+def test_only_this_page_loads_plotly_and_only_its_styles_may_be_inline(
+    graded, get, client_of, lead
+):
+    def policy(response):
+        return set(response["Content-Security-Policy"].split("; "))
+
+    ours, other = get(), client_of(lead).get("/studies/retro/people/")
+    assert policy(ours) ^ policy(other) == {"style-src 'self' 'unsafe-inline'"}
+    assert "plotly.min.js" in ours.text
+    assert "plotly" not in other.text

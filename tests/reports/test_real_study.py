@@ -8,7 +8,7 @@ from django.core.management import call_command
 
 from tests.support.factories import make_person
 
-OPUS = ["--where", "model=Claude Opus 4.7"]
+OPUS = ["--where", "model=Opus 4.7"]
 
 
 @pytest.fixture
@@ -63,7 +63,7 @@ def test_the_figures_per_configuration_come_out(real_study, report):
         (4, 6),
     ]
 
-    older = ["model=Claude Opus 4.6", "agent=Claude Code", "prompt=None"]
+    older = ["model=Opus 4.6", "agent=Claude Code", "prompt=None"]
     tool = groups("tool", *(f"--where={each}" for each in older))
     assert [
         (tool[level]["layers"]["interface"]["runs_affected"], tool[level]["runs"])

@@ -65,6 +65,8 @@ def _stacked(key: str, description: str, bars: list[Bar], parts: list[Part]) -> 
             x=counts,
             y=list(range(len(bars))),
             orientation="h",
+            # First try is most of every bar, and the failures are what the reader looks for.
+            opacity=0.45 if part is FIRST_TRY else 1,
             marker={**part.marker, "line": {"color": theme.SURFACE, "width": 1}},
             hoverinfo="text",
             hovertext=[

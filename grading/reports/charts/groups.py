@@ -17,8 +17,10 @@ from grading.reports.results import RunResult
 MOST_ROWS = 60
 MOST_DOTS = 1_500  # Per panel. Past this, dots that would cover each other are drawn once.
 DOT_PLACES = 60
-GAP = 0.035
+GAP = 0.035  # Like N_WIDTH, a share of the plot's width.
+N_WIDTH = 0.07
 GOLDEN_RATIO = 0.618034
+RATE_AXIS = {"range": [-0.05, 1.05], "tickformat": ".0%", "dtick": 0.25}
 
 
 @dataclass(frozen=True)
@@ -43,14 +45,14 @@ def groups_chart(report: Report, links: Links) -> theme.Chart:
         traces += [rows.dots(measure, f"x{number}"), rows.summaries(measure, f"x{number}")]
         panels.append((measure.title, f"each run, and the {measure.summary}", measure.axis))
 
-    ticks = [theme.wrapped(label, 44, 3) for label in labels]
+    ticks = [theme.wrapped(label, 52, 3) for label in labels]
     row_height = max(34, 6 + 16 * max(tick.count("<br>") + 1 for tick in ticks))
     layout: dict[str, Any] = {
         "height": 80 + max(row_height * len(groups), 64),
         "margin": {"t": 48, "b": 32, "l": 8, "r": 16},
         "showlegend": False,
-        "yaxis": theme.row_axis(ticks),
-        "shapes": [_band(row) for row in range(0, len(groups), 2)],
+        "yaxis": {**theme.row_axis(ticks), "anchor": "x9"},
+        "shapes": [],
         "annotations": [],
     }
     traces.append(rows.sizes("x9"))
@@ -58,17 +60,15 @@ def groups_chart(report: Report, links: Links) -> theme.Chart:
     width = (1 - N_WIDTH + GAP) / len(panels)
     for index, (title, subtitle, axis) in enumerate(panels):
         left = N_WIDTH + index * width
-        layout[f"xaxis{index + 1}"] = {"domain": [left, min(left + width - GAP, 1)], **axis}
+        right = min(left + width - GAP, 1)
+        layout[f"xaxis{index + 1}"] = {"domain": [left, right], **axis}
+        layout["shapes"].append(_stripes(len(groups), left, right))
         layout["annotations"] += [
             _heading(f"<b>{title}</b>", left, 24, theme.TEXT),
             _heading(subtitle, left, 6, theme.MUTED),
         ]
     titles = ", ".join(title for title, _, _ in panels)
     return theme.chart("groups", f"{titles}, per group. A table follows.", traces, layout)
-
-
-N_WIDTH = 0.07
-RATE_AXIS = {"range": [-0.05, 1.05], "tickformat": ".0%", "dtick": 0.25}
 
 
 def _measures(whole: Group) -> list[Measure]:
@@ -212,15 +212,14 @@ def _thinned(row: list[tuple[float, str]], step: float) -> list[tuple[float, str
     ]
 
 
-def _band(row: int) -> dict[str, Any]:
+def _stripes(rows: int, left: float, right: float) -> dict[str, Any]:
+    """Behind every other row, to lead the eye from a label to the last panel."""
+    stripes = (f"M{left},{row - 0.5}H{right}V{row + 0.5}H{left}Z" for row in range(0, rows, 2))
     return {
-        "type": "rect",
+        "type": "path",
+        "path": "".join(stripes),
         "layer": "below",
         "xref": "paper",
-        "x0": 0,
-        "x1": 1,
-        "y0": row - 0.5,
-        "y1": row + 0.5,
         "fillcolor": theme.BAND,
         "line": {"width": 0},
     }

@@ -5,7 +5,10 @@ import { patchChildren } from "./patch.js";
 htmx.defineExtension("patch", {
   handleSwap(style, target, fragment) {
     if (style !== "patch") return false;
+    const focused = document.activeElement;
     patchChildren(target, fragment);
+    // A row that changed rank was moved, which takes the focus from it.
+    if (focused !== document.activeElement) focused.focus({ preventScroll: true });
     drawCharts();
     return [...target.children];
   },

@@ -1,20 +1,26 @@
 // Makes an element's children match new ones while keeping the nodes that are already there,
 // so that focus, scrolling, open menus and drawn charts outlast a refresh.
+// An id or a data-key says which node is which; the others are matched in order.
+const SET_BY_THE_BROWSER = ["open", "style"];
+
+const matters = (node) => node instanceof Element || node.data.trim() !== "";
+const keyOf = (node) => `${node.nodeName} ${node.id ?? ""} ${node.dataset?.key ?? ""}`;
+
 export function patchChildren(parent, wanted) {
-  const ids = new Set([...wanted.children].map((child) => child.id));
-  for (const child of [...parent.children]) {
-    if (child.id && !ids.has(child.id)) remove(child);
-  }
+  const nodes = [...wanted.childNodes].filter(matters);
+  const keys = new Set(nodes.map(keyOf));
+  // First, so that what stays need not move past what goes.
+  [...parent.childNodes].filter((node) => matters(node) && !keys.has(keyOf(node))).forEach(remove);
   const present = [...parent.childNodes].filter(matters);
-  for (const node of [...wanted.childNodes].filter(matters)) {
-    const [next] = present;
-    if (next?.nodeName === node.nodeName && next.id === node.id) patch(present.shift(), node);
-    else parent.insertBefore(node, next ?? null);
+  for (const node of nodes) {
+    const next = present[0] ?? null;
+    const index = present.findIndex((each) => keyOf(each) === keyOf(node));
+    const kept = index < 0 ? null : present.splice(index, 1)[0];
+    if (index !== 0) parent.insertBefore(kept ?? node, next);
+    if (kept) patch(kept, node);
   }
   present.forEach(remove);
 }
-
-const matters = (node) => node instanceof Element || node.data.trim() !== "";
 
 function patch(node, wanted) {
   if (!(node instanceof Element)) {
@@ -27,7 +33,7 @@ function patch(node, wanted) {
   }
   for (const name of new Set([...node.getAttributeNames(), ...wanted.getAttributeNames()])) {
     const value = wanted.getAttribute(name);
-    if (name === "open" || node.getAttribute(name) === value) continue;
+    if (SET_BY_THE_BROWSER.includes(name) || node.getAttribute(name) === value) continue;
     if (value === null) node.removeAttribute(name);
     else node.setAttribute(name, value);
   }
