@@ -172,7 +172,7 @@ class Scratch:
             ) from error
         return tree
 
-    def _keep(self, content: IO[bytes], mode: int) -> File:
+    def keep(self, content: IO[bytes], mode: int = 0) -> File:
         self._count += 1
         location = self._folder / str(self._count)
         with content, location.open("wb") as copy:
@@ -198,7 +198,7 @@ class Scratch:
                     if stat.S_ISLNK(mode):
                         yield parts, Link(content.read(4096).decode(errors="replace"))
                     else:
-                        yield parts, self._keep(content, mode)
+                        yield parts, self.keep(content, mode)
 
     def _tar_items(
         self, path: Path, admit: Callable[[str, int, bool], list[str]]
@@ -216,7 +216,7 @@ class Scratch:
                 elif twin:
                     yield parts, twin
                 elif content := archive.extractfile(member):
-                    files[member.name] = self._keep(content, member.mode)
+                    files[member.name] = self.keep(content, member.mode)
                     yield parts, files[member.name]
             # tarfile takes a missing or damaged header for the end.
             if len(stream.last) < tarfile.BLOCKSIZE or any(stream.last):

@@ -57,6 +57,14 @@ class Contents:
     def add_transcript(self, name: str, file: File) -> None:
         self.transcripts.append(StoredFile(name[-255:], self.digest(file), file.size))
 
+    def take_transcripts(self, other: "Contents") -> None:
+        """Adds the other's transcripts, and takes any copy of them out of the artifact."""
+        theirs = {each.blob for each in other.transcripts}
+        self.transcripts = [each for each in self.transcripts if each.blob not in theirs]
+        self.transcripts += other.transcripts
+        self.entries = [each for each in self.entries if not each.size or each.blob not in theirs]
+        self.sources |= {blob: other.sources[blob] for blob in theirs}
+
     def store_blobs(self) -> None:
         for digest, location in self.sources.items():
             if not blobs.path_of(digest).exists():

@@ -1,0 +1,186 @@
+"""Tables of marks and of ratings, long (a row per value) or wide (a column per criterion)."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+
+from benchmark.artifacts.places import Place
+from benchmark.inputs import BadInput
+from benchmark.studies.models import Mode
+from benchmark.studies.rubric import Rubric
+from grading.exchange.imports import marks
+from grading.exchange.imports.marks import Names
+from grading.exchange.imports.plan import TABLE_GRADER, GradingPlan, MarkPlan, Plan, some
+from grading.exchange.imports.run_tables import without_footer
+from grading.exchange.numbers import UNKNOWN
+from grading.exchange.tables import RUN_COLUMNS, Row, read_table
+
+FLAGS = {
+    **dict.fromkeys(("true", "yes", "y", "1", "x"), True),
+    **dict.fromkeys(("false", "no", "n", "0", ""), False),
+}
+# Columns that a wide table may have beside its values without a warning.
+BYSTANDERS = ("task", "total", "score", "total_score")
+
+
+class _Reader:
+    """What the tables of marks and of ratings share: whose grading each row is."""
+
+    def __init__(self, place: Place, plan: Plan, unnamed: str) -> None:
+        self.table = read_table(place.read(), place.label)
+        self.plan = plan
+        self._unnamed = unnamed
+        self._run = self.table.column(*RUN_COLUMNS)
+        self._grader = self.table.column("grader", "grader_name", "rater")
+        self._label = self.table.column("grading")
+
+    def rows(self) -> Iterator[tuple[Row, GradingPlan, Rubric]]:
+        plan, table = self.plan, self.table
+        unknown = set()
+        if not table.rows:
+            plan.warnings.append(f"{table.source}: there is a header but no row.")
+        for row in without_footer(table, self._run, plan):
+            run, grader = row.text(self._run), row.text(self._grader)
+            if run not in plan.task_of:
+                if run not in unknown and run not in plan.runs and not plan.runs_missing:
+                    cause = f"there is no run '{run}'" if run else "the run is blank"
+                    plan.problems.append(
+                        f"{table.place(row)}: {cause}. Name a run of the study or of this import."
+                    )
+                unknown.add(run)
+            elif self._grader is not None and not grader:
+                plan.problems.append(f"{table.place(row)}: the grader is blank. Name the grader.")
+            else:
+                if len(grader) > 150:
+                    plan.check_length(table.place(row), "grader's name", grader, 150)
+                grading = plan.grading(run, grader or self._unnamed, row.text(self._label))
+                yield row, grading, plan.rubrics[plan.task_of[run]]
+
+    def value_columns(self, names: dict[str, Names], kind: str) -> tuple[list[int], list[str]]:
+        """In a wide table: the columns that some task knows, and the other columns' headings."""
+        table = self.table
+        others = table.other_columns([self._run, self._grader, self._label])
+        known = [at for at in others if any(n.key_of(table.headings[at]) for n in names.values())]
+        if names and not known:
+            keys = list(dict.fromkeys(key for each in names.values() for key in each.keys))
+            raise BadInput(
+                f"{table.source}: there is no '{kind}' column, and no column is named for a {kind}"
+                f" ({some(keys, 20) or 'the rubric has none'}). Add one or the other."
+            )
+        unread = table.other_columns(
+            [self._run, self._grader, self._label, *known, *map(table.column, BYSTANDERS)]
+        )
+        return known, [table.headings[at] for at in unread] if names else []
+
+    def flag(self, row: Row, column: int | None) -> bool:
+        flag = FLAGS.get(row.text(column).lower())
+        if flag is None:
+            self.plan.problems.append(
+                f"{self.table.place(row, column)}: '{row.text(column)[:40]}' is not true or false."
+            )
+        return bool(flag)
+
+
+def read_grades(place: Place, plan: Plan) -> None:
+    reader = _Reader(place, plan, TABLE_GRADER)
+    names = {key: marks.criterion_names(rubric) for key, rubric in plan.rubrics.items()}
+    criterion = reader.table.column("criterion", "criterion_key", "criterion_id", "criteria")
+    if criterion is None:
+        _wide_grades(reader, names)
+    else:
+        _long_grades(reader, names, criterion)
+
+
+def _long_grades(reader: _Reader, names: dict[str, Names], criterion: int) -> None:
+    table, plan = reader.table, reader.plan
+    outcome = table.column("outcome", "mark", "points", "score")
+    if outcome is None:
+        raise BadInput(f"{table.source}: there is no 'outcome' column. Add one.")
+    note, points = table.column("note", "notes", "comment"), table.column("points")
+    reason, blocked_by, mode = map(table.column, ("reason", "blocked_by", "mode"))
+    flags = {
+        name: column
+        for name in ("primary", "blind", "worked_in_the_end", "regression")
+        if (column := table.column(name)) is not None
+    }
+    for row, grading, rubric in reader.rows():
+        source = table.place(row)
+        keys = [row.text(criterion), row.text(blocked_by)]
+        key, blocker = (names[rubric.key].key_of(each) if each else "" for each in keys)
+        text = row.text(outcome) or row.text(points)
+        found = marks.outcome_from(text, rubric.points)
+        if not key or blocker is None:
+            plan.problems.append(marks.not_a_criterion(source, keys[bool(key)], rubric))
+        if found is None:
+            plan.problems.append(marks.not_an_outcome(source, text, rubric.points))
+        mark = MarkPlan(source, found or "", row.raw(note), row.raw(reason), blocker or "")
+        mark.mode = row.text(mode).lower()
+        if mark.mode and mark.mode not in (Mode.CONTAINER, Mode.DEV):
+            plan.problems.append(f"{source}: the mode is '{mark.mode}'. Use container or dev.")
+        for name, column in flags.items():
+            if reader.flag(row, column):
+                setattr(grading if name in ("primary", "blind") else mark, name, True)
+        if key:
+            marks.add_mark(grading, key, mark, plan)
+
+
+def _wide_grades(reader: _Reader, names: dict[str, Names]) -> None:
+    table, plan = reader.table, reader.plan
+    columns, unread = reader.value_columns(names, "criterion")
+    for heading in unread:
+        values = {row.text(table.headings.index(heading)) for row in table.rows} - {""}
+        rubric = next(iter(plan.rubrics.values()))
+        # A column of outcomes under an unknown name is a mistyped criterion, not a remark.
+        if values and all(marks.outcome_from(value, rubric.points) for value in values):
+            plan.problems.append(marks.not_a_criterion(f"{table.source}, header", heading, rubric))
+        else:
+            plan.warnings.append(f"{table.source}: the column '{heading}' is not read.")
+    for row, grading, rubric in reader.rows():
+        for at in columns:
+            if not (text := row.text(at)):
+                continue
+            source, heading = table.place(row, at), table.headings[at]
+            outcome = marks.outcome_from(text, rubric.points)
+            if outcome is None:
+                plan.problems.append(marks.not_an_outcome(source, text, rubric.points))
+            elif key := names[rubric.key].key_of(heading):
+                marks.add_mark(grading, key, MarkPlan(source, outcome), plan)
+            elif outcome:
+                plan.problems.append(marks.not_a_criterion(source, heading, rubric))
+
+
+def read_ratings(place: Place, plan: Plan) -> None:
+    reader = _Reader(place, plan, "")
+    table = reader.table
+    names = {
+        key: Names({scale.key: scale.title for scale in rubric.ratings})
+        for key, rubric in plan.rubrics.items()
+    }
+    value = table.column("value")
+    scale = None if value is None else table.column("rating", "scale")
+    if value is not None and scale is not None:
+        columns = [value]
+    else:
+        columns, unread = reader.value_columns(names, "rating")
+        if unread:
+            plan.warnings.append(f"{table.source}: these columns are not read: {some(unread, 20)}.")
+    for row, grading, rubric in reader.rows():
+        for at in columns:
+            if row.text(at).lower() not in UNKNOWN:
+                name = table.headings[at] if scale is None else row.text(scale)
+                with plan.noting_problems():
+                    source = table.place(row, at)
+                    _add_rating(grading, names[rubric.key], name, row.text(at), source)
+
+
+def _add_rating(grading: GradingPlan, names: Names, name: str, text: str, source: str) -> None:
+    value = 0.0
+    with suppress(ValueError):
+        value = float(text.replace(",", ".").removesuffix("/5"))
+    if not (key := names.key_of(name)):
+        cure = f"Use {', '.join(names.keys)}." if names.keys else "Add ratings to the rubric."
+        raise BadInput(f"{source}: '{name[:40]}' is not a rating of this run's task. {cure}")
+    if value not in range(1, 6):
+        raise BadInput(f"{source}: '{text[:40]}' is not a rating. Use a whole number from 1 to 5.")
+    earlier, where = grading.ratings.setdefault(key, (int(value), source))
+    if earlier != value:
+        raise BadInput(f"{source}: this differs from {where}. Keep one, or add a 'grader' column.")

@@ -1,0 +1,116 @@
+"""All that an import has read, as plain data. Nothing here touches the database."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any
+
+from benchmark.artifacts.intake import Contents
+from benchmark.inputs import BadInput
+from benchmark.studies.rubric import Rubric
+from benchmark.studies.spend import Spend
+from grading.exchange.imports.sheets import Sheet
+
+# Graders' names where a sheet or a table gives none.
+SHEET_GRADER = "sheet"
+TABLE_GRADER = "imported"
+
+
+@dataclass
+class TaskPlan:
+    rubric: Rubric
+    source: str
+    recipe: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass
+class RunPlan:
+    name: str
+    source: str
+    task: str = ""
+    levels: dict[str, str] = field(default_factory=dict)
+    levels_from_sheet: bool = False
+    total: Spend = field(default_factory=Spend)
+    delivery: Spend = field(default_factory=Spend)
+    contents: Contents = field(default_factory=Contents)
+    sheet: Sheet | None = None
+    corrected: bool = False  # Its sheet records a correction.
+
+
+@dataclass(slots=True)
+class MarkPlan:
+    source: str
+    outcome: str = ""
+    note: str = ""
+    reason: str = ""
+    blocked_by: str = ""  # A criterion's key.
+    worked_in_the_end: bool = False
+    regression: bool = False
+    mode: str = ""
+
+
+@dataclass
+class GradingPlan:
+    run: str
+    grader: str  # Blank for ratings that go to whichever grading was imported first.
+    marks: dict[str, MarkPlan] = field(default_factory=dict)
+    ratings: dict[str, tuple[int, str]] = field(default_factory=dict)  # Each with its source.
+    primary: bool = False
+    blind: bool = False
+
+
+@dataclass
+class Plan:
+    """It starts with the rubrics and runs that the study already has, which files may refer to."""
+
+    rubrics: dict[str, Rubric] = field(default_factory=dict)  # By task key.
+    task_of: dict[str, str] = field(default_factory=dict)  # By run name.
+    name: str = ""
+    description: str = ""
+    tasks: dict[str, TaskPlan] = field(default_factory=dict)
+    runs: dict[str, RunPlan] = field(default_factory=dict)
+    # By run, grader and, where a table tells two of one grader's apart, its label for them.
+    gradings: dict[tuple[str, str, str], GradingPlan] = field(default_factory=dict)
+    problems: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    # Whether a file of runs was unreadable, so that any run may seem unknown.
+    runs_missing: bool = False
+
+    @contextmanager
+    def noting_problems(self) -> Iterator[None]:
+        try:
+            yield
+        except BadInput as error:
+            self.problems += error.problems
+
+    def check_length(self, source: str, kind: str, text: str, longest: int) -> None:
+        if len(text) > longest:
+            self.problems.append(
+                f"{source}: the {kind} '{text[:30]}…' is over {longest} characters. Shorten it."
+            )
+
+    def add_run(self, run: RunPlan) -> None:
+        self.check_length(run.source, "run name", run.name, 200)
+        if twin := self.runs.get(run.name):
+            self.problems.append(
+                f"{run.source}: the run '{run.name}' is also in {twin.source}. "
+                "Give each run its own name."
+            )
+        else:
+            self.runs[run.name] = run
+
+    def grading(self, run: str, grader: str, label: str = "") -> GradingPlan:
+        key = (run, grader.casefold(), label)
+        if key not in self.gradings:
+            self.gradings[key] = GradingPlan(run, grader)
+        return self.gradings[key]
+
+
+def some(names: list[str], most: int = 5) -> str:
+    more = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + more
+
+
+def filled(spend: Spend, other: Spend) -> Spend:
+    """What the first does not know is taken from the other."""
+    return Spend(**{k: getattr(other, k) if v is None else v for k, v in vars(spend).items()})

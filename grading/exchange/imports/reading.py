@@ -1,0 +1,162 @@
+"""Reads all of an import's files into a plan, noting every problem on the way."""
+
+import zipfile
+from dataclasses import dataclass
+
+from benchmark.artifacts import archives
+from benchmark.artifacts.archives import Scratch
+from benchmark.artifacts.places import Place, unreadable
+from benchmark.inputs import BadInput
+from grading.exchange.imports import folders, grades, marks
+from grading.exchange.imports.plan import Plan, RunPlan, filled, some
+from grading.exchange.imports.run_tables import RunRow, read_paths, read_runs_table
+from grading.exchange.imports.study_file import read_study_file
+from grading.exchange.imports.tasks_of_runs import assign_tasks
+from grading.exchange.tables import read_table
+
+
+@dataclass(frozen=True)
+class Sources:
+    path: Place | None = None
+    rubric: Place | str | None = None  # A file, a task's key or a built-in rubric's name.
+    factors: Place | None = None
+    grades: Place | None = None
+    ratings: Place | None = None
+
+
+def read_plan(sources: Sources, plan: Plan, scratch: Scratch) -> None:
+    reading = _Reading(sources, plan, scratch)
+    problems_before = len(plan.problems)
+    try:
+        reading.read_runs()
+    except BadInput as error:
+        plan.problems += error.problems
+        plan.runs_missing = True
+    assign_tasks(plan, sources.rubric)
+    for run in plan.runs.values():
+        plan.warnings += run.contents.warnings
+        for level in run.levels.values():
+            plan.check_length(run.source, "level", level, 200)
+        if run.sheet and run.name in plan.task_of:
+            marks.add_sheet(run, run.sheet, plan.rubrics[run.task], plan)
+    for name, read in (("grades", grades.read_grades), ("ratings", grades.read_ratings)):
+        if place := reading.tables.get(name):
+            with plan.noting_problems():
+                read(place, plan)
+    if not plan.rubrics and len(plan.problems) == problems_before:
+        plan.problems.append("There is nothing to make a study from. Give its runs or its rubric.")
+
+
+def _is_table(place: Place) -> bool:
+    if place.file is None or archives.SUFFIX.search(place.name):
+        return False
+    try:
+        if not archives.is_archive(place.file.location) or place.name.lower().endswith(".xlsx"):
+            return True
+        with zipfile.ZipFile(place.file.location) as archive:
+            return "xl/workbook.xml" in archive.namelist()
+    except OSError as error:
+        raise unreadable(place.label, error) from error
+    except archives.DAMAGE:
+        return False
+
+
+def _table_of_artifacts(folder: Place) -> Place | None:
+    """A table called runs.*, which says where in the folder each artifact is."""
+    for name in ("runs.csv", "runs.tsv", "runs.xlsx"):
+        place = folder.find(name)
+        if place and read_table(place.read(), place.label).column("artifact") is not None:
+            return place
+    return None
+
+
+class _Reading:
+    def __init__(self, sources: Sources, plan: Plan, scratch: Scratch) -> None:
+        self.sources, self.plan, self.scratch = sources, plan, scratch
+        given = {name: getattr(sources, name) for name in ("factors", "grades", "ratings")}
+        self.tables: dict[str, Place] = {name: place for name, place in given.items() if place}
+        self.rows: dict[str, RunRow] = {}  # Of the table of factors.
+        self.folder: Place | None = None
+
+    def read_runs(self) -> None:
+        self._read_factors(self.sources.factors)
+        path = self.sources.path
+        if path and not _is_table(path):
+            path = folders.unwrapped(path.opened(self.scratch), self.rows)
+            if path.find("SHA256SUMS") and (path.find("manifest.json") or path.find("bundle.json")):
+                raise BadInput(
+                    f"{path.label}: this is a bundle, which this version does not read. "
+                    "Import its runs table and its marks table instead."
+                )
+            path = path.find("study.toml") or _table_of_artifacts(path) or path
+        places = [(path, "")] if path else []
+        if path and path.file and path.name.lower().endswith(".toml"):
+            study = read_study_file(path, self.plan)
+            places = study.runs
+            if not self.sources.factors:
+                self._read_factors(study.tables.get("factors"))
+            self.tables = study.tables | self.tables
+        for place, task in places:
+            for run in self._runs_in(place):
+                run.task = run.task or task
+                self.plan.add_run(run)
+        self._apply_factors()
+
+    def _read_factors(self, place: Place | None) -> None:
+        if place:
+            with self.plan.noting_problems():
+                self.rows = read_runs_table(place, self.plan)
+            self.plan.runs_missing |= not self.rows
+
+    def _runs_in(self, place: Place) -> list[RunPlan]:
+        if _is_table(place):
+            rows = read_runs_table(place, self.plan).values()
+            for row in rows:
+                self._read_paths(row, row.run)
+            return [row.run for row in rows]
+        self.folder = folders.unwrapped(place.opened(self.scratch), self.rows)
+        return folders.read_folder(self.folder, self.rows, self.scratch, self.plan)
+
+    def _read_paths(self, row: RunRow, run: RunPlan) -> None:
+        run.contents = read_paths(row, run.contents, self.scratch, self.plan, self.folder)
+        if row.artifact and not run.sheet:
+            with self.plan.noting_problems():
+                folders.attach_sheet(run, f"{row.run.source}, {row.artifact}")
+            if run.sheet and run.sheet.is_template:
+                run.sheet = None
+        if run.sheet and not run.levels and not row.run.levels:
+            run.levels, run.levels_from_sheet = run.sheet.levels, True
+
+    def _apply_factors(self) -> None:
+        plan, absent = self.plan, []
+        for name, row in self.rows.items():
+            if name not in plan.runs:
+                if self.sources.path and name not in plan.task_of and not row.artifact:
+                    absent.append(name)
+                    continue
+                plan.add_run(RunPlan(name, row.run.source))
+            run = plan.runs[name]
+            self._read_paths(row, run)
+            if row.run.levels:
+                given = {f: v for f, v in row.run.levels.items() if v or f not in run.levels}
+                run.levels = given if run.levels_from_sheet else run.levels | given
+                run.levels_from_sheet, run.source = False, row.run.source
+            run.task = row.run.task or run.task
+            run.total = filled(row.run.total, run.total)
+
+        factors = {factor for row in self.rows.values() for factor in row.run.levels}
+        for run in plan.runs.values():
+            if run.sheet and not run.levels:
+                levels = run.sheet.levels.items()
+                run.levels = {f: level for f, level in levels if f in factors or not factors}
+                run.levels_from_sheet = True
+        if not self.rows:
+            return
+        source = self.tables["factors"].label
+        if absent:
+            plan.warnings.append(
+                f"{source}: skipped, since they are not among the runs: {some(absent)}. "
+                "To add them with no artifact, import the table itself."
+            )
+        if unlisted := [name for name in plan.runs if name not in self.rows]:
+            plan.warnings.append(f"{source}: there is no row for these runs: {some(unlisted)}.")

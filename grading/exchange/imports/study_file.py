@@ -1,0 +1,119 @@
+"""study.toml: a study's name, its tasks, and where its runs and tables are."""
+
+import re
+import tomllib
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from django.utils.text import slugify
+
+from benchmark.artifacts.places import Place
+from benchmark.inputs import BadInput, decode
+from benchmark.sandbox.recipes import check_fields
+from benchmark.studies import rubric as rubrics
+from grading.exchange.imports.plan import Plan, TaskPlan
+from grading.exchange.rubrics import rubric_from_file
+
+TABLES = ("factors", "grades", "ratings")
+STUDY_FIELDS = ("name", "description", "runs", *TABLES, "tasks")
+TASK_FIELDS = ("rubric", "key", "title", "runs", "recipe")
+
+
+@dataclass
+class StudyFile:
+    runs: list[tuple[Place, str]] = field(default_factory=list)  # Each with its task, if named.
+    tables: dict[str, Place] = field(default_factory=dict)
+
+
+def read_study_file(place: Place, plan: Plan) -> StudyFile:
+    try:
+        content = tomllib.loads(re.sub(r"\r\n?", "\n", decode(place.read())))
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise BadInput(f"{place.label}: this is not valid TOML: {error}.") from error
+    if "criteria" in content:
+        raise BadInput(f"{place.label}: this is a rubric, not a study. Give it as the rubric.")
+
+    top = _Section(content, place.label, STUDY_FIELDS, place, plan)
+    plan.name, plan.description = top.text("name"), top.text("description")
+    plan.check_length(place.label, "name", plan.name, 200)
+    study = StudyFile(runs=[(runs, "") for runs in top.places("runs")])
+    study.tables = {name: found for name in TABLES if (found := top.place(name, top.text(name)))}
+    tasks = content.get("tasks", [])
+    if not isinstance(tasks, list) or not all(isinstance(task, dict) for task in tasks):
+        raise BadInput(f"{place.label}: start each task with a line that says [[tasks]].")
+    for number, values in enumerate(tasks, 1):
+        section = _Section(values, f"{place.label}, task {number}", TASK_FIELDS, place, plan)
+        runs = section.places("runs")
+        try:
+            key = _add_task(section, plan)
+        except BadInput as error:
+            plan.problems += error.problems
+            plan.runs_missing = True
+        else:
+            study.runs += [(each, key) for each in runs]
+    return study
+
+
+def _add_task(section: "_Section", plan: Plan) -> str:
+    name = section.text("rubric")
+    if name in rubrics.built_in_names():
+        rubric = rubrics.built_in(name)
+    elif name and (place := section.home.find(name)):
+        rubric = rubric_from_file(place.read(), place.label)
+    else:
+        raise BadInput(
+            f"{section.source}: there is no rubric '{name}'. Set 'rubric' to a file beside "
+            f"this one, or to one of: {', '.join(rubrics.built_in_names())}."
+        )
+    key = slugify(section.text("key"))[:60] or rubric.key
+    rubric = replace(rubric, key=key, title=section.text("title") or rubric.title)
+    plan.check_length(section.source, "title", rubric.title, 200)
+    if key in plan.tasks:
+        raise BadInput(f"{section.source}: another task has the key '{key}'. Set 'key' for one.")
+    plan.tasks[key] = TaskPlan(rubric, section.source, _recipe(section))
+    return key
+
+
+def _recipe(section: "_Section") -> dict[str, Any]:
+    recipe = section.values.get("recipe", {})
+    if not isinstance(recipe, dict):
+        raise BadInput(f"{section.source}: put the recipe under a line that says [tasks.recipe].")
+    try:
+        check_fields(recipe)
+    except BadInput as error:
+        raise BadInput(*(f"{section.source}: {each}" for each in error.problems)) from error
+    return recipe
+
+
+class _Section:
+    def __init__(
+        self, values: dict[str, Any], source: str, fields: tuple[str, ...], home: Place, plan: Plan
+    ) -> None:
+        self.values, self.source, self.home, self._plan = values, source, home, plan
+        plan.problems += [
+            f"{source}: '{name}' is not a field. Use {', '.join(fields)}."
+            for name in values
+            if name not in fields
+        ]
+
+    def text(self, name: str) -> str:
+        value = self.values.get(name, "")
+        if not isinstance(value, str):
+            self._plan.problems.append(f"{self.source}: '{name}' must be text, in quotes.")
+            return ""
+        return value.strip()
+
+    def place(self, name: str, path: str) -> Place | None:
+        found = self.home.find(path) if path else None
+        if path and not found:
+            self._plan.runs_missing = True
+            self._plan.problems.append(
+                f"{self.source}: '{name}' names '{path}', which is not there. Give a path that "
+                "starts from this file's folder, and keep both in one archive or upload."
+            )
+        return found
+
+    def places(self, name: str) -> list[Place]:
+        value = self.values.get(name, [])
+        paths = value if isinstance(value, list) else [value]
+        return [found for path in paths if (found := self.place(name, str(path)))]

@@ -1,0 +1,121 @@
+"""Writes an import's changes in bulk. The caller holds the transaction."""
+
+from django.utils import timezone
+
+from benchmark.artifacts import store
+from benchmark.artifacts.models import Revision
+from benchmark.studies.actions import LevelBook, add_task
+from benchmark.studies.models import Run, RunLevel, Study, Task, Usage
+from benchmark.transcripts.models import Transcript
+from grading.exchange.imports.changes import Changes
+from grading.exchange.imports.plan import TABLE_GRADER
+from grading.exchange.imports.stored import tasks_of
+from grading.scoring.models import Grading, Mark, Rating
+
+
+def write(study: Study, changes: Changes) -> list[Revision]:
+    """Returns the new revisions."""
+    for planned in changes.tasks:
+        task = changes.stored.tasks.get(planned.rubric.key) or add_task(study, planned.rubric)
+        task.recipe = planned.recipe
+        task.save(update_fields=["recipe"])
+    tasks = tasks_of(study)
+    runs = _write_runs(study, changes, tasks)
+    _write_usages(changes, runs)
+    _write_gradings(study, changes, runs, {task.pk: task for task in tasks.values()})
+    Transcript.objects.bulk_create(
+        Transcript(run=runs[change.name], **vars(file))
+        for change in changes.runs
+        for file in change.contents.transcripts
+    )
+    return Revision.objects.bulk_create(
+        Revision(run=runs[change.name], artifact=store.save(change.contents.entries))
+        for change in changes.runs
+        if change.contents.entries
+    )
+
+
+def _write_runs(study: Study, changes: Changes, tasks: dict[str, Task]) -> dict[str, Run]:
+    runs, new, changed = dict(changes.stored.runs), [], []
+    for change in changes.runs:
+        run = change.stored or Run(study=study, task=tasks[change.task], name=change.name)
+        run.notes, run.final = run.notes or change.notes, run.final or change.final
+        runs[run.name] = run
+        if not change.stored:
+            new.append(run)
+        elif change.notes or change.final:
+            changed.append(run)
+    Run.objects.bulk_create(new)
+    Run.objects.bulk_update(changed, ["notes", "final"])
+    book = LevelBook(study)
+    RunLevel.objects.bulk_create(
+        row for change in changes.runs for row in book.rows(runs[change.name], change.levels)
+    )
+    return runs
+
+
+def _write_usages(changes: Changes, runs: dict[str, Run]) -> None:
+    new = []
+    for change in changes.runs:
+        run = runs[change.name]
+        for scope, spend in change.usages.items():
+            if stored := changes.stored.usages.get((run.pk, scope)):
+                Usage.objects.filter(pk=stored.pk).update(**vars(spend))
+            else:
+                new.append(Usage(run=run, scope=scope, **vars(spend)))
+    Usage.objects.bulk_create(new)
+
+
+def _write_gradings(
+    study: Study, changes: Changes, runs: dict[str, Run], tasks: dict[int, Task]
+) -> None:
+    now = timezone.now()
+    created = iter(
+        Grading.objects.bulk_create(
+            Grading(
+                study=study,
+                run=runs[change.new.run],
+                grader_name=change.new.grader or TABLE_GRADER,
+                state=Grading.State.SUBMITTED,
+                imported=True,
+                blind=change.new.blind,
+                submitted_at=now,
+            )
+            for change in changes.gradings
+            if not change.stored
+        )
+    )
+    criteria = {(t.pk, each.key): each.pk for t in tasks.values() for each in t.criteria.all()}
+    scales = {(t.pk, each.key): each.pk for t in tasks.values() for each in t.rating_scales.all()}
+    marks, ratings = [], []
+    for change in changes.gradings:
+        new, stored = change.new, change.stored
+        grading_id, task_id = stored.id if stored else next(created).pk, runs[new.run].task_id
+        if stored and new.marks and not stored.marks:
+            Grading.objects.filter(pk=grading_id).update(grader_name=new.grader)
+        for key, mark in new.marks.items():
+            row = Mark(
+                grading_id=grading_id,
+                criterion_id=criteria[task_id, key],
+                outcome=mark.outcome,
+                note=mark.note,
+                reason=mark.reason,
+                blocked_by_id=criteria.get((task_id, mark.blocked_by)),
+                worked_in_the_end=mark.worked_in_the_end,
+                regression=mark.regression,
+                mode=mark.mode,
+                updated_at=now,
+            )
+            if stored and key in stored.marks:
+                # It had a note but no outcome.
+                row.pk = Mark.objects.get(grading=grading_id, criterion=row.criterion_id).pk
+                row.note = mark.note or stored.marks[key][1]
+                row.save()
+            else:
+                marks.append(row)
+        ratings += [
+            Rating(grading_id=grading_id, scale_id=scales[task_id, key], value=value)
+            for key, (value, _) in new.ratings.items()
+        ]
+    Mark.objects.bulk_create(marks)
+    Rating.objects.bulk_create(ratings)

@@ -1,0 +1,30 @@
+// Packs chosen files as a tar archive. It refers to the files, and reads none into memory.
+const BLOCK = 512;
+const encoder = new TextEncoder();
+
+function header(size, type) {
+  const block = new Uint8Array(BLOCK);
+  const put = (offset, text) => block.set(encoder.encode(text), offset);
+  put(0, "././@LongLink");
+  put(100, "0000644");
+  put(124, size.toString(8).padStart(11, "0"));
+  put(148, " ".repeat(8));
+  put(156, type);
+  put(257, "ustar  ");
+  const checksum = block.reduce((sum, byte) => sum + byte);
+  put(148, `${checksum.toString(8).padStart(6, "0")}\0`);
+  return block;
+}
+
+function member(content, size, type) {
+  return [header(size, type), content, new Uint8Array(-size & (BLOCK - 1))];
+}
+
+export function tar(files, name) {
+  const parts = files.flatMap((file) => {
+    // Every path goes in a long-name record, so none is cut at 100 bytes.
+    const path = encoder.encode(`${file.webkitRelativePath}\0`);
+    return [...member(path, path.length, "L"), ...member(file, file.size, "0")];
+  });
+  return new File([...parts, new Uint8Array(2 * BLOCK)], name);
+}
