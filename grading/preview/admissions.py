@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 
 from channels.db import DatabaseSyncToAsync
 
+from benchmark.sandbox import actions
 from benchmark.sandbox.models import Launch, Status
 from grading.preview import mappings, visits
 from grading.preview.calls import Asked
@@ -17,7 +18,7 @@ logger = logging.getLogger(__name__)
 T = TypeVar("T")
 
 RECHECK_SECONDS = 2.0
-TOUCH_SECONDS = 30.0
+TOUCH_SECONDS = actions.TOUCH_EVERY.total_seconds()
 FORGET_SECONDS = 3600.0
 
 _background: set[asyncio.Task[Any]] = set()
@@ -73,18 +74,12 @@ class Admission:
     def touch(self) -> None:
         if self.launch and monotonic() - self.touched_at > TOUCH_SECONDS:
             self.touched_at = monotonic()
-            in_background(in_thread(_touch, self.launch))
+            in_background(in_thread(actions.touch, self.launch))
 
     def record(self, sentence: str) -> None:
         if self.launch and sentence not in self._recorded and sentence not in self.launch.mappings:
             self._recorded.add(sentence)
             in_background(in_thread(mappings.record, self.launch.pk, sentence))
-
-
-def _touch(launch: Launch) -> None:
-    from benchmark.sandbox import actions
-
-    actions.touch(launch)
 
 
 class Admissions:

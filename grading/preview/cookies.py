@@ -45,7 +45,8 @@ def expiries(pairs: list[str], path: str, domain: str = "") -> list[str]:
     paths = dict.fromkeys(["/", *folders, *(f"{folder}/" for folder in folders), path])
     scope = (f"; Domain={domain}" if domain else "") + "; Secure" * settings.SECURE_COOKIES
     names = dict.fromkeys(pair.partition("=")[0] if "=" in pair else "" for pair in pairs)
-    lines, size = [], 0
+    lines: list[str] = []
+    size = 0
     for cookie_path in (each for each in paths if each and ";" not in each):
         for name in names:
             line = f"{name}=gone; Max-Age=0; Path={cookie_path}{scope}"

@@ -16,7 +16,7 @@ _PLAIN_HOST = re.compile(r"[a-z0-9.-]+(:\d+)?")  # It goes into headers and scri
 
 
 class Gateway:
-    def __init__(self, dashboard: Callable[[Scope, Receive, Send], Awaitable[None]]) -> None:
+    def __init__(self, dashboard: Callable[..., Awaitable[None]]) -> None:
         self._dashboard = dashboard
         self._panes: Panes | None = None
 
@@ -64,8 +64,9 @@ class Panes:
         call = Call.of(asked, launch)
         if call.named_port and call.address:
             admission.record(mappings.direct_call(call.port))
-        if call.port != launch.port and not call.named_port and asked.is_navigation:
-            # A link on a second port's page. Its address must say so, for that page's own calls.
+        asks_for_more = asked.is_navigation or asked.header("sec-fetch-dest") in ("script", "style")
+        if call.port != launch.port and not call.named_port and asks_for_more:
+            # Its address must name the port, since that decides where its own requests go.
             return Reply(307, extra=[("location", asked.origin + marked(call.target, call.port))])
         if asked.is_socket:
             await relay_socket(admission, call, receive, send)

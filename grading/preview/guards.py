@@ -28,12 +28,11 @@ def may_reach_dashboard(asked: Asked) -> bool:
 
 def without_planted_cookies(asked: Asked, send: Send) -> tuple[Scope, Send]:
     """Hides from the dashboard the cookies that a script set on its domain, and removes them."""
-    ours = (f"{settings.COOKIE_PREFIX}session-", f"{settings.COOKIE_PREFIX}csrf-")
-    planted = [pair for pair in asked.cookies if not pair.startswith(ours)]
+    planted = [pair for pair in asked.cookies if not _is_dashboards(pair)]
     if not planted or asked.hostname != settings.DASHBOARD_HOST:
         return asked.scope, send
     headers = [header for header in asked.headers if header[0] != "cookie"]
-    headers.append(("cookie", "; ".join(pair for pair in asked.cookies if pair.startswith(ours))))
+    headers.append(("cookie", "; ".join(filter(_is_dashboards, asked.cookies))))
     lines = cookies.expiries(planted, asked.target.partition("?")[0], settings.DASHBOARD_HOST)
 
     async def send_with_expiries(message: Message) -> None:
@@ -43,3 +42,8 @@ def without_planted_cookies(asked: Asked, send: Send) -> tuple[Scope, Send]:
         await send(message)
 
     return {**asked.scope, "headers": encoded(headers)}, send_with_expiries
+
+
+def _is_dashboards(pair: str) -> bool:
+    names = (settings.SESSION_COOKIE_NAME, settings.CSRF_COOKIE_NAME)
+    return pair.startswith("__Host-") or pair.partition("=")[0] in names

@@ -43,7 +43,12 @@ def for_app(call: Call) -> Headers:
 
 def is_cross_origin(call: Call) -> bool:
     """Whether CORS would govern this call if the ports were published on localhost."""
-    return call.port != call.page_port and call.asked.header("sec-fetch-mode") == "cors"
+    is_page_known = bool(call.asked.referring_target)
+    return (
+        is_page_known
+        and call.port != call.page_port
+        and call.asked.header("sec-fetch-mode") == "cors"
+    )
 
 
 def for_browser(call: Call, reply: Headers, record: Callable[[str], None]) -> Headers:

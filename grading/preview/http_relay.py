@@ -100,7 +100,7 @@ class HttpRelay:
         body = self._body() if has_body else None
         try:
             return await self._request(asked.method, self._call.target, lines, body)
-        except httpx.ConnectError:
+        except (httpx.ConnectError, httpx.ConnectTimeout):
             # Nothing was sent. A restart may have moved the app since we last read its row.
             launch = await self._admission.current(now=True)
             if not launch or launch.status != Status.READY:

@@ -10,7 +10,7 @@ from django.conf import settings
 from django.contrib.staticfiles import finders
 from django.template.loader import render_to_string
 
-from benchmark.sandbox.models import Launch, Status
+from benchmark.sandbox.models import UNDER_WAY, Launch, Status
 from grading.preview import cookies, headers, visits
 from grading.preview.calls import (
     ENTRY_PATH,
@@ -89,7 +89,7 @@ def closed(asked: Asked) -> Reply:
 
 
 def not_ready(asked: Asked, launch: Launch) -> Reply:
-    if launch.status in (Status.QUEUED, Status.BUILDING, Status.STARTING):
+    if launch.status in UNDER_WAY:
         return _notice(asked, 503, "The app is starting", "It will appear here when it is ready.")
     if launch.status == Status.ENVIRONMENT_FAULT:
         advice = "That is not the app's fault. The dashboard says more."
@@ -110,10 +110,9 @@ def _notice(asked: Asked, status: int, title: str, advice: str) -> Reply:
         "advice": advice,
         "style": _asset("css/tokens.css") + _asset("css/preview-notice.css"),
         "shim_path": SHIM_PATH if may_mend else "",
+        "reloads": may_mend and asked.method == "GET",  # A form is not sent again unasked.
     }
-    # A refresh would turn a form's POST into a GET.
-    extra = [("refresh", "1" if status == 503 else "3")] * (may_mend and asked.method == "GET")
-    return Reply(status, render_to_string("preview/notice.html", context), "text/html", extra)
+    return Reply(status, render_to_string("preview/notice.html", context), "text/html")
 
 
 @cache

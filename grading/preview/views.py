@@ -16,7 +16,7 @@ from grading.site.addresses import dashboard_url
 @requires(Need.SIGN_IN)
 @require_GET
 @xframe_options_sameorigin
-@csp_replace({"frame-ancestors": [SELF]})
+@csp_replace({"frame-ancestors": [SELF]})  # type: ignore[arg-type]
 def open_pane(request: SignedInRequest, key: str, pane: int) -> HttpResponse:
     # Otherwise an app could open a window here, and so reach any path of another launch.
     by_a_neighbour = request.headers.get("Sec-Fetch-Site", "none") not in ("none", "same-origin")

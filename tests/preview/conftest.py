@@ -2,7 +2,7 @@ import pytest
 
 from grading.accounts.models import Role
 from tests.preview.app import App
-from tests.preview.support import Bench, Visitor, make_grading, make_launch
+from tests.preview.support import Bench, Visitor, launch_of, make_grading
 from tests.support import factories
 
 
@@ -36,7 +36,19 @@ def grader(live, study):
 
 @pytest.fixture
 def launch(study, grader, app, back_end):
-    return make_launch(make_grading(study, grader, "run-a"), {3000: app, 3001: back_end})
+    with launch_of(make_grading(study, grader, "run-a"), {3000: app, 3001: back_end}) as launch:
+        yield launch
+
+
+@pytest.fixture
+def other_app(new_app):
+    return new_app()
+
+
+@pytest.fixture
+def other_launch(study, grader, other_app):
+    with launch_of(make_grading(study, grader, "run-b"), {3000: other_app}) as launch:
+        yield launch
 
 
 @pytest.fixture

@@ -1,6 +1,7 @@
 """Ways to use a pane: as a script would, and in a frame of a dashboard page."""
 
 import socket
+from contextlib import contextmanager
 from urllib.parse import urlencode, urlsplit
 
 import httpx
@@ -8,7 +9,8 @@ from django.conf import settings
 from django.test import Client
 from websockets.sync.client import connect
 
-from benchmark.sandbox.models import Launch, Status
+from benchmark.sandbox import folders
+from benchmark.sandbox.models import Launch, Status, new_key
 from grading.preview.panes import FRAME_ALLOW, FRAME_SANDBOX, pane_path
 from tests.support import factories
 from tests.support.servers import wait_for
@@ -27,16 +29,20 @@ def make_grading(study, grader, name, files=None):
     return run.gradings.create(study=study, grader=grader, grader_name="a", revision=revision)
 
 
-def make_launch(grading, apps):
+@contextmanager
+def launch_of(grading, apps):
     """A ready launch whose ports lead to test apps. The first serves its pages."""
-    return Launch.objects.create(
-        revision=grading.revision,
-        owner=grading.owner_key,
-        mode="container",
-        status=Status.READY,
-        port=next(iter(apps)),
-        addresses={str(port): app.address for port, app in apps.items()},
-    )
+    key = new_key()
+    with folders.lock(key):  # The sandbox stops a launch that no process looks after.
+        yield Launch.objects.create(
+            key=key,
+            revision=grading.revision,
+            owner=grading.owner_key,
+            mode="container",
+            status=Status.READY,
+            port=next(iter(apps)),
+            addresses={str(port): app.address for port, app in apps.items()},
+        )
 
 
 def change(launch, **fields):
@@ -51,6 +57,14 @@ def expect_mappings(launch, *sentences):
     assert recorded() == sorted(sentences)
 
 
+def ask_dashboard(live, client, path, headers=None):
+    """The reply to a GET, in the session of Django's test client."""
+    cookie = "; ".join(f"{name}={cookie.value}" for name, cookie in client.cookies.items())
+    headers = {"Cookie": cookie, **(headers or {})}
+    url = f"http://127.0.0.1:{live.port}{path}"
+    return httpx.get(url, headers=headers, trust_env=False, verify=False, timeout=20)
+
+
 class Visitor:
     """A person in a pane, without a browser."""
 
@@ -58,7 +72,8 @@ class Visitor:
         self.port = live.port
         self.dashboard = Client()
         self.dashboard.force_login(person)
-        entry = urlsplit(self.dashboard.get(pane_path(launch.key, pane))["Location"])
+        opened = ask_dashboard(live, self.dashboard, pane_path(launch.key, pane))
+        entry = urlsplit(opened.headers["location"])
         self.host, self.origin = entry.netloc, f"http://{entry.netloc}"
         self.entry = f"{entry.path}?{entry.query}"
         self.http = httpx.Client(

@@ -2,6 +2,8 @@
 // (see grading/preview/replies.py). It leaves no element and no global behind.
 "use strict";
 document.currentScript?.remove();
+// An app's own top-level `const URL` or `var parent` would hide these.
+const { Element, Headers, Request, URL, history, navigation, parent } = window;
 
 // The app's service worker answered in the gateway's place, so the ticket is still to be shown.
 if (location.pathname === pane.entryPath) {
@@ -19,11 +21,13 @@ const MARKED = new RegExp(`[?&]${pane.marker}=(\\d+)`);
 const pagePort = Number(MARKED.exec(location.search)?.[1] ?? pane.mainPort);
 if (pagePort === pane.mainPort && MARKED.test(location.search)) {
   const search = location.search.replace(MARKED, "").replace(/^&/, "?");
-  history.replaceState(history.state, "", location.origin + location.pathname + search + location.hash);
+  const plain = location.origin + location.pathname + search + location.hash;
+  history.replaceState(history.state, "", plain);
 }
 
 // The pane's address for one of the app's own ports. Anything else is returned as it came.
 function mapped(address) {
+  if (address instanceof Request) return address; // Mapped when it was made.
   let url;
   try {
     url = new URL(address, document.baseURI);
@@ -49,10 +53,10 @@ function mapped(address) {
 function adaptCall(owner, name, adapt) {
   if (!owner?.[name]) return;
   const proxy = new Proxy(owner[name], {
-    apply: (target, self, given) => Reflect.apply(target, self, adapt(given, self)),
+    apply: (target, self, given) => Reflect.apply(target, self, adapt(given)),
     construct: (target, given, kind) => Reflect.construct(target, adapt(given), kind),
   });
-  if (proxy.prototype) proxy.prototype.constructor = proxy;
+  if (proxy.prototype?.constructor === owner[name]) proxy.prototype.constructor = proxy;
   owner[name] = proxy;
 }
 
@@ -68,6 +72,7 @@ const addressAt = (place) => (given) =>
 for (const name of ["WebSocket", "EventSource", "Request", "Audio", "open"]) {
   adaptCall(window, name, addressAt(0));
 }
+for (const name of ["pushState", "replaceState"]) adaptCall(History.prototype, name, addressAt(2));
 adaptCall(XMLHttpRequest.prototype, "open", addressAt(1));
 adaptCall(Navigator.prototype, "sendBeacon", addressAt(0));
 adaptCall(window, "fetch", (given) => {
@@ -83,7 +88,7 @@ adaptCall(window, "fetch", (given) => {
 });
 
 // `location` cannot be wrapped, so a move to localhost is caught as it begins.
-window.navigation?.addEventListener("navigate", (event) => {
+navigation?.addEventListener("navigate", (event) => {
   const { url } = event.destination;
   if (url.startsWith(`${location.origin}/`) || event.formData || mapped(url) === url) return;
   event.preventDefault();
@@ -97,11 +102,11 @@ const WITH_ADDRESS = ATTRIBUTES.map((name) => `[${name}]`).join();
 const ifAbsolute = (value) => (/^\s*(https?:)?\/\//i.test(value) ? mapped(value) : value);
 
 for (const [name, kinds] of Object.entries({
-  src: [HTMLImageElement, HTMLScriptElement, HTMLMediaElement, HTMLSourceElement, HTMLIFrameElement],
-  href: [HTMLAnchorElement, HTMLLinkElement],
-  action: [HTMLFormElement],
+  src: ["Image", "Script", "Media", "Source", "IFrame"],
+  href: ["Anchor", "Link"],
+  action: ["Form"],
 })) {
-  for (const kind of kinds) adaptSetter(kind.prototype, name, ifAbsolute);
+  for (const kind of kinds) adaptSetter(window[`HTML${kind}Element`].prototype, name, ifAbsolute);
 }
 adaptCall(Element.prototype, "setAttribute", (given) =>
   ATTRIBUTES.includes(given[0]) && given.length > 1 ? [given[0], ifAbsolute(given[1])] : given,
@@ -118,25 +123,34 @@ function adaptElement(element) {
 }
 new MutationObserver((changes) => {
   for (const node of changes.flatMap((change) => [...change.addedNodes])) {
-    if (node instanceof Element) [node, ...node.querySelectorAll(WITH_ADDRESS)].forEach(adaptElement);
+    if (!(node instanceof Element)) continue;
+    [node, ...node.querySelectorAll(WITH_ADDRESS)].forEach(adaptElement);
   }
 }).observe(document, { childList: true, subtree: true });
 
 // A form sent by GET replaces its address's query, marker and all.
-const markForm = ({ target: form, formData }) => {
+addEventListener("formdata", ({ target: form, formData }) => {
   const port = MARKED.exec(form.getAttribute("action") ?? "")?.[1];
   const isGet = (form.getAttribute("method") ?? "get").toLowerCase() === "get";
-  if (port && isGet && sending === form) formData.append(pane.marker, port);
-};
-let sending = null;
-addEventListener("submit", (event) => (sending = event.defaultPrevented ? null : event.target));
-adaptCall(HTMLFormElement.prototype, "submit", (given, form) => ((sending = form), given));
-addEventListener("formdata", (event) => (markForm(event), (sending = null)), true);
+  if (port && isGet && !isReadingForm) formData.append(pane.marker, port);
+});
+// `new FormData(form)` causes that event too, and must give only the form's own fields.
+let isReadingForm = false;
+window.FormData = FormData.prototype.constructor = new Proxy(FormData, {
+  construct(...how) {
+    isReadingForm = true;
+    try {
+      return Reflect.construct(...how);
+    } finally {
+      isReadingForm = false;
+    }
+  },
+});
 
 // ---- Cookies: the counterpart of grading/preview/cookies.py
 
-const isOwnDomain = (domain) =>
-  [...pane.loopbackNames, location.hostname, ""].includes(domain.trim().toLowerCase().replace(/^\./, ""));
+const OWN_DOMAINS = [...pane.loopbackNames, location.hostname, ""];
+const isOwnDomain = (name) => OWN_DOMAINS.includes(name.trim().toLowerCase().replace(/^\./, ""));
 const FOREIGN_DOMAIN = "invalid"; // The browser then refuses the cookie, as it would on localhost.
 
 adaptSetter(Document.prototype, "cookie", (line) => {
@@ -160,18 +174,16 @@ for (const name of ["set", "delete"]) {
 
 if (parent === window || parent !== top) return;
 
-const workbench = parent; // A page's own `var parent` would replace the global.
-const steps = window.navigation;
-const tell = (type, details) => workbench.postMessage({ firsttry: type, ...details }, pane.dashboard);
+const tell = (type, details) => parent.postMessage({ firsttry: type, ...details }, pane.dashboard);
 const tellPath = () =>
   tell("path", {
     path: location.pathname + location.search + location.hash,
-    step: steps?.currentEntry?.index ?? 0,
+    step: navigation?.currentEntry?.index ?? 0,
   });
 
 tellPath();
-if (steps) {
-  steps.addEventListener("currententrychange", tellPath);
+if (navigation) {
+  navigation.addEventListener("currententrychange", tellPath);
 } else {
   for (const name of ["pushState", "replaceState"]) {
     adaptCall(History.prototype, name, (given) => (queueMicrotask(tellPath), given));
@@ -181,16 +193,16 @@ if (steps) {
 
 // Frames share one history, so a true step back would also undo the other pane's later steps.
 function back(isLatest) {
-  if (!steps) return history.back();
-  if (!steps.canGoBack) return;
-  if (isLatest) steps.back();
-  else location.replace(steps.entries()[steps.currentEntry.index - 1].url);
+  if (!navigation) return history.back();
+  if (!navigation.canGoBack) return;
+  if (isLatest) navigation.back();
+  else location.replace(navigation.entries()[navigation.currentEntry.index - 1].url);
 }
 
 addEventListener(
   "message",
   (event) => {
-    if (event.source !== workbench || event.origin !== pane.dashboard) return;
+    if (event.source !== parent || event.origin !== pane.dashboard) return;
     event.stopImmediatePropagation(); // The app would get no such message on its own.
     const type = event.data?.firsttry;
     if (type === "hello") tellPath();
