@@ -18,7 +18,7 @@ from grading.demo.simulated import create_simulated_study
 
 LIVE = "live"
 # With this seed the grader first meets a fault that a correction repairs.
-SEED = 1
+SEED = 50
 
 
 @dataclass(frozen=True)

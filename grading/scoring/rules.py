@@ -103,8 +103,13 @@ class Progress:
         return [mark for mark in marks if not mark.outcome and not mark.failed_rounds]
 
     def behind_a_failure(self) -> set[str]:
-        failing = filter(is_failing, self.marks.values())
-        return {other.criterion.key for mark in failing for other in self.dependents(mark)}
+        """What can wait for a correction. Behind one that has ended broken, nothing waits."""
+        return {
+            other.criterion.key
+            for mark in self.marks.values()
+            if is_failing(mark) and (not mark.outcome or self.naming(mark, *PENDING))
+            for other in self.dependents(mark)
+        }
 
     def container_ended_broken(self) -> bool:
         return any(

@@ -8,7 +8,9 @@ from celery.worker import WorkController
 
 from benchmark.jobs.registry import LANES
 
-app = Celery("firsttry", broker="memory://", fixups=[], include=["benchmark.jobs.dispatcher"])
+app = Celery(
+    "firsttry", broker="memory://localhost", fixups=[], include=["benchmark.jobs.dispatcher"]
+)
 app.conf.update(
     broker_transport_options={"polling_interval": 0.05},
     worker_enable_remote_control=False,

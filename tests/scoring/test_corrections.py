@@ -41,6 +41,14 @@ def test_drafts_wait_until_all_within_reach_is_judged(work):
     assert work.states() == ["sent"]
 
 
+def test_what_lies_behind_a_criterion_that_ended_broken_needs_a_verdict_first(work):
+    work.do(marks.broken, "2", reason="It does not build.")
+    work.draft("1")
+    work.do(marks.first_try, "13")
+    with pytest.raises(Refused, match="Judge criteria 3, 4"):
+        corrections.send(work.grading)
+
+
 def test_a_criterion_cannot_pass_while_a_correction_names_it(work):
     work.draft("7")
     with pytest.raises(Refused, match="Correction 1 names criterion 7"):

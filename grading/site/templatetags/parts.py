@@ -1,11 +1,12 @@
 """Small pieces that many pages share. Loaded in every template."""
 
+import re
 from typing import Any
 
 from django import template
 from django.templatetags.static import static
 from django.urls import reverse
-from django.utils.html import format_html
+from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
 
 from grading.scoring.models import Outcome
@@ -49,3 +50,11 @@ def study_tab(context: Any, route: str, label: str) -> SafeString:
     url = reverse(route, args=[context["standing"].slug])
     current = "page" if context["request"].path.startswith(url) else "false"
     return format_html('<a href="{}" aria-current="{}">{}</a>', url, current, label)
+
+
+@register.filter
+def with_code(text: str) -> SafeString:
+    """Shows what a diagnosis puts in backticks as code."""
+    pieces = re.findall(r"`([^`]+)`|(`?[^`]*)", text)
+    marked = (format_html("<code>{}</code>", code) if code else plain for code, plain in pieces)
+    return format_html_join("", "{}", ([piece] for piece in marked))

@@ -73,6 +73,7 @@ export function notJudged() {
 export function broken() {
   const facts = rubric.factsOf(rubric.current);
   const dialog = showVerdict("broken-composer", "broken", facts.reason);
+  dialog.querySelector("[data-why]").hidden = !("needsReason" in facts);
   const blockers = rubric.criteria.filter(
     (entry) => entry !== rubric.current && "canBlock" in rubric.factsOf(entry),
   );

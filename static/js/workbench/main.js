@@ -30,7 +30,9 @@ const changing = {
     asks("needsMessage") ? composers.askForMessage() : rubric.judgeCurrent("after-one-correction"),
   ),
   broken: onCriterion(() =>
-    asks("needsReason") ? composers.broken() : rubric.judgeCurrent("broken"),
+    asks("needsReason") || rubric.factsOf(rubric.current).wouldBlock
+      ? composers.broken()
+      : rubric.judgeCurrent("broken"),
   ),
   fails: onCriterion(() => rubric.judgeCurrent("fails")),
   "not-judged": onCriterion(composers.notJudged),

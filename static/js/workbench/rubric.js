@@ -42,10 +42,10 @@ export function selectRatings() {
 
 // Goes to the next criterion that waits for a verdict. With none left, nothing is current,
 // so that one key too many cannot change a mark or give a rating.
-export function advance(from = null) {
+export function advance(from = null, fact = "needsAttention") {
   const split = criteria.indexOf(from) + 1;
   const order = [...criteria.slice(split), ...criteria.slice(0, split)];
-  const waits = (entry) => "needsAttention" in factsOf(entry) && !entry.matches(".saving");
+  const waits = (entry) => fact in factsOf(entry) && !entry.matches(".saving");
   select(order.find((entry) => entry !== from && waits(entry)));
 }
 
@@ -66,16 +66,23 @@ export async function judge(entry, kind, details = {}) {
 // Moves on without waiting for the server, and comes back if it refuses.
 export async function judgeCurrent(kind) {
   const entry = current;
+  // Whoever rechecks one that passed before a correction is led on to the next such.
+  const looksFor = "invitesRecheck" in factsOf(entry) ? "invitesRecheck" : undefined;
+  const moveOn = () => {
+    if (kind === "clear") return;
+    advance(entry, looksFor);
+    if (!current) advance(entry);
+  };
   const saved = judge(entry, kind);
-  if (kind !== "clear") advance(entry);
+  moveOn();
   const guess = current;
   const refusal = await saved;
   if (refusal) {
     toast(refusal);
     select(entry);
-  } else if (kind !== "clear" && current === guess) {
+  } else if (current === guess) {
     // The verdict may have put other criteria within reach, or out of it.
-    advance(entry);
+    moveOn();
     setStage();
   }
 }

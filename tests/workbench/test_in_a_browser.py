@@ -1,0 +1,185 @@
+"""The demo's apps run as plain processes here, which is quicker and needs no engine."""
+
+import shutil
+
+import pytest
+from playwright.sync_api import expect
+
+from grading.demo import variants
+from grading.scoring.models import Correction, Grading, Mark, Rating
+from tests.support.factories import make_person, make_run, make_study
+from tests.support.workbench import Workbench, add_card, open_new_board
+
+pytestmark = [pytest.mark.browser, pytest.mark.usefixtures("no_engine")]
+
+PASTE_AN_IMAGE = """async () => {
+  const canvas = new OffscreenCanvas(40, 30);
+  canvas.getContext("2d").fillRect(0, 0, 20, 20);
+  const clipboardData = new DataTransfer();
+  clipboardData.items.add(new File([await canvas.convertToBlob()], "a.png", { type: "image/png" }));
+  document.body.dispatchEvent(new ClipboardEvent("paste", { clipboardData, bubbles: true }));
+}"""
+
+
+@pytest.fixture
+def open_bench(live, page):
+    def grade(*faults, files=None):
+        study = make_study()
+        make_run(study, "only-run", files=files or variants.files("hindsight", faults))
+        live.sign_in(page, make_person("grader", study, "grader"))
+        page.goto(f"{live.url}/studies/retro/grade/")
+        return Workbench(page).grade_next()
+
+    return grade
+
+
+def outcomes():
+    return dict(Mark.objects.values_list("criterion__key", "outcome"))
+
+
+def test_a_perfect_run_takes_one_key_per_criterion_and_one_to_submit(open_bench, page):
+    bench = open_bench()
+    bench.press("3" * 15 + "s")
+    expect(page.get_by_text("All done")).to_be_visible()
+    assert list(outcomes().values()) == ["first-try"] * 14
+    assert not Rating.objects.exists()
+
+    page.get_by_role("link", name=Grading.objects.get().code).click()
+    expect(page.get_by_text("You have submitted this grading")).to_be_visible()
+    expect(page.get_by_role("button", name="Broken")).to_have_count(0)
+
+
+def test_marks_notes_screenshots_and_ratings_are_there_after_a_reload(open_bench, page):
+    bench = open_bench()
+    note = "</textarea><b>Slow</b>\nbut it works"
+    bench.criterion("1").get_by_role("textbox").fill(note)
+    page.evaluate(PASTE_AN_IMAGE)
+    bench.criterion("1").get_by_role("button", name="3 First try").click()
+    bench.write("x", "Out of time.")
+    bench.press("v42")
+    bench.expect_saved()
+
+    page.reload()
+    bench.expect_current("3")
+    bench.expect_remark("2", "Not judged")
+    bench.select("1")
+    expect(bench.criterion("1").get_by_role("textbox")).to_have_value(note)
+    expect(page.get_by_alt_text("Screenshot 1")).to_have_js_property("naturalWidth", 40)
+    assert dict(Rating.objects.values_list("scale__key", "value")) == {
+        "polish": 4,
+        "color-typography": 2,
+    }
+
+
+def test_a_stale_tab_is_told_so_and_loses_no_words(open_bench, page):
+    first = open_bench()
+    second = Workbench(page.context.new_page())
+    # With no notices, it learns of changes only from the answers to its own writes.
+    second.page.route_web_socket("**/sockets/**", lambda socket: None)
+    with second.page.expect_response("**/state/"):
+        second.page.goto(page.url)
+
+    first.write("1", "It does not start.")
+    second.press("3")
+    expect(second.page.locator("#toasts")).to_contain_text("changed in another tab")
+    second.expect_remark("1", "Broken")
+    assert outcomes() == {"1": "broken"}
+
+    first.criterion("2").get_by_role("textbox").fill("From the first tab")
+    first.expect_saved()
+    second.select("2")
+    box = second.criterion("2").get_by_role("textbox")
+    box.fill("From the second tab")
+    expect(box).to_have_value("From the first tab\nFrom the second tab")
+    assert Mark.objects.get(criterion__key="2").note == "From the first tab"
+
+
+def test_a_failed_build_is_gradable_and_one_action_marks_what_it_blocks(open_bench, page):
+    bench = open_bench("build-fails")
+    bench.wait_for_app()
+    bench.press("3")
+    bench.wait_for_status("Build failed")
+    expect(page.get_by_role("log")).to_contain_text("static/index.html is missing")
+    assert outcomes() == {"1": "first-try"}
+
+    bench.press("1")
+    page.keyboard.press("Control+Enter")
+    expect(page.get_by_role("alert")).to_contain_text("needs a reason")
+    page.get_by_label("Reason").fill("The image does not build.")
+    page.get_by_label("Mark all that it blocks").check()
+    page.get_by_role("button", name="Mark broken").click()
+    bench.expect_remark("14", "Blocked by 2")
+    bench.expect_current("13")
+    bench.press("3s")
+    expect(page.get_by_text("All done")).to_be_visible()
+    assert list(outcomes().values()).count("broken") == 12
+
+
+def test_once_the_container_ends_broken_the_rest_is_judged_in_dev_mode(open_bench, page):
+    bench = open_bench("crashes-at-start")
+    bench.wait_for_app()
+    bench.press("3")
+    bench.wait_for_status("Start failed")
+    bench.write("1", "It crashes.")
+    bench.expect_current("3")
+    expect(bench.pane().get_by_label("Board title")).to_be_visible()
+    bench.press("3")
+    bench.expect_remark("3", "First try")
+    assert Mark.objects.get(criterion__key="3").mode == "dev"
+
+
+def test_an_attached_artifact_launches_as_the_next_revision(open_bench, page, tmp_path):
+    for path, content in variants.files("tidepool").items():
+        (tmp_path / "fixed" / path).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / "fixed" / path).write_bytes(content)
+    archive = shutil.make_archive(tmp_path / "fixed", "zip", tmp_path, "fixed")
+    (tmp_path / "session.txt").write_text("What the agent did.")
+
+    bench = open_bench("build-fails")
+    bench.press("3")
+    bench.write("c", "It does not build.")
+    bench.press("3s")
+    page.get_by_label("Corrected artifact").set_input_files(tmp_path / "session.txt")
+    page.get_by_role("button", name="Attach", exact=True).click()
+    expect(page.locator("#toasts")).to_contain_text("The corrected artifact")
+    page.get_by_label("Corrected artifact").set_input_files(archive)
+    page.get_by_label("Transcript").set_input_files(tmp_path / "session.txt")
+    page.get_by_role("button", name="Attach", exact=True).click()
+
+    expect(page.locator("#heading")).to_contain_text("Revision 1")
+    expect(bench.pane().get_by_text("Tidepool").first).to_be_visible()
+    bench.expect_current("2")
+    bench.press("2")
+    bench.expect_remark("2", "After one correction")
+    assert Correction.objects.get().transcripts.get().name == "session.txt"
+    assert Mark.objects.get(criterion__key="2").revision.number == 1
+
+
+def test_after_one_correction_asks_for_the_message(open_bench):
+    bench = open_bench()
+    bench.write("2", "npm start was missing.")
+    bench.expect_remark("1", "After one correction")
+    assert Correction.objects.get().message == "npm start was missing."
+
+
+def test_reset_empties_the_data_and_the_panes_storage(open_bench, page):
+    bench = open_bench()
+    bench.wait_for_app()
+    open_new_board(bench.pane())
+    add_card(bench.pane(), "Soon gone")
+    page.get_by_role("button", name="Phone width").click()
+    assert bench.pane().locator("html").evaluate("() => innerWidth") == 390
+
+    page.get_by_label("More ways to restart").click()
+    page.get_by_role("button", name="Reset").click()
+    expect(bench.pane().get_by_label("Board title")).to_be_visible()
+    expect(bench.pane().get_by_role("link", name="Sprint 12")).to_have_count(0)
+    open_new_board(bench.pane())  # It asks for a name again.
+
+
+def test_with_no_engine_other_apps_do_not_run_and_are_not_blamed(open_bench, page):
+    bench = open_bench(files={"Dockerfile": "FROM scratch", "server.py": "print('untrusted')"})
+    bench.wait_for_status("not of the app")
+    bench.wait_for_status("Docker")
+    expect(page.get_by_role("button", name="Draft a correction from this")).to_have_count(0)
+    expect(page.get_by_role("log", include_hidden=True)).not_to_contain_text("untrusted")
