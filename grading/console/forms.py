@@ -85,7 +85,7 @@ class SettingsForm(forms.Form):
         label="Let running apps reach the network",
         required=False,
         help_text="Artifacts are untrusted code: allow it only if the task needs it. "
-        "It applies to new launches. Builds always have the network.",
+        "It applies to new launches, not to builds.",
     )
 
     def __init__(self, data: Any, study: Study) -> None:

@@ -1,5 +1,6 @@
 """Finding runs, and the rows that show them. The number of queries never depends on the runs."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -30,6 +31,11 @@ class Row:
     open: int
     submitted: int
     strip: list[tuple[CountedCriterion, str]]  # Each criterion with its outcome, or a blank.
+
+    @property
+    def name_parts(self) -> list[str]:
+        """Where a long name may wrap."""
+        return re.split(r"(?<=_)", self.result.name)
 
 
 @dataclass(frozen=True)

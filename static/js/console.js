@@ -20,3 +20,11 @@ document.addEventListener("submit", (event) => {
   const question = event.submitter?.dataset.confirm;
   if (question && !confirm(question)) event.preventDefault();
 });
+
+// Most notices change nothing in the list, and a needless swap would lose a selection or a click.
+let shownRuns = null;
+document.addEventListener("htmx:beforeSwap", ({ detail }) => {
+  if (detail.target.id !== "runs" || !detail.shouldSwap) return;
+  detail.shouldSwap = detail.serverResponse !== shownRuns;
+  shownRuns = detail.serverResponse;
+});

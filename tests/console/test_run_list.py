@@ -66,6 +66,11 @@ def test_a_failure_can_be_asked_of_one_task(as_lead, study, runs):
     assert names(as_lead, "failed=2&sort=-factor:task") == "ea"
 
 
+def test_a_name_stays_text_where_it_wraps(as_lead, study):
+    make_run(study, "<b>_run")
+    assert ">&lt;b&gt;_<wbr>run<" in as_lead.get(RUNS).text
+
+
 @pytest.mark.parametrize("query", ["where=speed=1", "where=effort", "failed=99", "state=lost"])
 def test_a_bad_filter_is_explained_and_shows_no_runs(as_lead, runs, query):
     response = as_lead.get(f"{RUNS}?{query}")
