@@ -1,0 +1,130 @@
+import io
+import json
+
+import openpyxl
+import pytest
+from django.core.management import CommandError, call_command
+from django.utils import timezone
+
+from benchmark.studies.models import Study
+from benchmark.studies.spend import Spend
+from grading.exchange.exports.actions import export
+from grading.exchange.exports.catalogue import TABLES
+from grading.exchange.exports.formats import FORMATS
+from grading.scoring import history
+from tests.support import factories
+
+NOTE = '=HYPERLINK("x")\r\n  said Zephyr in "zephyr-run-1" '
+
+
+@pytest.fixture
+def graded(study):
+    levels = {"model": "Zephyr", "cost": "Thrifty"}
+    run = factories.make_run(
+        study, "zephyr-run-1", levels, files={"a": ""}, spend=Spend(7.25, 4321)
+    )
+    factories.make_run(study, "ungraded")
+    factories.make_submitted(run, {"1": "after-one-correction", "5": ""})
+    grader = factories.make_person("grader-a", study, "grader")
+    outcomes = {"2": "broken", "3": "broken", "4": "not-judged"}
+    grading = factories.make_submitted(run, outcomes, grader=grader)
+    second = run.task.criteria.get(key="2")
+    marks = grading.marks
+    marks.filter(criterion=second).update(note=NOTE, worked_in_the_end=True, mode="container")
+    marks.filter(criterion__key="3").update(blocked_by=second, reason="-", regression=True)
+    grading.ratings.create(scale=run.task.rating_scales.first(), value=4)
+    sent = grading.corrections.create(
+        number=1,
+        message="Zephyr, it does not build",
+        state="answered",
+        asked_of=run.revisions.get(),
+        sent_at=timezone.now(),
+        usage=run.usages.create(scope="correction", cost=0.625),
+    )
+    sent.criteria.add(second)
+    grading.corrections.create(number=2, message="A draft")
+    run.gradings.create(study=study, grader_name="still-open")
+    history.record(grading, grader, "wrote a note", "2", after={"note": NOTE, "cost": 0.625})
+    history.record(study, None, "imported", "private.zip", after={"effort": "High"})
+    return study
+
+
+def test_runs_have_their_levels_results_and_costs(graded, exported):
+    ungraded, run = exported(graded, "runs")
+    assert (run["model"], run["factor:cost"], run["cost"]) == ("Zephyr", "Thrifty", "7.875")
+    assert (run["first_try_failures"], run["corrections"], run["output_tokens"]) == ("2", "1", "")
+    assert (ungraded["left_out"], ungraded["first_try_failures"]) == ("ungraded", "")
+
+
+def test_marks_have_a_row_per_submitted_grading_and_criterion(graded, exported):
+    rows = {(row["grader"], row["criterion"]): row for row in exported(graded, "marks")}
+    assert len(rows) == 28
+    facts = ("outcome", "points", "primary", "blocked_by")
+    assert [rows["grader-a", "3"][name] for name in facts] == ["broken", "1", "true", "2"]
+    assert [rows["sheet", "5"][name] for name in facts] == ["", "", "false", ""]
+    assert rows["grader-a", "2"]["note"] == "'" + NOTE
+
+
+def test_corrections_are_the_messages_that_were_sent(graded, exported):
+    [row] = exported(graded, "corrections")
+    facts = ("criteria", "from_revision", "to_revision", "cost")
+    assert [row[name] for name in facts] == ["2", "0", "", "0.625"]
+
+
+def test_each_table_has_as_many_rows_as_it_says(graded, exported, monkeypatch):
+    monkeypatch.setattr("grading.exchange.exports.rows.BATCH", 1)
+    for name, table in TABLES.items():
+        assert len(exported(graded, name)) == table.count(graded) > 0
+
+
+@pytest.mark.parametrize("format", FORMATS)
+def test_exported_tables_import_as_the_same_study(graded, exported, run_import, format):
+    names = ("runs", "marks", "ratings")
+    files = {name: b"".join(export(graded, name, format)) for name in names}
+    assert "Nothing to add" in run_import("--grades marks --ratings ratings", files)
+    run_import("runs --grades marks --ratings ratings", study="copy")
+
+    def rows(study, name):
+        # Ids are new, and the messages are not in these tables.
+        others = dict.fromkeys(
+            ["grading", "primary_grading", "corrections", "corrections_inferred"]
+        )
+        return sorted(json.dumps(row | others) for row in exported(study, name))
+
+    for name in names:
+        assert rows(Study.objects.get(slug="copy"), name) == rows(graded, name)
+
+
+def test_a_blinded_export_names_no_configuration_or_cost(graded, exported):
+    def everything(blinded):
+        return str([exported(graded, name, blinded=blinded) for name in TABLES]).lower()
+
+    plain, blinded = everything(False), everything(True)
+    for secret in ("zephyr", "thrifty", "7.875", "0.625", "'4321'", "private.zip", "high", "token"):
+        assert secret in plain
+        assert secret not in blinded
+    assert "it does not build" in blinded
+    [correction] = exported(graded, "corrections", blinded=True)
+    assert correction["run"] in [row["run"] for row in exported(graded, "runs", blinded=True)]
+
+
+def test_in_xlsx_a_formula_stays_text_and_a_number_a_number(graded):
+    sheet = openpyxl.load_workbook(io.BytesIO(b"".join(export(graded, "marks", "xlsx")))).active
+    assert "f" not in {cell.data_type for row in sheet for cell in row}
+    assert (sheet["E1"].value, sheet["E2"].value, sheet["B2"].value) == ("points", 2, "1")
+
+
+def test_the_command_writes_a_file_and_keeps_it_if_a_later_export_fails(graded, tmp_path):
+    output = tmp_path / "marks.xlsx"
+    call_command("export", "retro", "--table", "marks", "-o", output)
+    graded.gradings.first().marks.update(note="x" * 40_000)
+    with pytest.raises(CommandError, match="Export CSV"):
+        call_command("export", "retro", "--table", "marks", "-o", output)
+    assert openpyxl.load_workbook(output).active.max_row == 29
+    with pytest.raises(CommandError, match="cannot be written"):
+        call_command("export", "retro", "--table", "runs", "-o", tmp_path / "no" / "runs.csv")
+
+
+def test_the_command_prints_a_table(graded, capsysbinary):
+    call_command("export", "retro", "--table", "ratings", "--format", "jsonl")
+    assert json.loads(capsysbinary.readouterr().out)["value"] == 4

@@ -1,0 +1,41 @@
+"""Folders and archives for tests, from dicts of paths to text or bytes."""
+
+import io
+import tarfile
+import zipfile
+
+
+def _bytes(content):
+    return content.encode() if isinstance(content, str) else content
+
+
+def write_folder(root, files):
+    for name, content in files.items():
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        (root / name).write_bytes(_bytes(content))
+    return root
+
+
+def zip_of(files, modes=None):
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w") as archive:
+        for name, content in files.items():
+            member = zipfile.ZipInfo(name)
+            member.external_attr = (modes or {}).get(name, 0o100644) << 16
+            archive.writestr(member, content, zipfile.ZIP_DEFLATED)
+    return packed.getvalue()
+
+
+def tar_of(files, compression="", *, modes=None, links=None, hard_links=None):
+    packed = io.BytesIO()
+    with tarfile.open(fileobj=packed, mode=f"w:{compression}") as archive:
+        for name, content in files.items():
+            member = tarfile.TarInfo(name)
+            member.size, member.mode = len(_bytes(content)), (modes or {}).get(name, 0o644)
+            archive.addfile(member, io.BytesIO(_bytes(content)))
+        for kind, targets in ((tarfile.SYMTYPE, links), (tarfile.LNKTYPE, hard_links)):
+            for name, target in (targets or {}).items():
+                member = tarfile.TarInfo(name)
+                member.type, member.linkname = kind, target
+                archive.addfile(member)
+    return packed.getvalue()
