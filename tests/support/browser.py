@@ -16,7 +16,8 @@ PROGRAMS = [
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
 
 
-@pytest.fixture(scope="session")
+# Not for the session: while Playwright's event loop runs, Django's test client cannot.
+@pytest.fixture(scope="module")
 def browser():
     with sync_playwright() as playwright:
         candidates = [os.environ.get("CHROMIUM"), *PROGRAMS, playwright.chromium.executable_path]
