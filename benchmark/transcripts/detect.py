@@ -45,7 +45,7 @@ def detect(data: bytes) -> Detection | None:
         return None
     document = _parse(text)
     if document is None:
-        lines = text.split("\n", MOST_LINES)[:MOST_LINES]
+        lines = re.split(r"[\r\n]+", text, maxsplit=MOST_LINES)[:MOST_LINES]
         records = [record for line in lines if isinstance(record := _parse(line), dict)]
     else:
         records = document if isinstance(document, list) else [document]

@@ -38,6 +38,11 @@ def as_text(value: Any) -> str:
     return str(value)
 
 
+def as_valid_text(value: Any) -> str:
+    """JSON can spell half of a character, which no database takes."""
+    return as_text(value).encode(errors="replace").decode()
+
+
 def to_xlsx(text: str) -> str:
     return UNSAFE_IN_XLSX.sub(lambda found: f"_x{ord(found[0]):04X}_", text)
 

@@ -3,7 +3,7 @@
 import re
 from decimal import Decimal
 
-from grading.exchange.tables import Row, Table
+from grading.exchange.tables import Row, Table, folded
 
 UNKNOWN = {"", "-", "\u2013", "\u2014", "?", "n/a", "#n/a", "na", "nan", "none", "null", "unknown"}
 SCALES = {"": 1, "k": 10**3, "m": 10**6, "b": 10**9}
@@ -19,12 +19,12 @@ EITHER = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 
 def parse(text: str, *, whole: bool = False, decimal_mark: str = "") -> float | None:
     """None is unknown. The ValueError's message completes a sentence about the text."""
-    text = text.strip().lower()
+    text = folded(text)
     if text in UNKNOWN:
         return None
     if not (found := NUMBER.fullmatch(text)):
         raise ValueError(
-            "is not a number of 0 or more. Write it like 1234 or 46.6k, and a cost in US dollars"
+            "is not a number of 0 or more. Write it like 1234, 46.6k or, in US dollars, $3.15"
         )
     digits = re.sub("[ '\u2019]", "", found["digits"])
     mark = _decimal_mark(digits)
@@ -63,7 +63,7 @@ class NumberColumn:
 
     def __init__(self, table: Table, column: int | None, *, whole: bool = False) -> None:
         self._table, self._column, self._whole = table, column, whole
-        found = (NUMBER.fullmatch(row.text(column).lower()) for row in table.rows)
+        found = (NUMBER.fullmatch(folded(row.raw(column))) for row in table.rows)
         self._shown = {_decimal_mark(each["digits"]) for each in found if each} - {""}
 
     def _mark_for(self, text: str) -> str:

@@ -2,15 +2,16 @@
 
 import json
 import re
+import tomllib
 from pathlib import Path
 from typing import Any
 
 from benchmark.artifacts.places import on_disk
-from benchmark.inputs import BadInput, decode
+from benchmark.inputs import BadInput
 from benchmark.studies import rubric
 from benchmark.studies.rubric import Rubric
 from grading.exchange.numbers import NumberColumn
-from grading.exchange.tables import read_table
+from grading.exchange.tables import file_text, read_table
 
 TITLE_COLUMNS = ("title", "criterion", "criteria", "name")
 TEXT_FIELDS = ("layer", "passing", "failing", "mode", "panes")
@@ -36,21 +37,31 @@ def rubric_from_file(data: bytes, name: str) -> Rubric:
     if suffix in (".yaml", ".yml", ".md"):
         raise BadInput(f"{name}: {suffix} is not read. Give the rubric as TOML, JSON or a table.")
     if suffix == ".toml":
-        return rubric.from_toml(data, name)
+        return rubric.from_mapping(read_toml(data, name), name)
     if suffix == ".json":
-        return _from_json(decode(data), name)
+        return _from_json(file_text(data), name)
     if suffix not in (".csv", ".tsv", ".xlsx"):
-        text = decode(data)
+        text = file_text(data)
         if re.search(r"^\s*(\[\[\s*criteria|criteria\s*=)", text, re.MULTILINE):
-            return rubric.from_toml(data, name)
+            return rubric.from_mapping(read_toml(data, name), name)
         if text.lstrip().startswith(("{", "[")):
             return _from_json(text, name)
     return _from_table(data, name)
 
 
+def read_toml(data: bytes, name: str) -> dict[str, Any]:
+    # No-break spaces come with text that is copied from a page, and cannot be seen in an editor.
+    text = re.sub(r"\r\n?", "\n", file_text(data)).replace("\xa0", " ")
+    try:
+        return tomllib.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise BadInput(f"{name}: this is not valid TOML: {error}.") from error
+
+
 def _from_json(text: str, name: str) -> Rubric:
     try:
-        content = json.loads(text, object_pairs_hook=_without_nulls)
+        content = json.loads(text.replace("\xa0", " "), object_pairs_hook=_without_nulls)
+        json.dumps(content, ensure_ascii=False).encode()  # Half a character fails here.
     except (ValueError, RecursionError) as error:
         raise BadInput(f"{name}: this is not valid JSON: {error}.") from error
     return rubric.from_mapping({"criteria": content} if type(content) is list else content, name)
@@ -69,11 +80,13 @@ def _from_table(data: bytes, name: str) -> Rubric:
     key = table.column("key", "id", "number", "no", "#", "criterion")
     texts = {"title": title, "key": None if key == title else key}
     texts |= {field: table.column(field) for field in TEXT_FIELDS}
-    steps, depends_on, weight = map(table.column, ("steps", "depends_on", "weight"))
+    steps = table.column("steps", "description")
+    depends_on, weight = table.column("depends_on"), table.column("weight")
+    remarks = map(table.column, ("notes", "remarks", "comments"))  # The author's own.
     problems = [
         f"{name}: '{table.headings[column]}' is not a column of a rubric. "
         f"Use {', '.join(texts)}, steps, depends_on, weight."
-        for column in table.other_columns([*texts.values(), steps, depends_on, weight])
+        for column in table.other_columns([*texts.values(), steps, depends_on, weight, *remarks])
     ]
     weights = NumberColumn(table, weight)
     criteria = []

@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import re
+import string
 import unicodedata
 import warnings
 import zipfile
@@ -21,6 +22,8 @@ MOST_TITLE_ROWS = 50
 MOST_ROWS = 2_000_000
 MOST_COLUMNS = 1_000
 MOST_XLSX_BYTES = 500 << 20
+# Terminal colours, control characters and zero-width spaces.
+INVISIBLE = re.compile(r"\x1b\[[\d;]*m|[\0-\x08\x0e-\x1b\x7f\u200b\u2060\ufeff]")
 RUN_COLUMNS = ("run", "run_name", "run_folder")
 
 csv.field_size_limit(16 << 20)  # Notes hold pasted logs.
@@ -30,15 +33,28 @@ NumberedRows = Iterable[tuple[int, list[str]]]
 
 def tidy(text: str) -> str:
     """One spelling for a name, whatever spaces and accents were typed."""
-    if not text.isascii():
-        text = unicodedata.normalize("NFC", re.sub("[\u200b\u2060\ufeff]", "", text))
+    if not (text.isascii() and text.isprintable()):
+        text = unicodedata.normalize("NFC", INVISIBLE.sub("", text))
     return " ".join(text.split())
+
+
+def folded(text: str) -> str:
+    """For comparing only: lower case, with full-width digits and brackets as plain ones."""
+    return unicodedata.normalize("NFKC", tidy(text)).lower()
+
+
+def file_text(data: bytes) -> str:
+    """A file's text, without the code fence that it has if it was pasted from a chat."""
+    text = decode(data)
+    if text.lstrip().startswith("```") and text.rstrip().endswith("```"):
+        return text.strip().lstrip("`").lstrip(string.ascii_letters).rstrip("`")
+    return text
 
 
 def column_key(heading: str) -> str:
     """`Input Tokens`, `input-tokens` and `Input tokens (n)` are one column."""
-    bare = re.sub(r"\s*[(\[].*[)\]]$", "", tidy(heading))
-    return re.sub(r"[\s_-]+", "_", bare.lower()).strip("_:*")
+    bare = re.sub(r"\s*[(\[].*[)\]]$", "", folded(heading))
+    return re.sub(r"[\s_-]+", "_", bare).strip("_:*")
 
 
 @dataclass(frozen=True)
@@ -84,7 +100,7 @@ def read_table(data: bytes, source: str, keys: Collection[str] = RUN_COLUMNS) ->
         raise BadInput(f"{source}: this is an old or locked Excel file. Save it as .xlsx or CSV.")
     if data.startswith(b"PK\x03\x04"):
         candidates = [("", rows) for rows in _worksheets(data, source)]
-    elif (text := decode(data)).lstrip().startswith('{"'):
+    elif (text := file_text(data)).lstrip().startswith('{"'):
         candidates = [("", _json_lines(text, source))]
     else:
         delimiter = max(DELIMITERS, key=lambda each: _header_width(text, each, keys))
@@ -186,10 +202,10 @@ def _json_lines(text: str, source: str) -> list[tuple[int, list[str]]]:
     if len(names) > MOST_COLUMNS:
         raise BadInput(f"{source}: this has more than {MOST_COLUMNS:,} columns. Drop some.")
     rows = (
-        (number, [cells.as_text(record.get(name)) for name in names])
+        (number, [cells.as_valid_text(record.get(name)) for name in names])
         for number, record in records.items()
     )
-    return [(0, names), *_bounded(rows, source)]
+    return [(0, list(map(cells.as_valid_text, names))), *_bounded(rows, source)]
 
 
 def _table(source: str, header: list[str], body: NumberedRows, delimiter: str) -> Table:

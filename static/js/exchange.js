@@ -13,7 +13,7 @@ const state = document.getElementById("import-state");
 folder.addEventListener("change", () => {
   const files = [...folder.files].filter((file) => !UNWANTED.test(file.webkitRelativePath));
   const chosen = new DataTransfer();
-  if (files.length) chosen.items.add(tar(files, `${files[0].webkitRelativePath.split("/")[0]}.tar`));
+  if (files.length) chosen.items.add(tar(files, files[0].webkitRelativePath.split("/")[0]));
   form.elements.path.files = chosen.files;
 });
 

@@ -42,6 +42,7 @@ SAVED = {
     "windows-1252 semicolons": ("sep=;\n" + delimited(ROWS, ";")).encode("cp1252"),
     "titles and gaps": delimited([["Run"], ["May, 2026"], [], *ROWS, ["", ""]]).encode(),
     "spaces": ' Run , MODEL \ra , "Modèle, 1" \rb,None,,'.encode(),
+    "pasted": f"```csv\n{delimited(ROWS)}```\n".replace("None", "\x1b[1mNone\0").encode(),
     "xlsx": workbook([["Results"], [], *ROWS]),
 }
 
@@ -159,7 +160,7 @@ def test_a_rubric_is_the_same_as_toml_json_or_a_table():
     ]
     toml = '[[criteria]]\nkey="a"\ntitle="Starts"\nweight=1.5\n'
     toml += '[[criteria]]\ntitle="Lists"\ndepends_on=["a"]'
-    expected = rubric_from_file(toml.encode("utf-16"), "todo.toml")
+    expected = rubric_from_file(toml.replace("=", "\xa0= ").encode("utf-16"), "todo.toml")
     assert [(each.key, each.weight) for each in expected.criteria] == [("a", 1.5), ("2", 1)]
     assert rubric_from_file(json.dumps({"criteria": criteria}).encode(), "todo.json") == expected
     table = b"ID;Criterion;Weight;Depends on\na;Starts;1,5;\n;Lists;;a"

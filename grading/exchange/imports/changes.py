@@ -74,7 +74,11 @@ class Changes:
         counts["grading"] = sum(not grading.stored for grading in self.gradings)
         counts["mark"] = sum(len(grading.new.marks) for grading in self.gradings)
         counts["rating"] = sum(len(grading.new.ratings) for grading in self.gradings)
-        counts["extended run"] = sum(bool(run.stored) for run in self.runs)
+        for run in self.runs:
+            if run.stored:  # A new run's are part of the run.
+                counts["level"] += len(run.levels)
+                counts["usage record"] += len(run.usages)
+                counts["run note"] += bool(run.notes)
         return dict(+counts)
 
     def _conflict(self, source: str, what: str, given: object, stored: object) -> None:

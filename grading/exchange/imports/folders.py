@@ -107,7 +107,7 @@ def read_folder(
     if not runs:
         raise BadInput(
             f"{folder.label}: no run was found. It should hold one folder or archive per run, "
-            "named for the run."
+            "named for the run. A folder with a blank score sheet is taken for a template."
         )
     for run in runs:
         plan.problems += problems.get(run.source, [])

@@ -7,6 +7,7 @@ from functools import lru_cache
 from benchmark.studies.rubric import Rubric
 from grading.exchange.imports.plan import SHEET_GRADER, GradingPlan, MarkPlan, Plan, RunPlan, filled
 from grading.exchange.imports.sheets import Sheet
+from grading.exchange.tables import folded
 from grading.scoring.models import Outcome
 
 Points = tuple[float, float, float]
@@ -43,7 +44,7 @@ def not_an_outcome(source: str, text: str, points: Points) -> str:
 
 def loose(name: str) -> str:
     """What is left of a key or title without case, punctuation and small differences."""
-    words = re.findall(r"[^\W_]+", re.sub(r"\(.*\)\s*$", "", name).casefold())
+    words = re.findall(r"[^\W_]+", re.sub(r"\(.*\)\s*$", "", folded(name)).casefold())
     kept = [word for word in words if word not in ("and", "rating")] or words
     return " ".join(kept).replace("colour", "color")
 
@@ -61,7 +62,9 @@ class Names:
 
     def key_of(self, text: str) -> str | None:
         if text not in self._found:
-            bare = re.sub(r"^(criterion|c|#)?[ _-]*0*(\d+)([.,]0)?$", r"\2", text.lower())
+            bare = re.sub(r"^(criterion|c|#)[ _-]*(?=\d)", "", folded(text))
+            with suppress(ValueError):
+                bare = f"{float(bare.replace(',', '.')):g}"  # A spreadsheet's 01, 1.0 or 1E+00.
             keys = self._loose.get(loose(text)) or self._loose.get(loose(bare), set())
             self._found[text] = next(iter(keys)) if len(keys) == 1 else None
         return self._found[text]

@@ -18,7 +18,7 @@ FACTORS = {
     "ui_testing_model": "tool",
     "ui_testing_tool": "tool",
 }
-TOTAL = re.compile(r"total score[\s*:]*?[ *:]*(\d+(?:[.,]\d+)?)", re.IGNORECASE)
+TOTAL = re.compile(r"total score[ \t*:]*(\d+(?:[.,]\d+)?)", re.IGNORECASE)
 BOILERPLATE = re.compile(
     r"#* ?(implementation rubric.*|evaluation table|final summary|additional notes)"
     r"|use this rubric to .*|[ *]*total score.*|-+",

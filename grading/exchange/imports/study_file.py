@@ -1,18 +1,16 @@
 """study.toml: a study's name, its tasks, and where its runs and tables are."""
 
-import re
-import tomllib
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from django.utils.text import slugify
 
 from benchmark.artifacts.places import Place
-from benchmark.inputs import BadInput, decode
+from benchmark.inputs import BadInput
 from benchmark.sandbox.recipes import check_fields
 from benchmark.studies import rubric as rubrics
 from grading.exchange.imports.plan import Plan, TaskPlan
-from grading.exchange.rubrics import rubric_from_file
+from grading.exchange.rubrics import read_toml, rubric_from_file
 
 TABLES = ("factors", "grades", "ratings")
 STUDY_FIELDS = ("name", "description", "runs", *TABLES, "tasks")
@@ -26,10 +24,7 @@ class StudyFile:
 
 
 def read_study_file(place: Place, plan: Plan) -> StudyFile:
-    try:
-        content = tomllib.loads(re.sub(r"\r\n?", "\n", decode(place.read())))
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise BadInput(f"{place.label}: this is not valid TOML: {error}.") from error
+    content = read_toml(place.read(), place.label)
     if "criteria" in content:
         raise BadInput(f"{place.label}: this is a rubric, not a study. Give it as the rubric.")
 
