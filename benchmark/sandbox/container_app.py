@@ -9,6 +9,7 @@ from contextlib import suppress
 from typing import Any
 
 from docker.errors import APIError, DockerException, NotFound
+from docker.types import CancellableStream
 from docker.utils.socket import read
 
 from benchmark.sandbox import engine, relays
@@ -102,9 +103,11 @@ class ContainerApp:
 
 
 def close(stream: Any) -> None:
-    with suppress(DockerException, OSError, AttributeError):  # Already closed.
-        stream.close()
-    stream._response.close()  # The SDK leaves the connection open.
+    # The SDK has no one way to close its streams, and either step fails on one that has ended.
+    steps = [stream.close, stream._response.close]
+    for step in steps if isinstance(stream, CancellableStream) else reversed(steps):
+        with suppress(DockerException, OSError, AttributeError, ValueError):
+            step()
 
 
 def _unframe(data: bytes) -> tuple[bytes, bytes]:

@@ -210,15 +210,19 @@ def _make_network(key: str, outbound: bool, published: bool) -> str:
         return name
     # An internal network publishes no ports. Where we need them, it only goes without NAT.
     options = {} if outbound else {"com.docker.network.bridge.enable_ip_masquerade": "false"}
+    internal = not outbound and not published
     for _ in range(20):
-        subnet = f"{SUBNETS[secrets.randbelow(SUBNETS.num_addresses // 8) * 8]}/29"
+        first = SUBNETS[secrets.randbelow(SUBNETS.num_addresses // 8) * 8]
+        # Older engines give even an internal network a way out, and count on their firewall.
+        dead_end = {"DefaultGatewayIPv4": str(first + 6)} if internal else None
+        pool = IPAMPool(subnet=f"{first}/29", aux_addresses=dead_end)
         try:
             api.create_network(
                 name,
                 driver="bridge",
-                internal=not outbound and not published,
+                internal=internal,
                 options=options,
-                ipam=IPAMConfig(pool_configs=[IPAMPool(subnet=subnet)]),
+                ipam=IPAMConfig(pool_configs=[pool]),
                 labels=engine.labels(key),
             )
         except APIError as error:

@@ -98,7 +98,7 @@ def _build_network(info: dict[str, Any]) -> Check:
 def _outbound(info: dict[str, Any]) -> Check:
     name = "Outbound network"
     if engine.reaches_containers(info):
-        found = "Apps get internal networks, which the engine's firewall rules keep closed."
+        found = "Blocked where a study asks: each app gets a network with no way out."
         return Check(name, "ok", found)
     found = "Blocking cannot be enforced: this engine's containers need published ports."
     return Check(name, "warning", found, "Use Docker Engine on Linux where that matters.")

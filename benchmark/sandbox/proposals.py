@@ -104,8 +104,15 @@ def _npm_start(files: Files, folder: str) -> str:
         return "npm run dev"
     if "start" in scripts or files.has(folder, "server.js"):
         return "npm start"
-    entries = ("server/index.js", "src/server.js", "index.js", "app.js")
-    return next((f"node {name}" for name in entries if files.has(folder, name)), "")
+    manifest = files.text(folder, "package.json")
+    runners = {"js": "node"}
+    if tool := re.search(r'"(tsx|ts-node)"', manifest):
+        runners["ts"] = f"npx {tool[1]}"
+    for stem in ("server", "server/index", "src/server", "index", "app"):
+        for suffix, runner in runners.items():
+            if files.has(folder, f"{stem}.{suffix}"):
+                return f"{runner} {stem}.{suffix}"
+    return ""
 
 
 def _starts_several(files: Files, folder: str) -> bool:

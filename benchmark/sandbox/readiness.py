@@ -113,18 +113,25 @@ class Wait:
             return None
         main = next((port for port in answering if self._answers[port]), answering[0])
         silent = [p for p in self._expected if p not in [*self._answers, *self._open_ports()]]
+        if self._terms.dev and not timed_out and self._is_warming_up():
+            return None
         if self._terms.dev and silent:
             # A front end whose back end has crashed answers all the same.
-            if not self._has_lasted("half up", LIMITS.other_port_seconds):
+            if not timed_out and not self._has_lasted("half up", LIMITS.other_port_seconds):
                 return None
-            cause = diagnosis.cause_in(self._log())
-            if cause or self._firm:
+            if diagnosis.cause_in(self._log()) or (self._firm and timed_out):
                 self._fail(f"The app answers on port {main}, but not on {_listed(silent)}.")
+            if self._firm:
+                return None
         pages_may_follow = not self._answers[main] and (silent or not self._expected)
         if pages_may_follow and not self._has_lasted("no page", SETTLE_SECONDS):
             return None
         ports = dict.fromkeys([main, *self._expected, *self._answers, *self._open_ports()])
         return Ready(main, {str(p): address for p in ports if (address := self._app.address(p))})
+
+    def _is_warming_up(self) -> bool:
+        """Whether the front end listens but is yet to answer, which its back end may do first."""
+        return any(p in self._open_ports() and p not in self._answers for p in self._expected[:1])
 
     def _give_up_if_hopeless(self, timed_out: bool) -> None:
         wanted, open_ports = self._terms.fixed_ports[:1] or self._expected, self._open_ports()
