@@ -66,7 +66,8 @@ class Row:
         return "" if column is None or column >= len(self.cells) else self.cells[column]
 
     def text(self, column: int | None) -> str:
-        return tidy(self.raw(column))
+        raw = self.raw(column)
+        return raw and tidy(raw)
 
 
 @dataclass(frozen=True)

@@ -174,6 +174,13 @@ def test_later_imports_extend_the_study(run_import):
     assert HistoryEntry.objects.count() == 5
 
 
+def test_a_missing_mark_can_be_filled_in_and_keeps_its_note(run_import):
+    header = "run,criterion,grader,outcome,note\n"
+    run_import(f"{FROM_TABLE} --grades g.csv", {**RUNS, "g.csv": header + "a,1,g,,Look again"})
+    run_import("--grades g.csv", {"g.csv": header + "a,1,g,broken,"})
+    assert Mark.objects.values_list("outcome", "note").get() == ("broken", "Look again")
+
+
 def test_an_artifact_that_joins_a_sheet_with_a_correction_is_final(run_import, sheet):
     sheets = {"a": sheet({1: "2 |"}), "b": sheet()}
     run_import("runs", {f"runs/{name}/EVALUATION_RUBRIC.md": sheets[name] for name in sheets})
@@ -208,6 +215,24 @@ def test_a_table_adds_nothing_to_a_grading_made_here(run_import, study):
     files = {"g.csv": "run,grader,1\na,grader-a,3", "r.csv": "run,grader,polish\na,grader-a,3"}
     assert "Nothing to add" in run_import("--grades g.csv", files)
     assert "the study has none" in problems_of(run_import, "--ratings r.csv")[0]
+
+
+def test_tasks_that_a_table_names_share_the_rubric_of_a_new_study(run_import):
+    command, files = (
+        "t.csv --rubric todo.toml",
+        {"t.csv": "run,task\na,Web\nb,CLI", "todo.toml": TODO},
+    )
+    assert "2 tasks, 2 runs" in run_import(command, files)
+    assert "Nothing to add" in run_import(command)
+    [problem] = problems_of(run_import, command, {"t.csv": "run,task\nc,Wbe"})
+    assert "there is no task 'Wbe'. Use todo, web, cli" in problem
+
+
+def test_a_graders_marks_in_a_sheet_and_in_an_export_are_one_grading(run_import, sheet):
+    files = {"runs/a/EVALUATION_RUBRIC.md": sheet()}
+    files["g.csv"] = "run,criterion,grader,outcome,grading\na,1,sheet,3,7\na,1,sheet,1,8"
+    assert "2 gradings, 15 marks" in run_import("runs --grades g.csv", files)
+    assert "Nothing to add" in run_import("runs --grades g.csv")
 
 
 def test_a_study_file_names_tasks_recipes_and_runs(run_import):

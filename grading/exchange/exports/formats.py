@@ -7,6 +7,7 @@ import tempfile
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
+from functools import lru_cache
 from itertools import islice
 from typing import Any
 
@@ -26,6 +27,7 @@ class Format:
     write: Callable[[Rows], Iterator[bytes]]
 
 
+@lru_cache(maxsize=1024, typed=True)  # Most cells repeat.
 def _csv_cell(value: Any) -> str:
     return cells.guard(value) if isinstance(value, str) else cells.as_text(value)
 

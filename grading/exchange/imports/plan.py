@@ -75,6 +75,7 @@ class Plan:
     warnings: list[str] = field(default_factory=list)
     # Whether a file of runs was unreadable, so that any run may seem unknown.
     runs_missing: bool = False
+    _first_labels: dict[tuple[str, str], str] = field(default_factory=dict)
 
     @contextmanager
     def noting_problems(self) -> Iterator[None]:
@@ -100,7 +101,10 @@ class Plan:
             self.runs[run.name] = run
 
     def grading(self, run: str, grader: str, label: str = "") -> GradingPlan:
-        key = (run, grader.casefold(), label)
+        whose = (run, grader.casefold())
+        # A grader's first grading of a run is the same one in files that have no labels.
+        is_first = not label or self._first_labels.setdefault(whose, label) == label
+        key = (*whose, "" if is_first else label)
         if key not in self.gradings:
             self.gradings[key] = GradingPlan(run, grader)
         return self.gradings[key]

@@ -37,7 +37,7 @@ def read_plan(sources: Sources, plan: Plan, scratch: Scratch) -> None:
         plan.warnings += run.contents.warnings
         for level in run.levels.values():
             plan.check_length(run.source, "level", level, 200)
-        if run.sheet and run.name in plan.task_of:
+        if run.sheet and run.task in plan.rubrics:
             marks.add_sheet(run, run.sheet, plan.rubrics[run.task], plan)
     for name, read in (("grades", grades.read_grades), ("ratings", grades.read_ratings)):
         if place := reading.tables.get(name):
@@ -124,8 +124,6 @@ class _Reading:
                 folders.attach_sheet(run, f"{row.run.source}, {row.artifact}")
             if run.sheet and run.sheet.is_template:
                 run.sheet = None
-        if run.sheet and not run.levels and not row.run.levels:
-            run.levels, run.levels_from_sheet = run.sheet.levels, True
 
     def _apply_factors(self) -> None:
         plan, absent = self.plan, []
@@ -138,12 +136,12 @@ class _Reading:
             run = plan.runs[name]
             self._read_paths(row, run)
             if row.run.levels:
-                given = {f: v for f, v in row.run.levels.items() if v or f not in run.levels}
-                run.levels = given if run.levels_from_sheet else run.levels | given
-                run.levels_from_sheet, run.source = False, row.run.source
+                run.levels |= {f: v for f, v in row.run.levels.items() if v or f not in run.levels}
+                run.source = row.run.source
             run.task = row.run.task or run.task
             run.total = filled(row.run.total, run.total)
 
+        # A sheet speaks only for a run that no table describes, and adds no factor to a table's.
         factors = {factor for row in self.rows.values() for factor in row.run.levels}
         for run in plan.runs.values():
             if run.sheet and not run.levels:

@@ -21,8 +21,9 @@ def assign_tasks(plan: Plan, rubric: Place | str | None) -> None:
         return
     # In a new study, each task that a table names gets the one rubric that was given.
     model = None if plan.rubrics or plan.tasks else given
-    if given:
-        plan.tasks.setdefault(given.key, TaskPlan(given, f"The rubric '{given.key}'"))
+    added = given if given and given.key not in plan.tasks else None
+    if added:
+        plan.tasks[added.key] = TaskPlan(added, f"The rubric '{added.key}'")
     plan.rubrics = {key: task.rubric for key, task in plan.tasks.items()} | plan.rubrics
     default = _default_task(plan)
     homeless = []
@@ -34,8 +35,8 @@ def assign_tasks(plan: Plan, rubric: Place | str | None) -> None:
             homeless += [] if run.task else [run.name]
         if run.task:
             plan.task_of[run.name] = run.task
-    if model and plan.runs and model.key not in plan.task_of.values():
-        del plan.tasks[model.key]
+    if added and plan.runs and added.key not in plan.task_of.values():
+        del plan.tasks[added.key]  # Every run named another task.
     if homeless and not plan.runs_missing:
         plan.problems.append(_no_task_for(plan, homeless))
 

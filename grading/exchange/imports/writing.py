@@ -1,5 +1,8 @@
 """Writes an import's changes in bulk. The caller holds the transaction."""
 
+from collections.abc import Iterable, Mapping
+
+from django.db import connection
 from django.utils import timezone
 
 from benchmark.artifacts import store
@@ -94,28 +97,40 @@ def _write_gradings(
         if stored and new.marks and not stored.marks:
             Grading.objects.filter(pk=grading_id).update(grader_name=new.grader)
         for key, mark in new.marks.items():
-            row = Mark(
-                grading_id=grading_id,
-                criterion_id=criteria[task_id, key],
-                outcome=mark.outcome,
-                note=mark.note,
-                reason=mark.reason,
-                blocked_by_id=criteria.get((task_id, mark.blocked_by)),
-                worked_in_the_end=mark.worked_in_the_end,
-                regression=mark.regression,
-                mode=mark.mode,
-                updated_at=now,
-            )
+            row = {
+                "grading_id": grading_id,
+                "criterion_id": criteria[task_id, key],
+                "outcome": mark.outcome,
+                "note": mark.note,
+                "reason": mark.reason,
+                "blocked_by_id": criteria.get((task_id, mark.blocked_by)),
+                "worked_in_the_end": mark.worked_in_the_end,
+                "regression": mark.regression,
+                "mode": mark.mode,
+            }
             if stored and key in stored.marks:
                 # It had a note but no outcome.
-                row.pk = Mark.objects.get(grading=grading_id, criterion=row.criterion_id).pk
-                row.note = mark.note or stored.marks[key][1]
-                row.save()
+                noted = Mark.objects.filter(grading=grading_id, criterion=criteria[task_id, key])
+                noted.update(**{name: value for name, value in row.items() if value})
             else:
                 marks.append(row)
         ratings += [
             Rating(grading_id=grading_id, scale_id=scales[task_id, key], value=value)
             for key, (value, _) in new.ratings.items()
         ]
-    Mark.objects.bulk_create(marks)
+    _insert_marks(marks)
     Rating.objects.bulk_create(ratings)
+
+
+def _insert_marks(rows: Iterable[Mapping[str, object]]) -> None:
+    """`bulk_create` prepares every value of every row, which holds the write lock far longer."""
+    fields = [field for field in Mark._meta.fields if not field.primary_key]
+    defaults = {f.attname: f.get_db_prep_save(f.get_default(), connection) for f in fields}
+    quote = connection.ops.quote_name
+    columns = ", ".join(quote(str(field.column)) for field in fields)
+    values = ", ".join(["%s"] * len(fields))
+    with connection.cursor() as cursor:
+        cursor.executemany(
+            f"INSERT INTO {quote(Mark._meta.db_table)} ({columns}) VALUES ({values})",
+            [list({**defaults, **row}.values()) for row in rows],
+        )
