@@ -5,7 +5,7 @@ from urllib.parse import urlencode
 
 from django.urls import reverse
 
-from grading.reports.groups import Group
+from grading.reports.groups import Group, Tally
 from grading.reports.report import Report
 from grading.reports.selection import where_to_query
 
@@ -21,8 +21,9 @@ class Links:
         levels = {factor: [level] for factor, level in group.levels.items()}
         return self._to(where_to_query({**self._where, **levels}))
 
-    def to_failures(self, key: str) -> str:
-        return self._to([*where_to_query(self._where), ("failed", key)])
+    def to_failures(self, key_or_layer: str, tally: Tally) -> str:
+        query = [*where_to_query(self._where), ("failed", key_or_layer)]
+        return self._to(query) if tally.first_try_failures else ""
 
     def _to(self, query: Iterable[tuple[str, str]]) -> str:
         return f"{self._runs}?{urlencode(list(query))}".rstrip("?") if self._runs else ""

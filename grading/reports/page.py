@@ -18,8 +18,8 @@ def page_context(report: Report, links: Links) -> dict[str, Any]:
     if whole.runs:
         charts.append(groups_chart(report, links))
     if whole.first_try_failures:
-        charts.append(layers_chart(whole))
-    if whole.marked:
+        charts.append(layers_chart(whole, links))
+    if any(tally.marks for tally in whole.criteria.values()):
         charts.append(criteria_chart(whole, links))
     return {
         "report": report,

@@ -12,7 +12,7 @@ from grading.reports.report import Report
 class Row(NamedTuple):
     names: list[str]
     numbers: list[str]
-    link: str = ""
+    link: str
 
 
 @dataclass(frozen=True)
@@ -82,7 +82,10 @@ def layers_table(report: Report, links: Links) -> Table:
         ]
 
     columns = ["First-try failures", "Share", "Runs affected", *FAILURE_COLUMNS]
-    rows = [Row([layer], numbers(tally)) for layer, tally in whole.layers.items()]
+    rows = [
+        Row([layer], numbers(tally), links.to_failures(layer, tally))
+        for layer, tally in whole.layers.items()
+    ]
     return Table("layers", "Failures by layer", ["Layer"], columns, rows)
 
 
@@ -95,7 +98,7 @@ def criteria_table(report: Report, links: Links) -> Table:
             Row(
                 [criterion.key, criterion.title, criterion.layer],
                 [*(f"{each:,}" for each in counts), *_failures(tally)],
-                links.to_failures(criterion.key) if tally.first_try_failures else "",
+                links.to_failures(criterion.key, tally),
             )
         )
     columns = ["First-try failures", "Runs", "First try", *FAILURE_COLUMNS]

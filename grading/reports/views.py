@@ -1,4 +1,5 @@
 from collections.abc import Callable
+from typing import Any
 
 from csp.constants import SELF, UNSAFE_INLINE
 from csp.decorators import csp_update
@@ -16,16 +17,14 @@ from grading.reports.report import build_report
 from grading.reports.selection import where_from_query
 
 # Plotly writes style elements and attributes. Scripts stay as strict as on every other page.
-with_charts: Callable[..., View] = csp_update({"style-src": [SELF, UNSAFE_INLINE]})
+with_charts: Callable[[Any], View] = csp_update({"style-src": [SELF, UNSAFE_INLINE]})
 
 
 @requires(Need.RESULTS)
 @require_safe
 @with_charts
 def report(request: SignedInRequest, study: Study) -> HttpResponse:
-    partial = (
-        "HX-Request" in request.headers and "HX-History-Restore-Request" not in request.headers
-    )
+    partial = request.htmx and not request.htmx.history_restore_request
     template = "reports/report.html#report" if partial else "reports/report.html"
     # No `by` asks for the default grouping, and a blank one for none.
     by = list(filter(None, request.GET.getlist("by"))) if "by" in request.GET else None

@@ -11,6 +11,7 @@ from grading.reports.results import LeftOut
 
 NOTHING = "\N{EN DASH}"
 UNKNOWN = "unknown"
+HALF_UP = 1e-9  # So that $4.345 is shown as $4.35, as people round it.
 SAYS_LITTLE_ALONE = re.compile(r"none|yes|no|on|off|true|false|default|[\d.]+", re.IGNORECASE)
 
 REASONS = {
@@ -30,21 +31,21 @@ def percent(share: float | None) -> str:
     if share is None:
         return NOTHING
     # Rounding must not make "nearly all" look like all, or "a few" like none.
-    return f"{share:.1%}" if 0 < share < 0.01 or 0.99 < share < 1 else f"{share:.0%}"
+    return f"{share:.1%}" if 0 < share < 0.01 or 0.99 < share < 1 else f"{share + HALF_UP:.0%}"
 
 
 def decimal(value: float | None) -> str:
-    return NOTHING if value is None else f"{value:,.2f}"
+    return NOTHING if value is None else f"{value + HALF_UP:,.2f}"
 
 
 def whole_number(value: float | None) -> str:
-    return UNKNOWN if value is None else f"{value:,.0f}"
+    return UNKNOWN if value is None else f"{value + HALF_UP:,.0f}"
 
 
 def dollars(cost: float | None) -> str:
     if cost is None:
         return UNKNOWN
-    return f"${cost:.4f}" if 0 < cost < 0.01 else f"${cost:,.2f}"
+    return f"${cost:.4f}" if 0 < cost < 0.01 else f"${cost + HALF_UP:,.2f}"
 
 
 def rate_range(interval: Interval | None) -> str:
@@ -61,15 +62,15 @@ def mean_score(group: Group) -> str:
     return f"{decimal(group.score.mean)} / {group.max_score:g}" if group.runs else NOTHING
 
 
-def group_label(report: Report, group: Group) -> str:
+def level_labels(report: Report, group: Group) -> list[str]:
     """Its levels, each with its factor's name where it would be unclear alone."""
 
     def named(factor: str, level: str) -> str:
         shared = sum(level in report.factors.levels[each] for each in report.by) > 1
         unclear = not level or shared or SAYS_LITTLE_ALONE.fullmatch(level)
-        return f"{factor}:\N{NO-BREAK SPACE}{level or UNKNOWN}" if unclear else level
+        return f"{factor}: {level or UNKNOWN}" if unclear else level
 
-    return " · ".join(named(*pair) for pair in group.levels.items()) or "All runs"
+    return [named(*pair) for pair in group.levels.items()] or ["All runs"]
 
 
 class Tile(NamedTuple):

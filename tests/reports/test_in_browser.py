@@ -38,6 +38,17 @@ def test_filters_live_in_the_address_and_gradings_arrive_in_place(live, graded, 
     expect(rows).to_have_count(3)
 
 
+def test_a_filter_chosen_while_refreshes_are_waiting_is_not_undone(live, graded, lead, page):
+    live.sign_in(page, lead).goto(f"{live.url}/studies/retro/report/")
+    page.evaluate("""() => {
+        document.body.dispatchEvent(new Event("changed"));
+        document.body.dispatchEvent(new Event("changed"));
+        document.querySelector("[value='model=Alpha']").click();
+    }""")
+    expect(page.locator(".headline")).to_contain_text("1 of 2 runs")
+    expect(page.locator("[value='model=Alpha']")).to_be_checked()
+
+
 def test_an_empty_report_fills_in_and_its_charts_lead_to_the_runs(live, study, lead, page):
     live.sign_in(page, lead).goto(f"{live.url}/studies/retro/report/")
     expect(page.get_by_text("No runs yet")).to_be_visible()

@@ -33,9 +33,9 @@ def test_a_lead_gets_links_an_exporter_only_figures_and_a_grader_nothing(graded,
 
 def test_a_link_leads_to_just_the_runs_behind_its_figure(graded, get, client_of, lead):
     tables = get("by=effort").context["tables"]
-    links = {row.names[0]: row.link for key in ("groups", "criteria") for row in tables[key].rows}
+    links = {row.names[0]: row.link for table in tables.values() for row in table.rows}
     client = client_of(lead)
-    for name, expected in [("High", "ac"), ("unknown", "d"), ("2", "bd")]:
+    for name, expected in [("High", "ac"), ("unknown", "d"), ("2", "bd"), ("interface", "d")]:
         page = client.get(links[name]).text
         shown = [run.name for run in graded.runs.all() if f"/runs/{run.pk}/" in page]
         assert shown == list(expected)
@@ -55,6 +55,17 @@ def test_past_a_limit_dots_that_cover_each_other_are_drawn_once(graded, get, mon
     dots = traces(get("by="), "groups")["Score of 42"]
     assert dots["x"] == [38, 41, 42]
     assert dots["hovertext"][-1].startswith("2 runs")
+
+
+def test_one_very_costly_run_makes_the_cost_scale_logarithmic_unless_one_was_free(graded, get):
+    def scale():
+        return get().context["charts"]["groups"].figure["layout"]["xaxis4"]["type"]
+
+    assert scale() == "linear"
+    make_submitted(make_run(graded, "costly", spend=Spend(180.0)))
+    assert scale() == "log"
+    make_submitted(make_run(graded, "free", spend=Spend(0.0)))
+    assert scale() == "linear"
 
 
 def test_blocked_failures_are_drawn_apart_from_their_cause(study, get):

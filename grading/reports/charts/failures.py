@@ -34,7 +34,7 @@ class Bar(NamedTuple):
     label: str
     tally: Tally
     note: str
-    link: str = ""
+    link: str
 
 
 def criteria_chart(group: Group, links: Links) -> theme.Chart:
@@ -42,19 +42,18 @@ def criteria_chart(group: Group, links: Links) -> theme.Chart:
     for criterion in group.rubric:
         tally = group.criteria[criterion.key]
         note = f"{tally.first_try_failures:,} of {tally.runs:,} failed"
-        link = links.to_failures(criterion.key) if tally.first_try_failures else ""
+        link = links.to_failures(criterion.key, tally)
         bars.append(Bar(f"{criterion.key}. {criterion.title}", tally, note, link))
     description = "Outcomes per criterion. A table follows."
     return _stacked("criteria", description, bars, [*FAILURES, FIRST_TRY])
 
 
-def layers_chart(group: Group) -> theme.Chart:
+def layers_chart(group: Group, links: Links) -> theme.Chart:
     bars = []
     for layer, tally in group.layers.items():
         runs = f"{tally.runs_affected:,} of {wording.count(tally.runs, 'run')}"
-        bars.append(
-            Bar(layer, tally, f"{wording.count(tally.first_try_failures, 'failure')}, in {runs}")
-        )
+        note = f"{wording.count(tally.first_try_failures, 'failure')}, in {runs}"
+        bars.append(Bar(layer, tally, note, links.to_failures(layer, tally)))
     return _stacked("layers", "First-try failures by layer. A table follows.", bars, FAILURES)
 
 

@@ -1,43 +1,39 @@
 """First-try rate, corrections, score and cost side by side, with one row per group."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from operator import attrgetter
+from itertools import groupby
 from typing import Any
 
 import plotly.graph_objects as go
 
 from grading.reports import wording
 from grading.reports.charts import theme
-from grading.reports.groups import Group, score_share
+from grading.reports.charts.measures import Measure, measures_of
+from grading.reports.groups import Group
 from grading.reports.links import Links
 from grading.reports.report import Report
-from grading.reports.results import RunResult
 
 MOST_ROWS = 60
 MOST_DOTS = 1_500  # Per panel. Past this, dots that would cover each other are drawn once.
 DOT_PLACES = 60
 GAP = 0.035  # Like N_WIDTH, a share of the plot's width.
 N_WIDTH = 0.07
+LABEL_WIDTH = 56
+BETWEEN = " · "
 GOLDEN_RATIO = 0.618034
 RATE_AXIS = {"range": [-0.05, 1.05], "tickformat": ".0%", "dtick": 0.25}
 
-
-@dataclass(frozen=True)
-class Measure:
-    title: str
-    summary: str
-    of_run: Callable[[RunResult], float | None]
-    of_group: Callable[[Group], float | None]
-    words: Callable[[float | None], str]
-    axis: dict[str, Any]
+Dot = tuple[float, str]  # A value, and whose it is.
 
 
 def groups_chart(report: Report, links: Links) -> theme.Chart:
     groups = report.groups[:MOST_ROWS]
-    labels = [wording.group_label(report, group) for group in groups]
+    levels = [wording.level_labels(report, group) for group in groups]
+    labels = [BETWEEN.join(each) for each in levels]
     rows = _Rows(groups, labels, [links.to_group(group) for group in groups])
-    measures = _measures(report.whole)
+    measures = measures_of(report.whole)
 
     traces = [rows.rates()]
     panels = [("First-try perfect", "rate, 95% interval", RATE_AXIS)]
@@ -45,11 +41,12 @@ def groups_chart(report: Report, links: Links) -> theme.Chart:
         traces += [rows.dots(measure, f"x{number}"), rows.summaries(measure, f"x{number}")]
         panels.append((measure.title, f"each run, and the {measure.summary}", measure.axis))
 
-    ticks = [theme.wrapped(label, 52, 3) for label in labels]
+    two_lines = len(report.by) > 1 and max(map(len, labels)) > LABEL_WIDTH
+    ticks = [_tick(each, two_lines) for each in levels]
     row_height = max(34, 6 + 16 * max(tick.count("<br>") + 1 for tick in ticks))
     layout: dict[str, Any] = {
-        "height": 80 + max(row_height * len(groups), 64),
-        "margin": {"t": 48, "b": 32, "l": 8, "r": 16},
+        "height": 72 + max(row_height * len(groups), 64),
+        "margin": {"t": 68, "b": 4, "l": 8, "r": 16},
         "showlegend": False,
         "yaxis": {**theme.row_axis(ticks), "anchor": "x9"},
         "shapes": [],
@@ -61,49 +58,21 @@ def groups_chart(report: Report, links: Links) -> theme.Chart:
     for index, (title, subtitle, axis) in enumerate(panels):
         left = N_WIDTH + index * width
         right = min(left + width - GAP, 1)
-        layout[f"xaxis{index + 1}"] = {"domain": [left, right], **axis}
+        layout[f"xaxis{index + 1}"] = {"domain": [left, right], "side": "top", **axis}
         layout["shapes"].append(_stripes(len(groups), left, right))
         layout["annotations"] += [
-            _heading(f"<b>{title}</b>", left, 24, theme.TEXT),
-            _heading(subtitle, left, 6, theme.MUTED),
+            _heading(f"<b>{title}</b>", left, 42, theme.TEXT),
+            _heading(subtitle, left, 24, theme.MUTED),
         ]
     titles = ", ".join(title for title, _, _ in panels)
     return theme.chart("groups", f"{titles}, per group. A table follows.", traces, layout)
 
 
-def _measures(whole: Group) -> list[Measure]:
-    most = max(result.corrections or 0 for result in whole.counted)
-    span = max(most, 1)
-    measures = [
-        Measure(
-            "Corrections",
-            "mean",
-            attrgetter("corrections"),
-            attrgetter("corrections_per_run"),
-            _short,
-            {"range": [-0.06 * span, 1.06 * span], "dtick": 1 + most // 6},
-        )
-    ]
-    if whole.max_score is None:
-        mean_share = attrgetter("score_share.mean")
-        axis = {"tickformat": ".0%", "nticks": 6}
-        measures.append(Measure("Score", "mean", score_share, mean_share, wording.percent, axis))
-    else:
-        title, top = f"Score of {whole.max_score:g}", whole.max_score
-        reach = max(top - min(whole.score.values), top / 10) or 1
-        scale = {"range": [top - 1.06 * reach, top + 0.06 * reach], "nticks": 6}
-        score, mean = attrgetter("score"), attrgetter("score.mean")
-        measures.append(Measure(title, "mean", score, mean, _short, scale))
-    if whole.cost.n:
-        top = max(whole.cost.values) or 1
-        scale = {"range": [-0.04 * top, 1.06 * top], "tickprefix": "$", "nticks": 6}
-        cost, median = attrgetter("comparable_cost"), attrgetter("cost.median")
-        measures.append(Measure("Cost", "median", cost, median, wording.dollars, scale))
-    return measures
-
-
-def _short(value: float | None) -> str:
-    return wording.decimal(value).removesuffix(".00")
+def _tick(levels: list[str], two_lines: bool) -> str:
+    """Every label breaks at the same factor, so that rows are easy to compare."""
+    middle = len(levels) // 2
+    lines = [levels[:middle], levels[middle:]] if two_lines else [levels]
+    return "<br>".join(theme.wrapped(BETWEEN.join(line), LABEL_WIDTH) for line in lines)
 
 
 @dataclass(frozen=True)
@@ -174,10 +143,8 @@ class _Rows:
 
     def dots(self, measure: Measure, axis: str) -> go.Scatter:
         rows = [_known(measure, group) for group in self.groups]
-        everything = [value for row in rows for value, _ in row]
-        if len(everything) > MOST_DOTS:
-            step = (max(everything) - min(everything)) / DOT_PLACES or 1
-            rows = [_thinned(row, step) for row in rows]
+        if sum(map(len, rows)) > MOST_DOTS:
+            rows = _thinned(rows, math.log if measure.axis.get("type") == "log" else float)
         x, y, words = [], [], []
         for number, row in enumerate(rows):
             for index, (value, name) in enumerate(row):
@@ -197,18 +164,22 @@ class _Rows:
         )
 
 
-def _known(measure: Measure, group: Group) -> list[tuple[float, str]]:
+def _known(measure: Measure, group: Group) -> list[Dot]:
     values = ((measure.of_run(result), result.name) for result in group.counted)
     return sorted([(value, name) for value, name in values if value is not None])
 
 
-def _thinned(row: list[tuple[float, str]], step: float) -> list[tuple[float, str]]:
-    places: dict[int, list[tuple[float, str]]] = {}
-    for dot in row:
-        places.setdefault(round(dot[0] / step), []).append(dot)
+def _thinned(rows: list[list[Dot]], position: Callable[[float], float]) -> list[list[Dot]]:
+    positions = [position(value) for row in rows for value, _ in row]
+    step = (max(positions) - min(positions)) / DOT_PLACES or 1
+
+    def merged(dots: list[Dot]) -> Dot:
+        value, name = dots[len(dots) // 2]
+        return value, name if len(dots) == 1 else f"{len(dots):,} runs near here"
+
     return [
-        dots[0] if len(dots) == 1 else (dots[len(dots) // 2][0], f"{len(dots):,} runs near here")
-        for dots in places.values()
+        [merged(list(dots)) for _, dots in groupby(row, lambda dot: position(dot[0]) // step)]
+        for row in rows
     ]
 
 

@@ -14,6 +14,29 @@ htmx.defineExtension("patch", {
   },
 });
 
+// A refresh waits its turn here. In htmx's own queue it could overtake, and undo, a new filter.
+const report = document.getElementById("report");
+let stale = false;
+let requests = 0;
+
+function refreshIfStale() {
+  if (!stale || requests) return;
+  stale = false;
+  htmx.trigger(report, "refresh");
+}
+
+document.body.addEventListener("changed", () => {
+  stale = true;
+  refreshIfStale();
+});
+report.addEventListener("htmx:beforeSend", ({ detail: { xhr } }) => {
+  requests += 1;
+  xhr.addEventListener("loadend", () => {
+    requests -= 1;
+    setTimeout(refreshIfStale);
+  });
+});
+
 // A menu opens to the right of its button, unless there is no room there.
 document.addEventListener(
   "toggle",
