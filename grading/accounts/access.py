@@ -72,6 +72,11 @@ def standing_in(person: Person, study: Study) -> Standing:
     return Standing(study.slug, study.name, study.simulated, roles)
 
 
+def grades_blind(person: Person, study: Study) -> bool:
+    """Whether the study's configurations are closed to the person."""
+    return not standing_in(person, study).allows(Need.RESULTS)
+
+
 def studies_of(person: Person) -> QuerySet[Study]:
     if person.is_owner:
         return Study.objects.all()

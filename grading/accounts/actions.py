@@ -9,7 +9,7 @@ from benchmark.inputs import BadInput
 from benchmark.jobs.notices import announce, study_topic
 from benchmark.studies.models import Study
 from grading.accounts import links
-from grading.accounts.access import Need, standing_in
+from grading.accounts.access import grades_blind
 from grading.accounts.models import Person, Role, SignInLink
 from grading.accounts.people import checked_username, person_named
 from grading.scoring import history
@@ -88,7 +88,7 @@ def invite(study: Study, username: str, role: str, *, actor: Person | None) -> I
 def _unblind_open_gradings(person: Person, actor: Person | None) -> None:
     """Work in progress stops being blind once its grader can see configurations."""
     for grading in person.gradings.filter(state=Grading.State.OPEN, blind=True):
-        if standing_in(person, grading.study).allows(Need.RESULTS):
+        if not grades_blind(person, grading.study):
             grading.blind = False
             grading.save(update_fields=["blind"])
             history.record(grading, actor, "unblinded", reason="A new role shows configurations.")

@@ -4,7 +4,7 @@ from django.core.paginator import Page, Paginator
 from django.db.models import Count, Q
 
 from benchmark.studies.models import Criterion
-from grading.accounts.access import Need, study_for
+from grading.accounts.access import Need, grades_blind, study_for
 from grading.accounts.models import Person
 from grading.blinding.types import BlindQueue, BlindRow
 from grading.scoring import claims
@@ -33,7 +33,7 @@ class Queue:
             unfinished=counts["unfinished"],
             waiting=counts["on_hold"],
             unclaimed=claims.claimable(self._study, self._person).count(),
-            blind=not self.standing.allows(Need.RESULTS),
+            blind=grades_blind(self._person, self._study),
         )
 
     def page(self, number: str | None) -> Page[BlindRow]:

@@ -1,11 +1,13 @@
 from django.urls import URLPattern, URLResolver, include, path
 
-from grading.console.views import files, people, runs, studies
+from grading.console.views import files, launches, people, revisions, runs, studies
 
 of_a_run = [
     path("", runs.run, name="run"),
     path("gradings/<int:grading_id>/reopen/", runs.reopen, name="reopen-grading"),
-    path("revisions/<int:revision_id>/", runs.revision, name="revision"),
+    path("revisions/<int:revision_id>/", revisions.revision, name="revision"),
+    path("revisions/<int:revision_id>/start/", revisions.start, name="start-revision"),
+    path("revisions/<int:revision_id>/log/<slug:mode>/", revisions.smoke_log, name="smoke-log"),
     path("revisions/<int:revision_id>/file/", files.file, name="artifact-file"),
     path("revisions/<int:revision_id>/zip/", files.revision_zip, name="revision-zip"),
     path("transcripts/<int:transcript_id>/", files.transcript, name="download-transcript"),
@@ -16,6 +18,14 @@ of_a_study: list[URLPattern | URLResolver] = [
     path("", studies.study_start, name="study"),
     path("runs/", runs.runs, name="runs"),
     path("runs/<int:run_id>/", include(of_a_run)),
+    path("launches/", launches.board, name="launches"),
+    path("launches/retry/", launches.retry, name="retry-launches"),
+    path("launches/setup/", launches.setup, name="launch-setup"),
+    path(
+        "launches/accommodations/<int:accommodation_id>/withdraw/",
+        launches.withdraw,
+        name="withdraw-accommodation",
+    ),
     path("rubric/", studies.rubric, name="rubric"),
     path("rubric/<str:key>.toml", studies.download_rubric, name="download-rubric"),
     path("settings/", studies.study_settings, name="study-settings"),

@@ -7,7 +7,7 @@ from django.db.models import Exists, OuterRef, QuerySet
 
 from benchmark.artifacts.models import Revision
 from benchmark.studies.models import Study
-from grading.accounts.access import Need, standing_in
+from grading.accounts.access import grades_blind
 from grading.accounts.models import Person
 from grading.scoring import history, launches
 from grading.scoring.gradings import announce
@@ -74,7 +74,7 @@ def _claim(study: Study, person: Person) -> Grading | None:
         grader=person,
         grader_name=person.username,
         place=revision.run.gradings.exclude(place=None).count(),
-        blind=not standing_in(person, study).allows(Need.RESULTS),
+        blind=grades_blind(person, study),
     )
     history.record(grading, person, "claimed")
     launches.take_prepared(Progress(grading), person)

@@ -8,6 +8,7 @@ from django.utils import timezone
 
 from benchmark.jobs import notices
 from benchmark.sandbox import actions as sandbox
+from grading.accounts.access import grades_blind
 from grading.accounts.models import Person
 from grading.scoring import history
 from grading.scoring.models import Grading
@@ -64,6 +65,8 @@ def reopen(grading: Grading, actor: Person, reason: str) -> None:
     if not reason.strip():
         raise Refused("Give a reason for reopening. It goes into the history.")
     grading.state = Grading.State.OPEN
-    grading.save(update_fields=["state"])
+    # Its grader may have been given a role that shows configurations since submitting.
+    grading.blind = grading.blind and grades_blind(grading.grader, grading.study)
+    grading.save(update_fields=["state", "blind"])
     history.record(grading, actor, "reopened", reason=reason.strip())
     announce(grading)

@@ -7,6 +7,8 @@ import pytest
 from django.urls import reverse
 
 from benchmark.artifacts import blobs, store
+from benchmark.sandbox.accommodations import grant_port
+from benchmark.sandbox.actions import smoke_test
 from benchmark.sandbox.models import SmokeTest
 from grading.console import urls
 from grading.scoring import history
@@ -117,7 +119,9 @@ def test_every_page_of_a_study_is_for_its_own_leads(as_lead, client_of, study, s
     refused = [story.grader, make_person("exporter", study, "exporter"), others]
     values = {f"{name}_id": getattr(story, name).pk for name in ("run", "grading", "revision")}
     values |= {"transcript_id": story.transcript.pk, "screenshot_id": story.screenshot.pk}
-    values |= {"person_id": story.grader.pk, "key": "retro-board"}
+    values |= {"person_id": story.grader.pk, "key": "retro-board", "mode": "container"}
+    values["accommodation_id"] = grant_port(story.run, 3001, reason="Its README", by="lead").pk
+    smoke_test(story.revision)
     routes = [(each, {"run_id"}) for each in urls.of_a_run]
     routes += [
         (each, set()) for each in urls.of_a_study if getattr(each, "name", "study") != "study"
@@ -136,5 +140,5 @@ def test_every_page_of_a_study_is_for_its_own_leads(as_lead, client_of, study, s
         for client in clients:
             assert statuses(client, route, needed, "retro") == {404}, route
         if needed or "person_id" in route.pattern.converters:
-            assert statuses(clients[-1], route, needed, "other") == {404, 405}, route
+            assert statuses(clients[-1], route, needed, "other") - {405} == {404}, route
         assert statuses(as_lead, route, needed, "retro") & {200, 302}, route

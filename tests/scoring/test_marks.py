@@ -189,3 +189,12 @@ def test_the_history_cannot_be_changed(work):
     for change in (entry.save, entry.delete, entries.delete, lambda: entries.update(actor="")):
         with pytest.raises(TypeError, match="append-only"):
             change()
+
+
+def test_a_grading_reopened_for_someone_who_now_leads_is_no_longer_blind(work, study):
+    work.pass_the_rest()
+    gradings.submit(work.grading)
+    work.grading.grader.memberships.create(study=study, role="lead")
+    assert work.grading.blind
+    gradings.reopen(work.grading, work.grading.grader, "A second look.")
+    assert not work.grading.blind

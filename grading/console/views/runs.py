@@ -14,11 +14,11 @@ from benchmark.studies.models import Study
 from grading.accounts.access import Need, SignedInRequest, requires
 from grading.console.run_list import STATES, RunList
 from grading.console.run_story import stories_of
+from grading.console.views.revisions import FILES_PER_PAGE
 from grading.reports.results import run_results
 from grading.scoring import gradings
 
 RUNS_PER_PAGE = 50
-FILES_PER_PAGE = 200
 
 
 @requires(Need.CONFIGURATION)
@@ -74,22 +74,6 @@ def run(request: SignedInRequest, study: Study, run_id: int) -> HttpResponse:
         "stories": stories_of(run),
     }
     return render(request, "console/run.html", context)
-
-
-@requires(Need.CONFIGURATION)
-@require_safe
-def revision(request: SignedInRequest, study: Study, run_id: int, revision_id: int) -> HttpResponse:
-    run = get_object_or_404(study.runs, pk=run_id)
-    revision = get_object_or_404(run.revisions, pk=revision_id)
-    files = Paginator(store.entries(revision.artifact), FILES_PER_PAGE)
-    context = {
-        "run": run,
-        "revision": revision,
-        "grading": run.gradings.filter(owner_key=revision.owner).first(),
-        "smoke": smoke_results([revision.pk]).get(revision.pk),
-        "page": files.get_page(request.GET.get("page")),
-    }
-    return render(request, "console/revision.html", context)
 
 
 @requires(Need.CONFIGURATION)

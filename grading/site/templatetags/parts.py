@@ -15,7 +15,7 @@ register = template.Library()
 
 TONES = {
     "good": {"ready", "submitted", "answered", "built"},
-    "busy": {"queued", "building", "starting", "sent"},
+    "busy": {"under-way", "queued", "building", "starting", "sent"},
     "bad": {"build-failed", "start-failed", "unreachable"},
     "warn": {"environment-fault", "draft"},
 }

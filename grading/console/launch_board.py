@@ -1,0 +1,67 @@
+"""How each revision of a study fared when it was built and started."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from django.db.models import OuterRef, Q, QuerySet, Subquery
+
+from benchmark.artifacts.models import Revision
+from benchmark.sandbox.models import FAILED, UNDER_WAY, Launch, SmokeTest, Status
+from benchmark.sandbox.queries import SmokeResult, smoke_results
+from benchmark.studies.models import Mode, Study
+
+WAITING = "under-way"
+LABELS = {**{each.value: each.label for each in (Status.READY, *FAILED)}, WAITING: "Under way"}
+
+
+@dataclass(frozen=True)
+class Row:
+    revision: Revision
+    modes: list[SmokeResult | None]  # Container, then dev.
+
+
+class Board:
+    def __init__(self, study: Study, mode: str) -> None:
+        """With no mode, a revision goes by the status that stands for it."""
+        tests = SmokeTest.objects.filter(revision=OuterRef("pk"))
+        chosen = tests.filter(mode=mode) if mode in Mode.values else tests.filter(headline=True)
+        self._study = study
+        self._revisions: QuerySet[Any] = (
+            Revision.objects.filter(run__study=study)
+            .annotate(status=Subquery(chosen.values("status")[:1]))
+            .select_related("run__task", "artifact")
+            .order_by("run__name", "pk")
+        )
+
+    def tally(self) -> list[tuple[str, str, int]]:
+        statuses = self._revisions.values_list("status", flat=True)
+        counts = Counter(WAITING if status in UNDER_WAY else status for status in statuses)
+        return [(status, label, counts[status]) for status, label in LABELS.items()]
+
+    def having(self, status: str) -> QuerySet[Revision]:
+        if status == WAITING:
+            return self._revisions.filter(status__in=UNDER_WAY)
+        return self._revisions.filter(status=status) if status else self._revisions
+
+    def with_faults(self) -> QuerySet[Revision]:
+        """Those that our own fault has kept from a result, or from a grader."""
+        fault = Status.ENVIRONMENT_FAULT
+        launches = Launch.objects.filter(status=fault, released_at=None).values("revision")
+        tests = SmokeTest.objects.filter(status=fault).values("revision")
+        return self._revisions.filter(Q(pk__in=launches) | Q(pk__in=tests))
+
+    def faults(self) -> list[tuple[str, int]]:
+        """Each diagnosis of an environment fault, with how many attempts it ended."""
+        ours = {"revision__run__study": self._study, "status": Status.ENVIRONMENT_FAULT}
+        launches = Launch.objects.filter(released_at=None, **ours)
+        found = Counter(launches.values_list("diagnosis", flat=True))
+        found.update(SmokeTest.objects.filter(**ours).values_list("diagnosis", flat=True))
+        return found.most_common(5)
+
+
+def rows_of(revisions: Sequence[Revision]) -> list[Row]:
+    results = smoke_results([revision.pk for revision in revisions])
+    modes = {pk: result.modes for pk, result in results.items()}
+    return [Row(each, [modes.get(each.pk, {}).get(mode) for mode in Mode]) for each in revisions]
