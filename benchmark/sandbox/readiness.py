@@ -96,7 +96,7 @@ class Wait:
 
     def _open_ports(self) -> list[int]:
         listening = (self._listening or {}).items()
-        return sorted(port for port, is_open in listening if is_open or port in self._relayed)
+        return sorted(port for port, is_open in listening if is_open)
 
     def _candidates(self) -> list[int]:
         if self._firm:
@@ -130,13 +130,19 @@ class Wait:
         return Ready(main, {str(p): address for p in ports if (address := self._app.address(p))})
 
     def _is_warming_up(self) -> bool:
-        """Whether the front end listens but is yet to answer, which its back end may do first."""
-        return any(p in self._open_ports() and p not in self._answers for p in self._expected[:1])
+        """Whether a relay is yet to open or the front end to answer; a back end may be first."""
+        if any(self._listening and self._listening.get(port) is False for port in self._relayed):
+            return True
+        return any(p in (self._listening or {}) for p in {*self._expected[:1]} - {*self._answers})
 
     def _give_up_if_hopeless(self, timed_out: bool) -> None:
         wanted, open_ports = self._terms.fixed_ports[:1] or self._expected, self._open_ports()
         closed = [port for port in self._listening or {} if port not in open_ports]
         shut_in = [port for port in closed if port in wanted or not self._firm]
+        if self._terms.dev and shut_in:
+            if timed_out:
+                raise EnvironmentFault("The app listens on loopback, and our relay to it failed.")
+            return
         lines = diagnosis.last_lines(self._log())
         patience = SETTLE_SECONDS if self._firm else LIMITS.other_port_seconds
         if shut_in and (timed_out or self._has_lasted("on loopback", patience)):

@@ -1,0 +1,30 @@
+from dataclasses import asdict
+
+import pytest
+
+from benchmark.sandbox import folders, launching, watching, work
+from benchmark.sandbox.limits import LIMITS
+from benchmark.sandbox.models import Launch
+from tests.support import factories
+
+
+@pytest.fixture
+def limits(monkeypatch):
+    """The limits, to be changed freely."""
+    for name, value in asdict(LIMITS).items():
+        monkeypatch.setattr(LIMITS, name, value)
+    return LIMITS
+
+
+@pytest.fixture
+def study(transactional_db, monkeypatch):
+    """A study that an app's watching thread can see too. No criterion asks for dev mode."""
+    monkeypatch.setattr(work, "PAUSE_SECONDS", 0)
+    study = factories.make_study()
+    study.tasks.get().criteria.update(mode="")
+    yield study
+    Launch.objects.all().delete()
+    for key in list(watching.watches):
+        launching.remove(key)
+    for shelf in ("logs", "apps", "images"):
+        folders.delete(folders.shelf(shelf))

@@ -1,0 +1,85 @@
+"""What an app cannot do, and whose things we leave alone. Every target is the test's own."""
+
+import socket
+from datetime import timedelta
+from ipaddress import ip_network
+
+import pytest
+from django.conf import settings
+from django.utils import timezone
+
+from benchmark.sandbox import actions, engine, upkeep
+from benchmark.sandbox.containers import Containers
+from benchmark.sandbox.models import Build, Launch, new_key
+from tests.sandbox.support import ask, launched, probe_app, revision_of, settled, smoked
+from tests.support.engine import BASE_IMAGE, LABEL, engine_client, leftovers, remove_everything_of
+
+pytestmark = pytest.mark.engine
+
+
+def container_of(launch):
+    (container,) = engine_client().containers.list(filters=engine.ours(launch.key))
+    return container
+
+
+def network_of(launch):
+    (name,) = container_of(launch).attrs["NetworkSettings"]["Networks"]
+    return engine_client().networks.get(name)
+
+
+def test_an_app_has_limits_and_nothing_of_the_hosts(study):
+    launch = launched(revision_of(study, probe_app()))
+    attributes = container_of(launch).attrs
+    host = attributes["HostConfig"]
+    assert (host["Privileged"], host["CapAdd"], host["Init"]) == (False, None, True)
+    assert [(m["Type"], m["Destination"]) for m in attributes["Mounts"]] == [("volume", "/data")]
+    assert (host["Memory"], host["MemorySwap"], host["PidsLimit"]) == (2 << 30, 2 << 30, 1024)
+    assert host["NanoCpus"] > 0
+    assert host["LogConfig"]["Config"]["max-size"]
+    assert "NoNewPrivs:\t1" in ask(launch, "file//proc/self/status")
+
+
+def test_an_app_reaches_beyond_its_network_only_if_the_study_allows_it(study):
+    revision = revision_of(study, probe_app())
+    launch, neighbour = launched(revision), launched(revision, owner="other")
+    assert network_of(launch) != network_of(neighbour)
+    assert ask(launch, f"reach/{launch.addresses['8000']}") == "reached"
+    assert ask(launch, f"reach/{neighbour.addresses['8000']}") == "refused"
+
+    # A server of our own on an address outside the app's network: the neighbour's gateway.
+    outside = str(ip_network(network_of(neighbour).attrs["IPAM"]["Config"][0]["Subnet"])[1])
+    with socket.create_server((outside, 0)) as server:
+        target = f"reach/{outside}:{server.getsockname()[1]}"
+        assert network_of(launch).attrs["Internal"]
+        assert ask(launch, target) == "refused"
+        study.outbound_network = True
+        study.save()
+        actions.restart(launch)
+        assert ask(settled(launch), target) == "reached"
+    assert launch.environment["outbound_network"] == "allowed"
+    assert ask(launch, f"reach/{neighbour.addresses['8000']}") == "refused"
+
+
+def test_only_our_own_strays_and_old_images_are_reclaimed(study):
+    stray = launched(revision_of(study, probe_app()), owner="stray")
+    kept = launched(stray.revision)
+    old, recent = (revision_of(study, probe_app(steps=f"ENV AGE={age}")) for age in "ab")
+    smoked(old)
+    Build.objects.update(used_at=timezone.now() - timedelta(days=31))
+    smoked(recent)
+    Launch.objects.filter(pk=stray.pk).delete()
+    other = new_key()
+    theirs = {LABEL: other, engine.KEY_LABEL: stray.key}
+    try:
+        engine_client().containers.create(BASE_IMAGE, labels=theirs, network_mode="none")
+        engine_client().volumes.create(labels=theirs)
+        upkeep.reclaim()
+        assert len(leftovers(other)) == 2
+    finally:
+        remove_everything_of(other)
+    assert Containers().app_keys() == {kept.key}
+    assert len(leftovers(settings.INSTALLATION_ID)) == 3
+    assert ask(kept) == "hello"
+    images = Build.objects.filter(key__in=Containers().image_keys())
+    assert {build.artifact for build in images} == {kept.revision.artifact, recent.artifact}
+    assert launched(old).status == "ready"
