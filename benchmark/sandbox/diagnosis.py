@@ -115,7 +115,8 @@ def last_lines(log: Sequence[str]) -> list[str]:
 
 
 def of_build(log: Sequence[str], step: str = "") -> BuildFailed:
-    command = re.sub(r"^\[[^]]*\] ", "", step)[:200]
+    command = re.sub(r"^\[[^]]*\] ", "", step)
+    command = re.sub(r'^RUN \["sh", "-c", "(.*)"\]$', r"\1", command)[:200]  # A recipe's, as typed.
     opening = f"The build failed at `{command}`." if command else "The build failed."
     # Steps that passed may have printed errors too, so only the failed one is read.
     failed = next(filter(None, (re.match(r"(#\d+ )ERROR: ", line) for line in log)), None)

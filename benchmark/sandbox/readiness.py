@@ -34,10 +34,11 @@ class PortsNotPublished(Exception):
         self.ports = ports
 
 
-def ask(address: str, port: int) -> bool | None:
+def ask(address: str, port: int, *, patient: bool = False) -> bool | None:
     """Whether the answer is a page; None if there is no HTTP answer.
 
-    A connection alone proves nothing, since the engine's port proxy accepts any.
+    A connection alone proves nothing, since the engine's port proxy accepts any. To the
+    patient, neither does a proxy's answer that what lies behind it is not up yet.
     """
     host, _, number = address.rpartition(":")
     request = f"GET / HTTP/1.1\r\nHost: localhost:{port}\r\nAccept: text/html,*/*\r\n"
@@ -53,6 +54,8 @@ def ask(address: str, port: int) -> bool | None:
     except OSError:
         pass
     if not (status := re.match(rb"HTTP/1\.\d (\d)\d\d", head)):
+        return None
+    if patient and status[0].endswith((b"502", b"503", b"504")):
         return None
     return status[1] == b"3" or (status[1] == b"2" and b"text/html" in head.lower())
 
@@ -76,9 +79,10 @@ class Wait:
             if self._has_lasted("since looking", LOOK_SECONDS):
                 self._look()
                 del self._since["since looking"]
+            patient = not self._has_lasted("waiting", LIMITS.other_port_seconds)
             for port in self._candidates():
                 address = None if port in self._answers else self._app.address(port)
-                if address and (is_page := ask(address, port)) is not None:
+                if address and (is_page := ask(address, port, patient=patient)) is not None:
                     self._answers[port] = is_page
             if ready := self._verdict():
                 return ready
@@ -144,7 +148,8 @@ class Wait:
                 raise EnvironmentFault("The app listens on loopback, and our relay to it failed.")
             return
         lines = diagnosis.last_lines(self._log())
-        patience = SETTLE_SECONDS if self._firm else LIMITS.other_port_seconds
+        is_certain = self._firm and set(wanted) <= set(closed)
+        patience = SETTLE_SECONDS if is_certain else LIMITS.other_port_seconds
         if shut_in and (timed_out or self._has_lasted("on loopback", patience)):
             raise Unreachable(
                 f"The app listens on port {shut_in[0]} on loopback only (localhost), which cannot "
@@ -152,7 +157,7 @@ class Wait:
                 lines,
             )
         elsewhere = self._firm and open_ports and not set(wanted) & set(open_ports)
-        if elsewhere and (timed_out or self._has_lasted("elsewhere", LIMITS.other_port_seconds)):
+        if elsewhere and (timed_out or self._has_long_answered_on(open_ports)):
             raise Unreachable(
                 f"The app should answer on port {_listed(wanted)}, "
                 f"but listens on port {_listed(open_ports)}.",
@@ -172,6 +177,14 @@ class Wait:
         if diagnosis.cause_in(self._log()):  # A crash under a supervisor that lives on.
             self._fail(f"The app did not start listening {waited}.")
         raise Unreachable(f"The app runs, but did not start listening {waited}.", lines)
+
+    def _has_long_answered_on(self, ports: Sequence[int]) -> bool:
+        """An open port alone may be a database's, which starts well before the app."""
+        if not self._has_lasted("elsewhere", LIMITS.other_port_seconds):
+            return False
+        del self._since["elsewhere"]
+        addresses = {port: self._app.address(port) for port in ports[:3]}
+        return any(ask(at, port) is not None for port, at in addresses.items() if at)
 
     def _fail(self, opening: str) -> NoReturn:
         words, lines = diagnosis.cause_in(self._log()) or ("", diagnosis.last_lines(self._log()))

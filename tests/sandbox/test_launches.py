@@ -202,12 +202,13 @@ def test_a_flood_of_output_keeps_its_tail_within_the_limit(study, limits):
     assert on_disk < 2 * limits.log_bytes
 
 
-def test_fifty_launches_in_a_row_leave_nothing_behind(study):
+@pytest.mark.parametrize("count", [3, pytest.param(50, marks=pytest.mark.on_demand)])
+def test_launches_in_a_row_leave_nothing_behind(study, count):
     revision = revision_of(study, probe_app())
     smoked(revision)
     us, logs = psutil.Process(), set(folders.shelf("logs").iterdir())
     sockets = len(us.net_connections("all"))
-    for number in range(50):
+    for number in range(count):
         launch = launched(revision, owner=f"owner-{number}")
         assert launch.status == "ready"
         actions.release(launch.owner)
