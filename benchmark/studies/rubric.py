@@ -1,7 +1,6 @@
-"""Rubrics as plain data, and their TOML form."""
+"""Rubrics as plain data, and the built-in ones."""
 
 import math
-import re
 import tomllib
 from collections import Counter
 from collections.abc import Iterator
@@ -12,7 +11,7 @@ from typing import Any
 
 from django.utils.text import slugify
 
-from benchmark.inputs import BadInput, decode
+from benchmark.inputs import BadInput
 
 BUILT_IN_FOLDER = Path(__file__).with_name("rubrics")
 DEFAULT_POINTS = {"first_try": 3, "after_one_correction": 2, "broken": 1}
@@ -55,15 +54,7 @@ def built_in_names() -> list[str]:
 
 def built_in(name: str) -> Rubric:
     path = BUILT_IN_FOLDER / f"{name}.toml"
-    return from_toml(path.read_bytes(), path.name)
-
-
-def from_toml(data: bytes, source: str) -> Rubric:
-    try:
-        content = tomllib.loads(re.sub(r"\r\n?", "\n", decode(data)))
-    except tomllib.TOMLDecodeError as error:
-        raise BadInput(f"{source}: this is not valid TOML: {error}.") from error
-    return from_mapping(content, source)
+    return from_mapping(tomllib.loads(path.read_text(encoding="utf-8")), path.name)
 
 
 def from_mapping(content: dict[str, Any], source: str) -> Rubric:

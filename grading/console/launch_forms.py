@@ -7,8 +7,8 @@ from benchmark.sandbox.proposals import NODE_IMAGE
 from benchmark.studies.models import Study
 
 LOCK_FILES = (
-    "find . -name package.json -not -path '*/node_modules/*' "
-    "-execdir npm install --package-lock-only --ignore-scripts --no-audit ';'"
+    'for d in . * */*; do [ ! -f "$d/package.json" ] || '
+    '(cd "$d" && npm install --package-lock-only --ignore-scripts) || exit; done'
 )
 CODE = {"class": "mono", "spellcheck": "false"}
 

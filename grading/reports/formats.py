@@ -19,7 +19,8 @@ from grading.reports.report import Report
 from grading.reports.results import LeftOut
 from grading.reports.tables import Table, tables_of
 
-SIMULATED = "This study is simulated. It says nothing about any real agent."
+SIMULATED = "This study is simulated. It says nothing about any real agent."from grading.site.static_files import PLOTLY_SCRIPT
+
 STYLES = ["css/tokens.css", "css/base.css", "css/components.css", "css/reports.css"]
 
 
@@ -119,7 +120,7 @@ def as_html(report: Report) -> str:
     context = page_context(report, Links(report, enabled=False))
     context |= {"styles": "\n".join(map(_static_text, STYLES)), "made_at": timezone.now()}
     if context["charts"]:
-        context["plotly"] = _static_text("plotly/plotly.min.js")
+        context["plotly"] = PLOTLY_SCRIPT.read_text(encoding="utf-8")
         context["drawing"] = _static_text("js/reports/charts.js")
     return render_to_string("reports/file.html", context)
 

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from datetime import datetime
 from typing import NamedTuple
 
-from django.db.models import Q, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from benchmark.studies.models import Level, Run, RunLevel, Study, Usage
 from benchmark.studies.spend import Spend
@@ -35,7 +35,7 @@ class Records:
         self._gradings = Grading.objects.filter(self._scope, state=Grading.State.SUBMITTED)
         self.levels = self._read_levels(study)
         self.usages = self._read_usages()
-        self.submissions = self._read_submissions()
+        self.submissions = submissions_by_run(self._gradings)
         self.outcomes, self.blocked = self._read_marks(keys)
         self.messages = self._read_messages()
 
@@ -55,13 +55,6 @@ class Records:
         usages = Usage.objects.filter(self._scope).exclude(scope=Usage.Scope.CORRECTION)
         rows = usages.values_list("run_id", "scope", *SPEND)
         return {(run_id, scope): Spend(*spend) for run_id, scope, *spend in rows}
-
-    def _read_submissions(self) -> dict[int, list[Submission]]:
-        submissions = defaultdict(list)
-        rows = self._gradings.values_list("run_id", "pk", "blind", "imported", "submitted_at")
-        for row in rows:
-            submissions[row[0]].append(Submission(*row[1:]))
-        return submissions
 
     def _read_marks(
         self, keys: dict[int, str]
@@ -89,6 +82,15 @@ class Records:
             if criterion_id is not None:
                 message.criterion_ids.add(criterion_id)
         return messages
+
+
+def submissions_by_run(gradings: QuerySet[Grading]) -> dict[int, list[Submission]]:
+    """One with ratings and no marks is left out, so that it never stands for its run."""
+    marked = gradings.filter(Exists(Mark.objects.filter(grading=OuterRef("pk"))))
+    submissions = defaultdict(list)
+    for row in marked.values_list("run_id", "pk", "blind", "imported", "submitted_at"):
+        submissions[row[0]].append(Submission(*row[1:]))
+    return submissions
 
 
 def primary(submissions: Collection[Submission]) -> Submission | None:

@@ -1,6 +1,5 @@
 """Every setting has a default; `FIRSTTRY_*` variables change them."""
 
-from importlib.metadata import distribution
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -49,12 +48,10 @@ INSTALLED_APPS = [
     "django.contrib.staticfiles",
     "django.forms",
     "django_htmx",
-    "servestatic",
     "template_partials",
 ]
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
-    "servestatic.middleware.ServeStaticMiddleware",
     "grading.site.middleware.UseDashboardName",
     "grading.site.middleware.KeepPagesPrivate",
     "csp.middleware.CSPMiddleware",
@@ -109,10 +106,7 @@ TEMPLATES = [
 ]
 FORM_RENDERER = "grading.site.forms.Renderer"
 STATIC_URL = "/static/"
-_plotly = Path(str(distribution("plotly").locate_file("plotly/package_data")))
-STATICFILES_DIRS: list[Path | tuple[str, Path]] = [_assets / "static", ("plotly", _plotly)]
-SERVESTATIC_USE_FINDERS = True
-SERVESTATIC_ALLOW_ALL_ORIGINS = False
+STATICFILES_DIRS = [_assets / "static"]
 
 AUTH_USER_MODEL = "grading.Person"
 AUTH_PASSWORD_VALIDATORS = [

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from benchmark.studies import rubric
 from benchmark.studies.models import Study
 from grading.console.rubric_file import rubric_of, to_toml
+from grading.exchange.rubrics import rubric_from_file
 from tests.support.factories import make_person, make_run, make_study, make_submitted
 
 BUILT_IN = rubric.built_in("retro-board")
@@ -96,7 +97,7 @@ def test_a_downloaded_rubric_makes_another_task_once_its_key_differs(as_lead, st
 def test_any_wording_survives_the_rubric_file(text):
     criterion = replace(BUILT_IN.criteria[0], steps=[text], passing=text, weight=0.5)
     original = replace(BUILT_IN, specification=text, criteria=[criterion], points=(5, 2.5, 0))
-    assert rubric.from_toml(to_toml(original).encode(), "any.toml") == original
+    assert rubric_from_file(to_toml(original).encode(), "any.toml") == original
 
 
 def test_only_changed_settings_go_into_the_history(as_lead, study):

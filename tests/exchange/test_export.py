@@ -6,6 +6,8 @@ import pytest
 from django.core.management import CommandError, call_command
 from django.utils import timezone
 
+from benchmark.sandbox.accommodations import grant_port
+from benchmark.sandbox.actions import smoke_test
 from benchmark.studies.models import Study
 from benchmark.studies.spend import Spend
 from grading.exchange.exports.actions import export
@@ -45,6 +47,8 @@ def graded(study):
     grading.corrections.create(number=2, message="A draft")
     run.gradings.create(study=study, grader_name="still-open")
     history.record(grading, grader, "wrote a note", "2", after={"note": NOTE, "cost": 0.625})
+    smoke_test(run.revisions.get())
+    grant_port(run, 3001, reason="Zephyr's README says so", by="lead")
     history.record(study, None, "imported", "private.zip", after={"effort": "High"})
     return study
 

@@ -157,3 +157,9 @@ def test_results_follow_the_runs_given_and_stay_in_their_study(graded):
     assert [result.name for result in run_results(graded)] == list("abcd")
     page = graded.runs.order_by("-name")[:2]
     assert [(each.name, each.score) for each in run_results(graded, page)] == [("d", 38), ("c", 42)]
+
+
+def test_a_grading_with_ratings_and_no_marks_never_stands_for_its_run(run):
+    make_submitted(run, grader_name="rater").marks.all().delete()
+    marked = make_submitted(run)
+    assert result_of(run).grading_id == marked.pk

@@ -7,7 +7,7 @@ from typing import Any
 from django.db.models import Count
 
 from benchmark.studies.models import Study
-from grading.exchange.exports import columns, rows
+from grading.exchange.exports import columns, launch_rows, rows
 from grading.exchange.exports.columns import Column
 from grading.exchange.exports.rows import Lens, Record
 from grading.scoring.models import Rating
@@ -83,6 +83,22 @@ TABLES = {
             lambda study: columns.HISTORY,
             rows.history,
             lambda study: study.history.count(),
+        ),
+        ExportTable(
+            "launches",
+            "One row per smoke test and per launch for a grader, with the environment it ran in.",
+            "Rows appear once a run with an artifact is imported.",
+            lambda study: columns.LAUNCHES,
+            launch_rows.launches,
+            lambda study: sum(each.count() for each in launch_rows.attempts(study)),
+        ),
+        ExportTable(
+            "accommodations",
+            "One row per port, variable or preparation step granted, withdrawn ones too.",
+            "Rows appear once a lead grants an accommodation.",
+            lambda study: columns.ACCOMMODATIONS,
+            launch_rows.accommodations,
+            lambda study: study.accommodations.count(),
         ),
     ]
 }

@@ -108,3 +108,35 @@ HISTORY = [
     Column("after", "The value after, as JSON"),
     Column("reason", "The reason that they gave"),
 ]
+
+LAUNCHES = [
+    RUN,
+    Column("purpose", "smoke test, or grading"),
+    Column("grading", "The grading that it served, or that made the revision"),
+    Column("revision", "The revision's number"),
+    Column("mode", "container or dev"),
+    Column("status", "How it ended, or how far it has come; a finished grading's are stopped"),
+    Column("diagnosis", "Why it failed"),
+    Column("port", "The port on which the app served its pages"),
+    Column("contained", "False for a demo app that ran as a plain process"),
+    Column("engine", "The engine and its version"),
+    Column("platform", "The engine's system and processor"),
+    Column("base_images", "Each base image's digest, as JSON"),
+    Column("limits", "Memory, CPU, processes, log size and time, as JSON"),
+    Column("outbound_network", "Whether the running app could reach other machines"),
+    Column("recipe", "Dev mode's base image, commands and ports, as JSON"),
+    Column("accommodations", "The accommodations that it ran with, as JSON"),
+    Column("mappings", "What the preview had to adapt for this app, as JSON"),
+]
+
+ACCOMMODATIONS = [
+    Column("kind", "port, variable or preparation"),
+    Column("run", "The run that it was granted to; blank if to all"),
+    Column("task", "The task that it was granted to; blank if to all, or to one run"),
+    Column("name", "The variable's name, or the preparation step's image"),
+    Column("value", "The port, the variable's value, or the step's command"),
+    Column("reason", "Why it was granted"),
+    Column("granted_by", "Who granted it"),
+    Column("granted_at", "When, in UTC"),
+    Column("withdrawn_at", "When it was withdrawn, if it was"),
+]

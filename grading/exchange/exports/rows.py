@@ -13,7 +13,7 @@ from benchmark.studies.models import Criterion, Study
 from benchmark.studies.spend import Spend
 from grading.blinding.masking import masker_for
 from grading.exchange.exports import columns
-from grading.reports.records import Submission, primary
+from grading.reports.records import primary, submissions_by_run
 from grading.reports.results import run_results
 from grading.scoring.models import Correction, Grading, Mark, Rating, points_of
 
@@ -114,10 +114,7 @@ def submitted(study: Study) -> QuerySet[Grading]:
 
 def _batches(lens: Lens, gradings: QuerySet[Grading]) -> Iterator[dict[int, _Graded]]:
     """Gradings in the order of their runs, each with the columns that say whose it is."""
-    eligible = defaultdict(list)
-    counting = submitted(lens.study).exclude(imported=False, run__final=True)
-    for row in counting.values_list("run_id", "pk", "blind", "imported", "submitted_at"):
-        eligible[row[0]].append(Submission(*row[1:]))
+    eligible = submissions_by_run(submitted(lens.study).exclude(imported=False, run__final=True))
     primaries = {found.id for each in eligible.values() if (found := primary(each))}
     tasks = dict(lens.study.tasks.values_list("pk", "key"))
     listed = [
