@@ -18,9 +18,9 @@ from grading.reports.page import page_context
 from grading.reports.report import Report
 from grading.reports.results import LeftOut
 from grading.reports.tables import Table, tables_of
+from grading.site.static_files import PLOTLY_SCRIPT
 
-SIMULATED = "This study is simulated. It says nothing about any real agent."from grading.site.static_files import PLOTLY_SCRIPT
-
+SIMULATED = "This study is simulated. It says nothing about any real agent."
 STYLES = ["css/tokens.css", "css/base.css", "css/components.css", "css/reports.css"]
 
 
