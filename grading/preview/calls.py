@@ -24,6 +24,7 @@ Headers = list[tuple[str, str]]  # Names are in lower case.
 OWN_PATHS = "/.firsttry/"
 ENTRY_PATH = f"{OWN_PATHS}enter"
 SHIM_PATH = f"{OWN_PATHS}shim.js"
+STATUS_PATH = f"{OWN_PATHS}status"
 MARKER = "__firsttry_port"
 LOOPBACK_NAMES = ("localhost", "127.0.0.1", "0.0.0.0", "[::1]")
 

@@ -7,7 +7,17 @@ from collections.abc import Awaitable, Callable
 from benchmark.sandbox.models import Status
 from grading.preview import guards, mappings, replies
 from grading.preview.admissions import Admissions
-from grading.preview.calls import ENTRY_PATH, SHIM_PATH, Asked, Call, Receive, Scope, Send, marked
+from grading.preview.calls import (
+    ENTRY_PATH,
+    SHIM_PATH,
+    STATUS_PATH,
+    Asked,
+    Call,
+    Receive,
+    Scope,
+    Send,
+    marked,
+)
 from grading.preview.http_relay import HttpRelay, new_transport
 from grading.preview.replies import Reply
 from grading.preview.socket_relay import relay_socket
@@ -57,6 +67,8 @@ class Panes:
             return replies.closed(asked)
         if asked.scope["path"] == SHIM_PATH:
             return replies.shim(asked, launch)
+        if asked.scope["path"] == STATUS_PATH:
+            return Reply(200, launch.status)
         if launch.status != Status.READY:
             return replies.not_ready(asked, launch)
 

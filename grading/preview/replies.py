@@ -17,6 +17,7 @@ from grading.preview.calls import (
     LOOPBACK_NAMES,
     MARKER,
     SHIM_PATH,
+    STATUS_PATH,
     Asked,
     Headers,
     Send,
@@ -90,27 +91,31 @@ def closed(asked: Asked) -> Reply:
 
 def not_ready(asked: Asked, launch: Launch) -> Reply:
     if launch.status in UNDER_WAY:
-        return _notice(asked, 503, "The app is starting", "It will appear here when it is ready.")
-    if launch.status == Status.ENVIRONMENT_FAULT:
-        advice = "That is not the app's fault. The dashboard says more."
-        return _notice(asked, 503, "The app could not be launched", advice)
-    return _notice(asked, 503, "The app is not running", "It will appear here once it is started.")
+        words = "The app is starting", "It will appear here when it is ready."
+    elif launch.status == Status.ENVIRONMENT_FAULT:
+        words = "The app could not be launched", "That is not its fault. The dashboard says more."
+    else:
+        words = "The app is not running", "It will appear here once it is started."
+    return _notice(asked, 503, *words, waits_while=launch.status)
 
 
 def no_answer(asked: Asked) -> Reply:
-    return _notice(asked, 502, "The app did not answer", "Its logs may say why.")
+    return _notice(
+        asked, 502, "The app did not answer", "Check its logs, then reload.", Status.READY
+    )
 
 
-def _notice(asked: Asked, status: int, title: str, advice: str) -> Reply:
+def _notice(asked: Asked, status: int, title: str, advice: str, waits_while: str = "") -> Reply:
+    """The page loads again once the launch's status is no longer `waits_while`."""
     if not asked.is_navigation:
         return Reply(status, f"{title}. {advice}")
-    may_mend = status >= 500
     context = {
         "title": title,
         "advice": advice,
         "style": _asset("css/tokens.css") + _asset("css/preview-notice.css"),
-        "shim_path": SHIM_PATH if may_mend else "",
-        "reloads": may_mend and asked.method == "GET",  # A form is not sent again unasked.
+        "waits_while": waits_while if asked.method == "GET" else "",  # No form is sent twice.
+        "shim_path": SHIM_PATH,
+        "status_path": STATUS_PATH,
     }
     return Reply(status, render_to_string("preview/notice.html", context), "text/html")
 
