@@ -51,24 +51,6 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
-            name='Study',
-            fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('slug', models.SlugField(max_length=60, unique=True)),
-                ('name', models.CharField(max_length=200)),
-                ('description', models.TextField(blank=True)),
-                ('simulated', models.BooleanField(default=False)),
-                ('route', models.CharField(choices=[('recorded', 'Recorded'), ('automatic', 'Automatic')], default='recorded', max_length=20)),
-                ('graders_per_run', models.PositiveSmallIntegerField(default=1)),
-                ('outbound_network', models.BooleanField(default=False)),
-                ('seed', models.PositiveIntegerField(default=benchmark.studies.models.new_seed)),
-                ('created_at', models.DateTimeField(auto_now_add=True)),
-            ],
-            options={
-                'ordering': ['name'],
-            },
-        ),
-        migrations.CreateModel(
             name='Build',
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
@@ -203,6 +185,29 @@ class Migration(migrations.Migration):
                 ('build', models.ForeignKey(blank=True, null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='+', to='benchmark.build')),
                 ('revision', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='smoke_tests', to='benchmark.revision')),
             ],
+        ),
+        migrations.CreateModel(
+            name='Study',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('slug', models.SlugField(max_length=60, unique=True)),
+                ('name', models.CharField(max_length=200)),
+                ('description', models.TextField(blank=True)),
+                ('simulated', models.BooleanField(default=False)),
+                ('route', models.CharField(choices=[('recorded', 'Recorded'), ('automatic', 'Automatic')], default='recorded', max_length=20)),
+                ('graders_per_run', models.PositiveSmallIntegerField(default=1)),
+                ('double_percent', models.PositiveSmallIntegerField(default=0)),
+                ('second_graders_correct', models.BooleanField(default=True)),
+                ('claim_hours', models.PositiveSmallIntegerField(default=24)),
+                ('show_agent_reply', models.BooleanField(default=False)),
+                ('outbound_network', models.BooleanField(default=False)),
+                ('seed', models.PositiveIntegerField(default=benchmark.studies.models.new_seed)),
+                ('created_at', models.DateTimeField(auto_now_add=True)),
+                ('guess_factor', models.ForeignKey(blank=True, null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='+', to='benchmark.factor')),
+            ],
+            options={
+                'ordering': ['name'],
+            },
         ),
         migrations.AddField(
             model_name='run',

@@ -30,6 +30,13 @@ class Study(models.Model):
     simulated = models.BooleanField(default=False)
     route = models.CharField(max_length=20, choices=Route, default=Route.RECORDED)
     graders_per_run = models.PositiveSmallIntegerField(default=1)
+    double_percent = models.PositiveSmallIntegerField(default=0)  # Of runs, for a second grader.
+    second_graders_correct = models.BooleanField(default=True)
+    claim_hours = models.PositiveSmallIntegerField(default=24)  # Idle longer, others may take it.
+    show_agent_reply = models.BooleanField(default=False)
+    guess_factor = models.ForeignKey(
+        "Factor", models.SET_NULL, null=True, blank=True, related_name="+"
+    )
     outbound_network = models.BooleanField(default=False)
     seed = models.PositiveIntegerField(default=new_seed)
     created_at = models.DateTimeField(auto_now_add=True)

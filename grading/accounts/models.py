@@ -56,3 +56,15 @@ class SignInLink(models.Model):
     expires_at = models.DateTimeField()
     used_at = models.DateTimeField(null=True, blank=True)
     created_at = models.DateTimeField(auto_now_add=True)
+
+
+class Seal(models.Model):
+    """Keeps a study's configurations from someone who is grading in it."""
+
+    study = models.ForeignKey(Study, models.CASCADE, related_name="seals")
+    person = models.ForeignKey(Person, models.CASCADE, related_name="seals")
+    created_at = models.DateTimeField(auto_now_add=True)
+    broken_at = models.DateTimeField(null=True, blank=True)  # A broken seal stays on record.
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["study", "person"], name="one_seal")]

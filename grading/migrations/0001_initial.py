@@ -40,14 +40,21 @@ class Migration(migrations.Migration):
                 ('code', models.CharField(default=grading.scoring.models.new_code, max_length=20, unique=True)),
                 ('owner_key', models.CharField(default=grading.scoring.models.new_owner_key, max_length=64, unique=True)),
                 ('place', models.PositiveSmallIntegerField(blank=True, null=True)),
-                ('state', models.CharField(choices=[('open', 'Open'), ('submitted', 'Submitted')], default='open', max_length=20)),
+                ('state', models.CharField(choices=[('open', 'Open'), ('submitted', 'Submitted'), ('passed-on', 'Passed on'), ('abandoned', 'Returned to the pool')], default='open', max_length=20)),
+                ('kind', models.CharField(choices=[('regular', 'Regular'), ('repeat', 'Repeat'), ('calibration', 'Calibration'), ('preview', 'Preview')], default='regular', max_length=20)),
+                ('first_delivery_only', models.BooleanField(default=False)),
                 ('imported', models.BooleanField(default=False)),
                 ('blind', models.BooleanField(default=False)),
                 ('handled_identifying_material', models.BooleanField(default=False)),
+                ('could_tell', models.TextField(blank=True)),
+                ('debrief_due', models.BooleanField(default=False)),
                 ('round', models.PositiveIntegerField(default=0)),
                 ('created_at', models.DateTimeField(default=django.utils.timezone.now)),
+                ('active_at', models.DateTimeField(default=django.utils.timezone.now)),
                 ('submitted_at', models.DateTimeField(blank=True, null=True)),
                 ('grader', models.ForeignKey(blank=True, null=True, on_delete=django.db.models.deletion.PROTECT, related_name='gradings', to=settings.AUTH_USER_MODEL)),
+                ('guess', models.ForeignKey(blank=True, null=True, on_delete=django.db.models.deletion.RESTRICT, related_name='+', to='benchmark.level')),
+                ('guessed_factor', models.ForeignKey(blank=True, null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='+', to='benchmark.factor')),
                 ('revision', models.ForeignKey(blank=True, null=True, on_delete=django.db.models.deletion.RESTRICT, related_name='+', to='benchmark.revision')),
                 ('run', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='gradings', to='benchmark.run')),
                 ('study', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='gradings', to='benchmark.study')),
@@ -82,6 +89,14 @@ class Migration(migrations.Migration):
             options={
                 'ordering': ['grading_id', 'number'],
             },
+        ),
+        migrations.CreateModel(
+            name='Calibration',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('run', models.OneToOneField(on_delete=django.db.models.deletion.CASCADE, related_name='calibration', to='benchmark.run')),
+                ('known', models.ForeignKey(on_delete=django.db.models.deletion.RESTRICT, related_name='+', to='grading.grading')),
+            ],
         ),
         migrations.CreateModel(
             name='HistoryEntry',
@@ -150,6 +165,14 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name='Repeat',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('due_at', models.DateTimeField()),
+                ('of', models.OneToOneField(on_delete=django.db.models.deletion.CASCADE, related_name='repeat', to='grading.grading')),
+            ],
+        ),
+        migrations.CreateModel(
             name='Screenshot',
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
@@ -161,6 +184,16 @@ class Migration(migrations.Migration):
             options={
                 'ordering': ['id'],
             },
+        ),
+        migrations.CreateModel(
+            name='Seal',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('created_at', models.DateTimeField(auto_now_add=True)),
+                ('broken_at', models.DateTimeField(blank=True, null=True)),
+                ('person', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='seals', to=settings.AUTH_USER_MODEL)),
+                ('study', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='seals', to='benchmark.study')),
+            ],
         ),
         migrations.CreateModel(
             name='SignInLink',
@@ -217,6 +250,10 @@ class Migration(migrations.Migration):
         migrations.AddConstraint(
             model_name='rating',
             constraint=models.CheckConstraint(condition=models.Q(('value__range', (1, 5))), name='rating_range'),
+        ),
+        migrations.AddConstraint(
+            model_name='seal',
+            constraint=models.UniqueConstraint(fields=('study', 'person'), name='one_seal'),
         ),
         migrations.AddConstraint(
             model_name='visit',

@@ -5,7 +5,18 @@ from django.db import models
 from django.utils import timezone
 
 from benchmark.artifacts.models import Revision
-from benchmark.studies.models import Criterion, Mode, RatingScale, Route, Run, Study, Task, Usage
+from benchmark.studies.models import (
+    Criterion,
+    Factor,
+    Level,
+    Mode,
+    RatingScale,
+    Route,
+    Run,
+    Study,
+    Task,
+    Usage,
+)
 from benchmark.transcripts.models import Transcript
 from grading.accounts.models import Person
 
@@ -37,12 +48,25 @@ def points_of(task: Task) -> dict[str, float]:
     }
 
 
+class WithoutPreviews(models.Manager["Grading"]):
+    def get_queryset(self) -> models.QuerySet["Grading"]:
+        return super().get_queryset().exclude(kind="preview")
+
+
 class Grading(models.Model):
     """One grader's work on one run."""
 
     class State(models.TextChoices):
         OPEN = "open", "Open"
         SUBMITTED = "submitted", "Submitted"
+        PASSED_ON = "passed-on", "Passed on"
+        ABANDONED = "abandoned", "Returned to the pool"
+
+    class Kind(models.TextChoices):
+        REGULAR = "regular", "Regular"  # Only these are results.
+        REPEAT = "repeat", "Repeat"  # The same grader again, to measure their consistency.
+        CALIBRATION = "calibration", "Calibration"
+        PREVIEW = "preview", "Preview"  # A lead's look at what a grader would see.
 
     study = models.ForeignKey(Study, models.CASCADE, related_name="gradings")
     run = models.ForeignKey(Run, models.CASCADE, related_name="gradings")
@@ -56,19 +80,47 @@ class Grading(models.Model):
     # Which of the run's places for graders it fills. An imported grading fills none.
     place = models.PositiveSmallIntegerField(null=True, blank=True)
     state = models.CharField(max_length=20, choices=State, default=State.OPEN)
+    kind = models.CharField(max_length=20, choices=Kind, default=Kind.REGULAR)
+    # With no corrections, its "broken" means only that the criterion failed as delivered.
+    first_delivery_only = models.BooleanField(default=False)
     imported = models.BooleanField(default=False)
     blind = models.BooleanField(default=False)
     handled_identifying_material = models.BooleanField(default=False)
+    could_tell = models.TextField(blank=True)  # What gave the configuration away, if anything.
+    debrief_due = models.BooleanField(default=False)  # Feedback or a guess follows submission.
+    guessed_factor = models.ForeignKey(
+        Factor, models.SET_NULL, null=True, blank=True, related_name="+"
+    )
+    # With a factor and no level, the grader had no idea.
+    guess = models.ForeignKey(Level, models.RESTRICT, null=True, blank=True, related_name="+")
     revision = models.ForeignKey(Revision, models.RESTRICT, null=True, blank=True, related_name="+")
     # How many corrections have been answered. A recorded one may bring no revision.
     round = models.PositiveIntegerField(default=0)
     created_at = models.DateTimeField(default=timezone.now)
+    active_at = models.DateTimeField(default=timezone.now)
     submitted_at = models.DateTimeField(null=True, blank=True)
+
+    objects = WithoutPreviews()
+    with_previews = models.Manager["Grading"]()
 
     class Meta:
         ordering = ["id"]
         constraints = [models.UniqueConstraint(fields=["run", "place"], name="one_per_place")]
         indexes = [models.Index(fields=["grader", "study", "state"], name="gradings_of_grader")]
+
+
+class Calibration(models.Model):
+    """A run that every grader gets first, and the grading whose marks are the known ones."""
+
+    run = models.OneToOneField(Run, models.CASCADE, related_name="calibration")
+    known = models.ForeignKey(Grading, models.RESTRICT, related_name="+")
+
+
+class Repeat(models.Model):
+    """A submitted grading that its grader is to make again, under a new code."""
+
+    of = models.OneToOneField(Grading, models.CASCADE, related_name="repeat")
+    due_at = models.DateTimeField()
 
 
 class Mark(models.Model):
