@@ -1,5 +1,6 @@
 """Gathers the packages' models into one Django app."""
 
 import grading.accounts.models
+import grading.blinding.models
 import grading.preview.models
 import grading.scoring.models  # noqa: F401

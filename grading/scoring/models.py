@@ -88,6 +88,8 @@ class Grading(models.Model):
     handled_identifying_material = models.BooleanField(default=False)
     could_tell = models.TextField(blank=True)  # What gave the configuration away, if anything.
     debrief_due = models.BooleanField(default=False)  # Feedback or a guess follows submission.
+    # The keys of criteria added after it was submitted. While there are any, the rest is locked.
+    reopened_for = models.JSONField(default=list, blank=True)
     guessed_factor = models.ForeignKey(
         Factor, models.SET_NULL, null=True, blank=True, related_name="+"
     )

@@ -1,0 +1,27 @@
+from django.db import models
+
+from benchmark.artifacts.models import Artifact
+from benchmark.studies.models import Study
+
+
+class TermChoice(models.Model):
+    """A term that a lead has added to the study's list, or exempted from it."""
+
+    study = models.ForeignKey(Study, models.CASCADE, related_name="term_choices")
+    text = models.CharField(max_length=200)
+    exempt = models.BooleanField(default=False)
+
+    class Meta:
+        ordering = ["id"]
+
+
+class Scan(models.Model):
+    """Where an artifact holds a study's terms. It stands until the list changes."""
+
+    study = models.ForeignKey(Study, models.CASCADE, related_name="scans")
+    artifact = models.ForeignKey(Artifact, models.CASCADE, related_name="+")
+    terms_digest = models.CharField(max_length=64)
+    findings = models.JSONField(default=list, blank=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["study", "artifact"], name="one_scan")]
