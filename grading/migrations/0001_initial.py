@@ -1,0 +1,289 @@
+import django.contrib.auth.validators
+import django.db.models.deletion
+import django.db.models.functions.text
+import django.utils.timezone
+import grading.scoring.models
+from django.conf import settings
+from django.db import migrations, models
+
+
+class Migration(migrations.Migration):
+
+    initial = True
+
+    dependencies = [
+        ('benchmark', '0001_initial'),
+        ('sessions', '0001_initial'),
+    ]
+
+    operations = [
+        migrations.CreateModel(
+            name='Person',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('password', models.CharField(max_length=128, verbose_name='password')),
+                ('last_login', models.DateTimeField(blank=True, null=True, verbose_name='last login')),
+                ('username', models.CharField(max_length=150, unique=True, validators=[django.contrib.auth.validators.UnicodeUsernameValidator()])),
+                ('is_owner', models.BooleanField(default=False)),
+                ('created_at', models.DateTimeField(auto_now_add=True)),
+            ],
+            options={
+                'ordering': ['username'],
+                'constraints': [models.UniqueConstraint(django.db.models.functions.text.Lower('username'), name='username_in_any_case')],
+            },
+        ),
+        migrations.CreateModel(
+            name='Grading',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('grader_name', models.CharField(max_length=150)),
+                ('code', models.CharField(default=grading.scoring.models.new_code, max_length=20, unique=True)),
+                ('owner_key', models.CharField(default=grading.scoring.models.new_owner_key, max_length=64, unique=True)),
+                ('place', models.PositiveSmallIntegerField(blank=True, null=True)),
+                ('state', models.CharField(choices=[('open', 'Open'), ('submitted', 'Submitted'), ('passed-on', 'Passed on'), ('abandoned', 'Returned to the pool')], default='open', max_length=20)),
+                ('kind', models.CharField(choices=[('regular', 'Regular'), ('repeat', 'Repeat'), ('calibration', 'Calibration'), ('preview', 'Preview')], default='regular', max_length=20)),
+                ('first_delivery_only', models.BooleanField(default=False)),
+                ('imported', models.BooleanField(default=False)),
+                ('blind', models.BooleanField(default=False)),
+                ('handled_identifying_material', models.BooleanField(default=False)),
+                ('could_tell', models.TextField(blank=True)),
+                ('debrief_due', models.BooleanField(default=False)),
+                ('reopened_for', models.JSONField(blank=True, default=list)),
+                ('round', models.PositiveIntegerField(default=0)),
+                ('created_at', models.DateTimeField(default=django.utils.timezone.now)),
+                ('active_at', models.DateTimeField(default=django.utils.timezone.now)),
+                ('submitted_at', models.DateTimeField(blank=True, null=True)),
+                ('grader', models.ForeignKey(blank=True, null=True, on_delete=django.db.models.deletion.PROTECT, related_name='gradings', to=settings.AUTH_USER_MODEL)),
+                ('guess', models.ForeignKey(blank=True, null=True, on_delete=django.db.models.deletion.RESTRICT, related_name='+', to='benchmark.level')),
+                ('guessed_factor', models.ForeignKey(blank=True, null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='+', to='benchmark.factor')),
+                ('revision', models.ForeignKey(blank=True, null=True, on_delete=django.db.models.deletion.RESTRICT, related_name='+', to='benchmark.revision')),
+                ('run', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='gradings', to='benchmark.run')),
+                ('study', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='gradings', to='benchmark.study')),
+            ],
+            options={
+                'ordering': ['id'],
+            },
+        ),
+        migrations.CreateModel(
+            name='Correction',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('number', models.PositiveIntegerField()),
+                ('message', models.TextField()),
+                ('state', models.CharField(choices=[('draft', 'Draft'), ('queued', 'Queued'), ('sent', 'Sent'), ('answered', 'Answered'), ('withdrawn', 'Withdrawn')], default='draft', max_length=20)),
+                ('route', models.CharField(blank=True, choices=[('recorded', 'Recorded'), ('automatic', 'Automatic')], max_length=20)),
+                ('round', models.PositiveIntegerField(blank=True, null=True)),
+                ('reply', models.TextField(blank=True)),
+                ('fault', models.TextField(blank=True)),
+                ('version', models.PositiveIntegerField(default=0)),
+                ('created_at', models.DateTimeField(default=django.utils.timezone.now)),
+                ('queued_at', models.DateTimeField(blank=True, null=True)),
+                ('sent_at', models.DateTimeField(blank=True, null=True)),
+                ('answered_at', models.DateTimeField(blank=True, null=True)),
+                ('asked_of', models.ForeignKey(blank=True, null=True, on_delete=django.db.models.deletion.RESTRICT, related_name='+', to='benchmark.revision')),
+                ('criteria', models.ManyToManyField(blank=True, related_name='corrections', to='benchmark.criterion')),
+                ('result', models.ForeignKey(blank=True, null=True, on_delete=django.db.models.deletion.RESTRICT, related_name='+', to='benchmark.revision')),
+                ('transcripts', models.ManyToManyField(blank=True, related_name='corrections', to='benchmark.transcript')),
+                ('usage', models.OneToOneField(blank=True, null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='+', to='benchmark.usage')),
+                ('grading', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='corrections', to='grading.grading')),
+            ],
+            options={
+                'ordering': ['grading_id', 'number'],
+            },
+        ),
+        migrations.CreateModel(
+            name='Calibration',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('run', models.OneToOneField(on_delete=django.db.models.deletion.CASCADE, related_name='calibration', to='benchmark.run')),
+                ('known', models.ForeignKey(on_delete=django.db.models.deletion.RESTRICT, related_name='+', to='grading.grading')),
+            ],
+        ),
+        migrations.CreateModel(
+            name='HistoryEntry',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('actor', models.CharField(blank=True, max_length=150)),
+                ('action', models.CharField(max_length=60)),
+                ('subject', models.CharField(blank=True, max_length=255)),
+                ('before', models.JSONField(blank=True, null=True)),
+                ('after', models.JSONField(blank=True, null=True)),
+                ('reason', models.TextField(blank=True)),
+                ('at', models.DateTimeField(default=django.utils.timezone.now)),
+                ('grading', models.ForeignKey(blank=True, null=True, on_delete=django.db.models.deletion.RESTRICT, related_name='history', to='grading.grading')),
+                ('study', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='history', to='benchmark.study')),
+            ],
+            options={
+                'ordering': ['id'],
+            },
+        ),
+        migrations.CreateModel(
+            name='Mark',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('outcome', models.CharField(blank=True, choices=[('first-try', 'First try'), ('after-one-correction', 'After one correction'), ('broken', 'Broken'), ('not-judged', 'Not judged')], max_length=30)),
+                ('note', models.TextField(blank=True)),
+                ('reason', models.TextField(blank=True)),
+                ('worked_in_the_end', models.BooleanField(default=False)),
+                ('regression', models.BooleanField(default=False)),
+                ('failed_rounds', models.JSONField(blank=True, default=list)),
+                ('passed_rounds', models.JSONField(blank=True, default=list)),
+                ('mode', models.CharField(blank=True, choices=[('container', 'Container'), ('dev', 'Dev')], max_length=20)),
+                ('version', models.PositiveIntegerField(default=0)),
+                ('updated_at', models.DateTimeField(default=django.utils.timezone.now)),
+                ('blocked_by', models.ForeignKey(blank=True, null=True, on_delete=django.db.models.deletion.RESTRICT, related_name='+', to='benchmark.criterion')),
+                ('criterion', models.ForeignKey(on_delete=django.db.models.deletion.RESTRICT, related_name='marks', to='benchmark.criterion')),
+                ('grading', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='marks', to='grading.grading')),
+                ('revision', models.ForeignKey(blank=True, null=True, on_delete=django.db.models.deletion.RESTRICT, related_name='+', to='benchmark.revision')),
+            ],
+        ),
+        migrations.CreateModel(
+            name='Membership',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('role', models.CharField(choices=[('lead', 'Lead'), ('grader', 'Grader'), ('exporter', 'Exporter')], max_length=20)),
+                ('created_at', models.DateTimeField(auto_now_add=True)),
+                ('person', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='memberships', to=settings.AUTH_USER_MODEL)),
+                ('study', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='memberships', to='benchmark.study')),
+            ],
+        ),
+        migrations.CreateModel(
+            name='Pane',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('number', models.PositiveSmallIntegerField()),
+                ('resets', models.PositiveIntegerField(default=0)),
+                ('launch', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='panes', to='benchmark.launch')),
+            ],
+        ),
+        migrations.CreateModel(
+            name='Rating',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('value', models.PositiveSmallIntegerField()),
+                ('grading', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='ratings', to='grading.grading')),
+                ('scale', models.ForeignKey(on_delete=django.db.models.deletion.RESTRICT, related_name='ratings', to='benchmark.ratingscale')),
+            ],
+        ),
+        migrations.CreateModel(
+            name='Repeat',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('due_at', models.DateTimeField()),
+                ('of', models.OneToOneField(on_delete=django.db.models.deletion.CASCADE, related_name='repeat', to='grading.grading')),
+            ],
+        ),
+        migrations.CreateModel(
+            name='Scan',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('terms_digest', models.CharField(max_length=64)),
+                ('findings', models.JSONField(blank=True, default=list)),
+                ('artifact', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='+', to='benchmark.artifact')),
+                ('study', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='scans', to='benchmark.study')),
+            ],
+        ),
+        migrations.CreateModel(
+            name='Screenshot',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('blob', models.CharField(max_length=64)),
+                ('content_type', models.CharField(max_length=40)),
+                ('created_at', models.DateTimeField(auto_now_add=True)),
+                ('mark', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='screenshots', to='grading.mark')),
+            ],
+            options={
+                'ordering': ['id'],
+            },
+        ),
+        migrations.CreateModel(
+            name='Seal',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('created_at', models.DateTimeField(auto_now_add=True)),
+                ('broken_at', models.DateTimeField(blank=True, null=True)),
+                ('person', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='seals', to=settings.AUTH_USER_MODEL)),
+                ('study', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='seals', to='benchmark.study')),
+            ],
+        ),
+        migrations.CreateModel(
+            name='SignInLink',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('token_hash', models.CharField(max_length=64, unique=True)),
+                ('expires_at', models.DateTimeField()),
+                ('used_at', models.DateTimeField(blank=True, null=True)),
+                ('created_at', models.DateTimeField(auto_now_add=True)),
+                ('issued_by', models.ForeignKey(blank=True, null=True, on_delete=django.db.models.deletion.CASCADE, related_name='+', to=settings.AUTH_USER_MODEL)),
+                ('person', models.ForeignKey(blank=True, null=True, on_delete=django.db.models.deletion.CASCADE, related_name='links', to=settings.AUTH_USER_MODEL)),
+            ],
+        ),
+        migrations.CreateModel(
+            name='TermChoice',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('text', models.CharField(max_length=200)),
+                ('exempt', models.BooleanField(default=False)),
+                ('study', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='term_choices', to='benchmark.study')),
+            ],
+            options={
+                'ordering': ['id'],
+            },
+        ),
+        migrations.CreateModel(
+            name='Visit',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('pane', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='visits', to='grading.pane')),
+                ('session', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='+', to='sessions.session')),
+            ],
+        ),
+        migrations.AddIndex(
+            model_name='grading',
+            index=models.Index(fields=['grader', 'study', 'state'], name='gradings_of_grader'),
+        ),
+        migrations.AddConstraint(
+            model_name='grading',
+            constraint=models.UniqueConstraint(fields=('run', 'place'), name='one_per_place'),
+        ),
+        migrations.AddConstraint(
+            model_name='correction',
+            constraint=models.UniqueConstraint(fields=('grading', 'number'), name='correction_number'),
+        ),
+        migrations.AddConstraint(
+            model_name='correction',
+            constraint=models.UniqueConstraint(condition=models.Q(('state', 'sent')), fields=('grading',), name='one_in_flight'),
+        ),
+        migrations.AddConstraint(
+            model_name='mark',
+            constraint=models.UniqueConstraint(fields=('grading', 'criterion'), name='one_mark'),
+        ),
+        migrations.AddConstraint(
+            model_name='membership',
+            constraint=models.UniqueConstraint(fields=('study', 'person', 'role'), name='one_membership'),
+        ),
+        migrations.AddConstraint(
+            model_name='pane',
+            constraint=models.UniqueConstraint(fields=('launch', 'number'), name='one_pane'),
+        ),
+        migrations.AddConstraint(
+            model_name='rating',
+            constraint=models.UniqueConstraint(fields=('grading', 'scale'), name='one_rating'),
+        ),
+        migrations.AddConstraint(
+            model_name='rating',
+            constraint=models.CheckConstraint(condition=models.Q(('value__range', (1, 5))), name='rating_range'),
+        ),
+        migrations.AddConstraint(
+            model_name='scan',
+            constraint=models.UniqueConstraint(fields=('study', 'artifact'), name='one_scan'),
+        ),
+        migrations.AddConstraint(
+            model_name='seal',
+            constraint=models.UniqueConstraint(fields=('study', 'person'), name='one_seal'),
+        ),
+        migrations.AddConstraint(
+            model_name='visit',
+            constraint=models.UniqueConstraint(fields=('pane', 'session'), name='one_visit'),
+        ),
+    ]
