@@ -32,6 +32,25 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name='Plan',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('name', models.SlugField(max_length=60)),
+                ('source', models.TextField()),
+                ('definition', models.JSONField()),
+                ('state', models.CharField(choices=[('new', 'Not started'), ('running', 'Running'), ('paused', 'Paused'), ('stopped', 'Stopped'), ('finished', 'Finished')], default='new', max_length=10)),
+                ('stopped_because', models.TextField(blank=True)),
+                ('faults_in_a_row', models.PositiveIntegerField(default=0)),
+                ('concurrency', models.PositiveSmallIntegerField(default=2)),
+                ('max_cost', models.FloatField(blank=True, null=True)),
+                ('unknown_cost', models.FloatField(blank=True, null=True)),
+                ('created_at', models.DateTimeField(auto_now_add=True)),
+            ],
+            options={
+                'ordering': ['id'],
+            },
+        ),
+        migrations.CreateModel(
             name='Run',
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
@@ -99,6 +118,53 @@ class Migration(migrations.Migration):
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
                 ('name', models.CharField(max_length=200)),
                 ('factor', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='levels', to='benchmark.factor')),
+            ],
+            options={
+                'ordering': ['id'],
+            },
+        ),
+        migrations.CreateModel(
+            name='Cell',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('number', models.PositiveIntegerField()),
+                ('levels', models.JSONField()),
+                ('agent', models.CharField(max_length=60)),
+                ('settings', models.JSONField()),
+                ('prompt', models.TextField()),
+                ('plan', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='cells', to='benchmark.plan')),
+            ],
+            options={
+                'ordering': ['number'],
+            },
+        ),
+        migrations.CreateModel(
+            name='PlannedRun',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('position', models.PositiveIntegerField()),
+                ('replicate', models.PositiveIntegerField()),
+                ('state', models.CharField(choices=[('waiting', 'Waiting'), ('under-way', 'Under way'), ('delivered', 'Delivered'), ('fault', 'Fault')], default='waiting', max_length=10)),
+                ('faults', models.PositiveSmallIntegerField(default=0)),
+                ('fault', models.TextField(blank=True)),
+                ('cell', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='+', to='benchmark.cell')),
+                ('plan', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='planned_runs', to='benchmark.plan')),
+                ('run', models.OneToOneField(blank=True, null=True, on_delete=django.db.models.deletion.RESTRICT, related_name='planned', to='benchmark.run')),
+            ],
+            options={
+                'ordering': ['position'],
+            },
+        ),
+        migrations.CreateModel(
+            name='Attempt',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('allowance', models.FloatField(blank=True, null=True)),
+                ('cost', models.FloatField(blank=True, null=True)),
+                ('delivered', models.BooleanField(default=False)),
+                ('started_at', models.DateTimeField(blank=True, null=True)),
+                ('ended_at', models.DateTimeField(blank=True, null=True)),
+                ('planned', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='attempts', to='benchmark.plannedrun')),
             ],
             options={
                 'ordering': ['id'],
@@ -214,6 +280,26 @@ class Migration(migrations.Migration):
             name='study',
             field=models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='runs', to='benchmark.study'),
         ),
+        migrations.CreateModel(
+            name='Price',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('model', models.CharField(max_length=200)),
+                ('input', models.FloatField()),
+                ('output', models.FloatField()),
+                ('cache_read', models.FloatField(blank=True, null=True)),
+                ('cache_write', models.FloatField(blank=True, null=True)),
+                ('study', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='prices', to='benchmark.study')),
+            ],
+            options={
+                'ordering': ['model'],
+            },
+        ),
+        migrations.AddField(
+            model_name='plan',
+            name='study',
+            field=models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='plans', to='benchmark.study'),
+        ),
         migrations.AddField(
             model_name='factor',
             name='study',
@@ -254,6 +340,11 @@ class Migration(migrations.Migration):
             options={
                 'ordering': ['task_id', 'position'],
             },
+        ),
+        migrations.AddField(
+            model_name='plan',
+            name='task',
+            field=models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='plans', to='benchmark.task'),
         ),
         migrations.CreateModel(
             name='Criterion',
@@ -321,6 +412,8 @@ class Migration(migrations.Migration):
                 ('output_tokens', models.BigIntegerField(blank=True, null=True)),
                 ('cache_read_tokens', models.BigIntegerField(blank=True, null=True)),
                 ('cache_write_tokens', models.BigIntegerField(blank=True, null=True)),
+                ('cost_source', models.CharField(blank=True, max_length=60)),
+                ('from_transcripts', models.BooleanField(default=False)),
                 ('run', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='usages', to='benchmark.run')),
             ],
         ),
@@ -333,12 +426,20 @@ class Migration(migrations.Migration):
             constraint=models.UniqueConstraint(fields=('run', 'owner', 'number'), name='revision_number'),
         ),
         migrations.AddConstraint(
+            model_name='plannedrun',
+            constraint=models.UniqueConstraint(fields=('plan', 'position'), name='plan_position'),
+        ),
+        migrations.AddConstraint(
             model_name='runlevel',
             constraint=models.UniqueConstraint(fields=('run', 'factor'), name='one_level'),
         ),
         migrations.AddConstraint(
             model_name='smoketest',
             constraint=models.UniqueConstraint(fields=('revision', 'mode'), name='one_smoke_test'),
+        ),
+        migrations.AddConstraint(
+            model_name='price',
+            constraint=models.UniqueConstraint(fields=('study', 'model'), name='one_price'),
         ),
         migrations.AddConstraint(
             model_name='factor',
@@ -355,6 +456,10 @@ class Migration(migrations.Migration):
         migrations.AddConstraint(
             model_name='ratingscale',
             constraint=models.UniqueConstraint(fields=('task', 'key'), name='rating_scale_key'),
+        ),
+        migrations.AddConstraint(
+            model_name='plan',
+            constraint=models.UniqueConstraint(fields=('study', 'name'), name='plan_name'),
         ),
         migrations.AddConstraint(
             model_name='criterion',

@@ -169,6 +169,8 @@ class Usage(models.Model):
     output_tokens = models.BigIntegerField(null=True, blank=True)
     cache_read_tokens = models.BigIntegerField(null=True, blank=True)
     cache_write_tokens = models.BigIntegerField(null=True, blank=True)
+    cost_source = models.CharField(max_length=60, blank=True)
+    from_transcripts = models.BooleanField(default=False)  # If so, it can be worked out again.
 
     class Meta:
         constraints = [
@@ -185,4 +187,5 @@ class Usage(models.Model):
             self.output_tokens,
             self.cache_read_tokens,
             self.cache_write_tokens,
+            self.cost_source,
         )

@@ -1,4 +1,29 @@
+from collections.abc import Sequence
 from dataclasses import dataclass
+from enum import StrEnum
+from typing import Any
+
+AMOUNTS = ("cost", "input_tokens", "output_tokens", "cache_read_tokens", "cache_write_tokens")
+
+
+class CostSource(StrEnum):
+    REPORTED = "reported"
+    PRICED = "priced"
+    OWN_PRICES = "own-prices"
+    IMPORTED = "imported"
+
+
+SOURCE_WORDS = {
+    "reported": "reported by the agent",
+    "priced": "at list prices",
+    "own-prices": "at the study's own prices",
+    "imported": "as imported",
+}
+
+
+def joined_sources(*sources: str) -> str:
+    """A cost with several sources names them all, as in `priced+reported`."""
+    return "+".join(sorted({part for each in sources for part in each.split("+") if part}))
 
 
 @dataclass(frozen=True)
@@ -10,7 +35,24 @@ class Spend:
     output_tokens: int | None = None
     cache_read_tokens: int | None = None
     cache_write_tokens: int | None = None
+    cost_source: str = ""
+
+    @classmethod
+    def of(cls, amounts: Sequence[Any], cost_source: str) -> "Spend":
+        """From values in the order of AMOUNTS. An unknown cost has no source."""
+        fields = dict(zip(AMOUNTS, amounts, strict=True))
+        return cls(**fields, cost_source="" if fields["cost"] is None else cost_source)
+
+    @property
+    def amounts(self) -> list[Any]:
+        return [getattr(self, name) for name in AMOUNTS]
+
+    @property
+    def source_in_words(self) -> str:
+        parts = self.cost_source.split("+")
+        return " and ".join(SOURCE_WORDS[part] for part in parts if part in SOURCE_WORDS)
 
     def __add__(self, other: "Spend") -> "Spend":
-        pairs = zip(vars(self).values(), vars(other).values(), strict=True)
-        return Spend(*(None if a is None or b is None else a + b for a, b in pairs))
+        pairs = zip(self.amounts, other.amounts, strict=True)
+        amounts = [None if a is None or b is None else a + b for a, b in pairs]
+        return Spend.of(amounts, joined_sources(self.cost_source, other.cost_source))

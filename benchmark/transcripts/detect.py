@@ -1,26 +1,22 @@
 """Tells an agent's transcript from other files, by its content."""
 
-import json
+import io
 import re
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
-from benchmark.inputs import decode
+from benchmark.transcripts.parsers.blocks import RESPONSE_ITEMS
+from benchmark.transcripts.records import CHUNK, Head, Records, as_text
 
-MOST_BYTES = 32 << 20
-MOST_LINES = 200
+MOST_RECORDS = 200
 # Logs may start with lines that are not JSON; any other transcript starts with a bracket.
 LOG_SUFFIXES = {".jsonl", ".ndjson", ".log", ".txt", ".out"}
 ROLES = {"system", "developer", "user", "assistant", "tool", "function"}
 TELLING_KEY = re.compile(
-    r'"(sessionId|session_id|schema_version|session_meta|thread\.started|role)"'
+    r'"(sessionId|session_id|schema_version|session_meta|thread\.started|role|gemini|step_id)"'
 )
-# For a single document that was cut short, or is too large to parse.
-OPENINGS = {
-    "atif": re.compile(r'\s*\{\s*"schema_version"\s*:\s*"ATIF-'),
-    "gemini-session": re.compile(r'\s*\{\s*"sessionId"\s*:\s*"[^"]*"\s*,\s*"projectHash"'),
-}
 
 
 @dataclass(frozen=True)
@@ -31,38 +27,33 @@ class Detection:
 
 
 def detect_file(path: Path, name: str) -> Detection | None:
-    with path.open("rb") as content:
-        head = content.read(512)
-        bracketed = decode(head).lstrip().startswith(("{", "["))
+    with path.open("rb") as content, as_text(content) as text:
+        bracketed = text.read(512).lstrip().startswith(("{", "["))
         if not bracketed and Path(name).suffix.lower() not in LOG_SUFFIXES:
             return None
-        return detect(head + content.read(MOST_BYTES))
+        text.seek(0)
+        return detect_text(text)
 
 
 def detect(data: bytes) -> Detection | None:
-    text = decode(data)
-    if not TELLING_KEY.search(text):
-        return None
-    document = _parse(text)
-    if document is None:
-        lines = re.split(r"[\r\n]+", text, maxsplit=MOST_LINES)[:MOST_LINES]
-        records = [record for line in lines if isinstance(record := _parse(line), dict)]
-    else:
-        records = document if isinstance(document, list) else [document]
-    for record in records[:MOST_LINES]:
-        if isinstance(record, dict) and (name := _format_of(record)):
-            return Detection(name)
-    for name, opening in OPENINGS.items():
-        if opening.match(text):
-            return Detection(name)
-    return _plain_messages(document.get("messages") if isinstance(document, dict) else records)
+    return detect_text(as_text(io.BytesIO(data)))
 
 
-def _parse(text: str) -> Any:
-    try:
-        return json.loads(text)
-    except (ValueError, RecursionError):
+def detect_text(text: IO[str]) -> Detection | None:
+    """Names the parser, which may tell the format more exactly once it has read everything."""
+    if not TELLING_KEY.search(text.read(CHUNK)):
         return None
+    text.seek(0)
+    roles, has_content = set(), False
+    for record in islice(Records(text), MOST_RECORDS):
+        if name := _format_of(record):
+            return Detection(name)
+        if not isinstance(record, Head) and str(record.get("type")) not in RESPONSE_ITEMS:
+            roles.add(str(record.get("role")))
+            has_content |= "content" in record
+    if {"user", "assistant"} <= roles <= ROLES and has_content:
+        return Detection("messages", certain=False)
+    return None
 
 
 def _format_of(record: dict[str, Any]) -> str:
@@ -73,6 +64,11 @@ def _format_of(record: dict[str, Any]) -> str:
         return "claude-session"
     if "sessionId" in record and "projectHash" in record:
         return "gemini-session"
+    # A long document's list may come before the fields above.
+    if kind == "gemini" and {"id", "content", "tokens", "model"} <= record.keys():
+        return "gemini-session"
+    if record.get("source") == "agent" and {"step_id", "message", "metrics"} <= record.keys():
+        return "atif"
     if kind == "session_meta" and isinstance(record.get("payload"), dict):
         return "codex-rollout"
     if kind == "thread.started" and "thread_id" in record:
@@ -95,12 +91,3 @@ def _format_with_session_id(record: dict[str, Any]) -> str:
     if len(record) == 2 and isinstance(error, dict) and {"type", "message"} <= error.keys():
         return "gemini-json"
     return ""
-
-
-def _plain_messages(messages: Any) -> Detection | None:
-    if not isinstance(messages, list) or not all(isinstance(each, dict) for each in messages):
-        return None
-    roles = {str(each.get("role")) for each in messages}
-    if {"user", "assistant"} <= roles <= ROLES and any("content" in each for each in messages):
-        return Detection("messages", certain=False)
-    return None

@@ -1,6 +1,6 @@
 from django.db import models
 
-from benchmark.studies.models import Run
+from benchmark.studies.models import Run, Study
 
 
 class Transcript(models.Model):
@@ -15,3 +15,18 @@ class Transcript(models.Model):
 
     class Meta:
         ordering = ["id"]
+
+
+class Price(models.Model):
+    """A lead's own price for a model, in US dollars per million tokens."""
+
+    study = models.ForeignKey(Study, models.CASCADE, related_name="prices")
+    model = models.CharField(max_length=200)
+    input = models.FloatField()
+    output = models.FloatField()
+    cache_read = models.FloatField(null=True, blank=True)  # None: the price of input.
+    cache_write = models.FloatField(null=True, blank=True)
+
+    class Meta:
+        ordering = ["model"]
+        constraints = [models.UniqueConstraint(fields=["study", "model"], name="one_price")]

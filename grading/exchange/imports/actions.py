@@ -11,6 +11,7 @@ from benchmark.inputs import BadInput
 from benchmark.jobs.notices import announce, study_topic
 from benchmark.sandbox.actions import smoke_test
 from benchmark.studies.models import Run, Study
+from benchmark.transcripts.reading import read_files
 from grading.accounts.models import Person
 from grading.exchange.imports.changes import Changes
 from grading.exchange.imports.plan import Plan
@@ -49,9 +50,10 @@ def import_study(
     read_plan(sources, plan, scratch)
     changes = _checked(plan, study)
     if changes.counts() and not dry_run:
-        # Files go in first, so that the database is not locked meanwhile.
+        # Files are stored and parsed first, so that the database is not locked meanwhile.
         for run in changes.runs:
             run.contents.store_blobs()
+            read_files(run.contents.transcripts)
         names = [each.name if isinstance(each, Place) else each for each in vars(sources).values()]
         changes = _write(slug, plan, ", ".join(filter(None, names)), actor)
     final = sum(run.final for run in changes.runs)

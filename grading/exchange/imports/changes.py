@@ -9,7 +9,7 @@ from benchmark.artifacts.intake import Contents
 from benchmark.studies.actions import level_key
 from benchmark.studies.models import Run, Usage
 from benchmark.studies.rubric import Rubric
-from benchmark.studies.spend import Spend
+from benchmark.studies.spend import AMOUNTS, CostSource, Spend
 from grading.exchange.imports import sheets
 from grading.exchange.imports.grading_changes import CURE, grading_changes
 from grading.exchange.imports.marks import JUDGED
@@ -148,13 +148,14 @@ class Changes:
         usages = {}
         for scope, given in ((Usage.Scope.DELIVERY, run.delivery), (Usage.Scope.TOTAL, run.total)):
             usage = self.stored.usages.get((run_id, scope))
-            stored = usage.spend if usage else UNKNOWN
-            for name, value in vars(given).items():
-                known = getattr(stored, name)
+            # A person's figures take the place of those worked out from transcripts.
+            stored = usage.spend if usage and not usage.from_transcripts else UNKNOWN
+            for name, value, known in zip(AMOUNTS, given.amounts, stored.amounts, strict=True):
                 if None not in (value, known) and not math.isclose(value, known, rel_tol=1e-12):
                     what = f"the {scope} {name.replace('_', ' ')} of '{run.name}'"
                     self._conflict(run.source, what, value, known)
-            if (merged := filled(stored, given)) != stored:
+            merged = filled(stored, Spend.of(given.amounts, CostSource.IMPORTED.value))
+            if merged != stored:
                 usages[scope.value] = merged
         return usages
 

@@ -57,6 +57,8 @@ class GradingPlan:
     ratings: dict[str, tuple[int, str]] = field(default_factory=dict)  # Each with its source.
     primary: bool = False
     blind: bool = False
+    kind: str = "regular"
+    first_delivery_only: bool = False
 
 
 @dataclass
@@ -117,4 +119,6 @@ def some(names: list[str], most: int = 5) -> str:
 
 def filled(spend: Spend, other: Spend) -> Spend:
     """What the first does not know is taken from the other."""
-    return Spend(**{k: getattr(other, k) if v is None else v for k, v in vars(spend).items()})
+    pairs = zip(spend.amounts, other.amounts, strict=True)
+    source = (other if spend.cost is None else spend).cost_source
+    return Spend.of([theirs if ours is None else ours for ours, theirs in pairs], source)

@@ -1,19 +1,18 @@
 """Runs tables: one row per run, with its factors, its cost and the paths to its files."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from typing import Any
 
 from benchmark.artifacts.archives import Scratch
 from benchmark.artifacts.intake import Contents, sort_delivery
 from benchmark.artifacts.places import Packed, Place, unreadable
 from benchmark.inputs import BadInput
-from benchmark.studies.spend import Spend
+from benchmark.studies.spend import AMOUNTS, Spend
 from grading.exchange.exports.columns import FACTOR_PREFIX, RUN_RESULTS
 from grading.exchange.imports.plan import Plan, RunPlan
 from grading.exchange.numbers import NumberColumn
 from grading.exchange.tables import RUN_COLUMNS, Row, Table, read_table
 
-SPEND = [each.name for each in fields(Spend)]
 FOOTERS = {"total", "totals", "grand total", "sum", "mean", "average", "median"}
 
 
@@ -29,7 +28,7 @@ def read_runs_table(place: Place, plan: Plan) -> dict[str, RunRow]:
     table = read_table(place.read(), place.label)
     name = table.column(*RUN_COLUMNS)
     task, artifact, transcript = map(table.column, ("task", "artifact", "transcript"))
-    spend = {key: table.column(key, f"{key}_usd") for key in SPEND}
+    spend = {key: table.column(key, f"{key}_usd") for key in AMOUNTS}
     amounts = {key: NumberColumn(table, at, whole=key != "cost") for key, at in spend.items()}
     factors = _factors(table, [name, task, artifact, transcript, *spend.values()], plan)
 
@@ -64,7 +63,7 @@ def without_footer(table: Table, run: int | None, plan: Plan) -> list[Row]:
 
 
 def _factors(table: Table, known: list[int | None], plan: Plan) -> dict[str, int]:
-    results = [column.name for column in RUN_RESULTS if column.name not in SPEND]
+    results = [column.name for column in RUN_RESULTS if column.name not in AMOUNTS]
     if set(results) <= set(table.headings):
         # An exported runs table: its figures follow from the marks, and are no factors.
         known = [*known, *map(table.headings.index, results)]

@@ -13,6 +13,7 @@ from benchmark.transcripts.models import Transcript
 from grading.exchange.imports.changes import Changes
 from grading.exchange.imports.plan import TABLE_GRADER
 from grading.exchange.imports.stored import tasks_of
+from grading.scoring import costs
 from grading.scoring.models import Grading, Mark, Rating
 
 
@@ -31,6 +32,12 @@ def write(study: Study, changes: Changes) -> list[Revision]:
         for change in changes.runs
         for file in change.contents.transcripts
     )
+    # A new level may be the model that a transcript is priced by.
+    touched = {
+        change.name for change in changes.runs if change.contents.transcripts or change.levels
+    }
+    with_transcripts = study.runs.filter(transcripts__isnull=False).distinct()
+    costs.recount(run for run in with_transcripts if run.name in touched)
     return Revision.objects.bulk_create(
         Revision(run=runs[change.name], artifact=store.save(change.contents.entries))
         for change in changes.runs
@@ -63,7 +70,7 @@ def _write_usages(changes: Changes, runs: dict[str, Run]) -> None:
         run = runs[change.name]
         for scope, spend in change.usages.items():
             if stored := changes.stored.usages.get((run.pk, scope)):
-                Usage.objects.filter(pk=stored.pk).update(**vars(spend))
+                Usage.objects.filter(pk=stored.pk).update(from_transcripts=False, **vars(spend))
             else:
                 new.append(Usage(run=run, scope=scope, **vars(spend)))
     Usage.objects.bulk_create(new)
@@ -82,6 +89,8 @@ def _write_gradings(
                 state=Grading.State.SUBMITTED,
                 imported=True,
                 blind=change.new.blind,
+                kind=change.new.kind,
+                first_delivery_only=change.new.first_delivery_only,
                 submitted_at=now,
             )
             for change in changes.gradings

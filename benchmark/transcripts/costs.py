@@ -1,0 +1,113 @@
+"""What a conversation cost, and what its latest part did."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from benchmark.studies.models import Study
+from benchmark.studies.spend import CostSource, Spend, joined_sources
+from benchmark.transcripts.bills import Bill, is_same_conversation
+from benchmark.transcripts.events import Summary
+from benchmark.transcripts.prices import PriceList
+from benchmark.transcripts.reading import PRINTED, Kept, Reading, read_files
+
+UNKNOWN = Spend()
+
+
+def spend_of(files: Sequence[Kept], study: Study | None = None, *, model: str = "") -> Spend:
+    """`model` is the declared one. It is used only where the transcript names none."""
+    return spend_of_reading(read_files(files), study, model=model)
+
+
+def spend_of_reading(reading: Reading, study: Study | None = None, *, model: str = "") -> Spend:
+    return _priced(reading.bill, _prices(reading, study, model))
+
+
+def spend_added(
+    earlier: Sequence[Reading], added: Reading, study: Study | None = None, *, model: str = ""
+) -> Spend:
+    """The total after `added` less the total before it, or unknown where that cannot be told.
+
+    `earlier` has one reading for the first delivery and one for each correction since, with no
+    files where none were kept.
+    """
+    old = [file for reading in earlier for file in reading.files]
+    new = [file for file in added.files if file not in old]
+    main = [file for file in added.main_files if file in new]
+    if not main:
+        return UNKNOWN
+    is_new = not _overlap(main, old)
+    if all(map(_is_one_invocation, main)) or (is_new and _starts_afresh(main, earlier)):
+        return spend_of_reading(Reading(new), study, model=model)
+    last = earlier[-1].main_files if earlier else []
+    if is_new or not _overlap(main, last):
+        return UNKNOWN  # Its total holds a part of the conversation that is not on record.
+    is_running = any(t.running for f in main for t in f.totals) or not _is_printed(main[0])
+    if is_running and all(map(_is_one_invocation, last)) and len(earlier) > 1:
+        parts = [reading.main_files for reading in earlier]
+        if not all(files and all(map(_is_one_invocation, files)) for files in parts):
+            return UNKNOWN  # No running total was kept just before it, nor all of its parts.
+    after = Reading([*old, *new])
+    return _difference(after.bill, Reading(old).bill, _prices(after, study, model))
+
+
+def _overlap(files: Sequence[Summary], others: Sequence[Summary]) -> bool:
+    return any(is_same_conversation(file, other) for file in files for other in others)
+
+
+def _is_printed(file: Summary) -> bool:
+    return file.format.endswith(PRINTED)
+
+
+def _is_one_invocation(file: Summary) -> bool:
+    return bool(file.totals) and all(total.running is False for total in file.totals)
+
+
+def _starts_afresh(files: list[Summary], earlier: Sequence[Reading]) -> bool:
+    """Whether a conversation that is new to the record can hold nothing from before."""
+    if all(_is_one_invocation(f) or (f.prompts == 1 and not f.continues) for f in files):
+        return not any(_is_printed(f) and t.running for f in files for t in f.totals)
+    # Had it gone on from one of these, it would have been recognised.
+    programs = {file.format.partition("-")[0] for file in files}
+    return bool(earlier) and all(
+        programs == {reading.format.partition("-")[0]} for reading in earlier
+    )
+
+
+def _prices(reading: Reading, study: Study | None, model: str) -> PriceList:
+    return PriceList(study.prices.all() if study else (), model=model, at=reading.started_at)
+
+
+def _difference(after: Bill, before: Bill, prices: PriceList) -> Spend:
+    seen = set(before.calls)
+    if after.totals == before.totals and seen <= set(after.calls):
+        return _priced(Bill(calls=[call for call in after.calls if call not in seen]), prices)
+    whole, part = _priced(after, prices), _priced(before, prices)
+    pairs = zip(whole.amounts, part.amounts, strict=True)
+    amounts = [None if a is None or b is None else a - b for a, b in pairs]
+    if any(amount is not None and amount < 0 for amount in amounts[1:]) or not any(amounts):
+        return UNKNOWN
+    spend = Spend.of(amounts, joined_sources(whole.cost_source, part.cost_source))
+    return replace(spend, cost=None, cost_source="") if (spend.cost or 0) < 0 else spend
+
+
+def _priced(bill: Bill, prices: PriceList) -> Spend:
+    parts: list[tuple[float, CostSource] | None] = []
+    for total in bill.totals:
+        if total.cost is not None:
+            parts.append((total.cost, CostSource.REPORTED))
+        else:
+            used = {model: tokens for model, tokens in total.models.items() if tokens.total}
+            parts += [prices.of_total(*each) for each in (used or total.models).items()]
+    for call in bill.calls:
+        if call.cost is not None:
+            parts.append((call.cost, CostSource.REPORTED))
+        else:
+            parts.append(prices.of_call(call.model, call.tokens))
+    known = [part for part in parts if part]
+    # One call without a price leaves the whole cost unknown, and not too low.
+    cost = sum(amount for amount, _ in known) if known and len(known) == len(parts) else None
+    tokens = bill.tokens
+    return Spend.of(
+        [cost, tokens.input_uncached, tokens.output, tokens.cache_read, tokens.cache_write],
+        joined_sources(*{source for _, source in known}),
+    )

@@ -1,0 +1,45 @@
+"""Reads one file from start to end, in whatever format it has."""
+
+from pathlib import Path
+from typing import IO
+
+from benchmark.transcripts.detect import detect_text
+from benchmark.transcripts.events import Event, Kind, Summary
+from benchmark.transcripts.parsers import atif, claude, codex, gemini, messages
+from benchmark.transcripts.parsers.base import Parser, Sink
+from benchmark.transcripts.parsers.values import storable
+from benchmark.transcripts.records import Records, as_text
+
+PARSERS: dict[str, type[Parser]] = {
+    "atif": atif.Trajectory,
+    "claude-session": claude.Session,
+    "claude-stream": claude.Stream,
+    "codex-exec": codex.Exec,
+    "codex-rollout": codex.Rollout,
+    "gemini-json": gemini.Result,
+    "gemini-session": gemini.Session,
+    "gemini-stream": gemini.Stream,
+    "messages": messages.Messages,
+}
+TEXT_PART = 2000
+
+
+def parse_file(path: Path, sink: Sink = lambda event: None) -> Summary:
+    with path.open("rb") as content, as_text(content) as text:
+        found = detect_text(text)
+        text.seek(0)
+        if found is None:
+            return _as_plain_text(text, sink)
+        parser, records = PARSERS[found.format](found.format, sink), Records(text)
+        for record in records:
+            parser.take(record)
+        parser.summary.damaged_lines = records.damaged
+        return parser.finish()
+
+
+def _as_plain_text(text: IO[str], sink: Sink) -> Summary:
+    summary = Summary("text")
+    while part := text.read(TEXT_PART) + text.readline(TEXT_PART):
+        summary.events += 1
+        sink(Event(summary.events, Kind.TEXT, storable(part)))
+    return summary

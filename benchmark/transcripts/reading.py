@@ -1,0 +1,95 @@
+"""What the files of one conversation say, taken together."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Protocol
+
+from benchmark.transcripts import index
+from benchmark.transcripts.bills import Bill, bill_of, conversations, distinct_calls
+from benchmark.transcripts.events import Call, Summary, Tokens, add_up
+
+# What a program prints repeats what its session file holds.
+PRINTED = ("-stream", "-json", "-exec")
+
+
+class Kept(Protocol):
+    """A StoredFile or a Transcript."""
+
+    @property
+    def blob(self) -> str: ...
+
+
+@dataclass(frozen=True)
+class Reading:
+    files: Sequence[Summary]
+
+    @cached_property
+    def main_files(self) -> list[Summary]:
+        readable = [file for file in self.files if file.format != "text"]
+        return [file for file in readable if not file.subagent] or readable
+
+    @property
+    def format(self) -> str:
+        formats = [file.format for file in self.main_files]
+        return min(formats, key=lambda name: name.endswith(PRINTED), default="text")
+
+    @property
+    def agent_version(self) -> str:
+        return next(filter(None, (file.agent_version for file in self.main_files)), "")
+
+    @property
+    def started_at(self) -> str:
+        return min(filter(None, (file.started_at for file in self.files)), default="")
+
+    @cached_property
+    def calls(self) -> list[Call]:
+        return distinct_calls(self.files)
+
+    @property
+    def models(self) -> list[str]:
+        names = {call.model for call in self.calls} | {file.named_model for file in self.files}
+        names.update(name for file in self.files for total in file.totals for name in total.models)
+        return sorted(names - {""})
+
+    @cached_property
+    def tools(self) -> Counter[str]:
+        tally = Counter[str]()
+        for group in conversations(self.files):
+            has_session = any(not (f.subagent or f.format.endswith(PRINTED)) for f in group)
+            calls = {}
+            for position, file in enumerate(group):
+                if not (has_session and file.format.endswith(PRINTED)):
+                    # Calls with no id are told apart by number, which only a session file keeps.
+                    own = position if file.subagent or file.format.endswith(PRINTED) else None
+                    calls |= {(own, key): tool for key, tool in file.tools.items()}
+            tally.update(calls.values())
+        return tally
+
+    @property
+    def tool_calls(self) -> int:
+        return self.tools.total()
+
+    @cached_property
+    def bill(self) -> Bill:
+        return bill_of(self.files)
+
+    @property
+    def tokens(self) -> Tokens:
+        """Of a Claude Code session, those of the calls that it shows. The bill may have more."""
+        if self.format == "claude-session" and self.calls:
+            return add_up(call.tokens for call in self.calls)
+        return self.bill.tokens
+
+    @property
+    def reported_cost(self) -> float | None:
+        return self.bill.reported_cost
+
+    @property
+    def damaged_lines(self) -> int:
+        return sum(file.damaged_lines for file in self.files)
+
+
+def read_files(files: Sequence[Kept]) -> Reading:
+    return Reading([index.summary_of(blob) for blob in dict.fromkeys(f.blob for f in files)])

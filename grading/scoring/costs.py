@@ -1,0 +1,57 @@
+"""What corrections cost, by their transcripts."""
+
+from collections.abc import Iterable
+from dataclasses import asdict
+
+from django.db import transaction
+from django.db.models import QuerySet
+
+from benchmark.studies.models import Run, Usage
+from benchmark.studies.spend import Spend
+from benchmark.transcripts.actions import fallback_model, record_delivery
+from benchmark.transcripts.costs import UNKNOWN, spend_added
+from benchmark.transcripts.reading import read_files
+from grading.scoring.models import Correction, Grading
+
+
+@transaction.atomic
+def record_usage(correction: Correction) -> None:
+    """Also for the grading's later corrections, whose total before may now be known."""
+    others = _answered(correction.grading).exclude(pk=correction.pk)
+    _record_line(correction.grading.run, [*others, correction])
+
+
+@transaction.atomic
+def recount(runs: Iterable[Run]) -> None:
+    """Works out again all usage that came from these runs' transcripts."""
+    for run in runs:
+        record_delivery(run)
+        for grading in run.gradings.filter(corrections__transcripts__isnull=False).distinct():
+            _record_line(run, list(_answered(grading)))
+
+
+def _answered(grading: Grading) -> QuerySet[Correction]:
+    return grading.corrections.exclude(round=None).select_related("usage")
+
+
+def _record_line(run: Run, corrections: list[Correction]) -> None:
+    files = {each.pk: list(each.transcripts.all()) for each in corrections}
+    if not any(files.values()):
+        return
+    earlier, model = [read_files(list(run.transcripts.filter(owner="")))], fallback_model(run)
+    for correction in sorted(corrections, key=lambda each: (each.round is None, each.round)):
+        added = read_files(files[correction.pk])
+        if added.files and (correction.usage is None or correction.usage.from_transcripts):
+            _keep(run, correction, spend_added(earlier, added, run.study, model=model))
+        earlier.append(added)
+
+
+def _keep(run: Run, correction: Correction, spend: Spend) -> None:
+    if correction.usage:
+        Usage.objects.filter(pk=correction.usage.pk).update(**asdict(spend))
+        correction.usage.refresh_from_db()
+    elif spend != UNKNOWN:
+        correction.usage = run.usages.create(
+            scope=Usage.Scope.CORRECTION, from_transcripts=True, **asdict(spend)
+        )
+        correction.save(update_fields=["usage"])
