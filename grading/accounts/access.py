@@ -10,14 +10,17 @@ from functools import wraps
 from typing import Any
 
 from django.contrib.auth.views import redirect_to_login
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
+from django.shortcuts import render
 from django.utils.deprecation import MiddlewareMixin
 from django_htmx.middleware import HtmxDetails
 
 from benchmark.sandbox.models import Launch
 from benchmark.studies.models import Study
+from grading.accounts import seals
 from grading.accounts.models import Membership, Person, Role
+from grading.scoring.dispute_models import Adjudication
 from grading.scoring.models import Grading
 
 View = Callable[..., HttpResponseBase]
@@ -28,16 +31,26 @@ class Need(Enum):
     SIGN_IN = auto()
     MEMBER = auto()
     GRADE = auto()
+    ADJUDICATE = auto()
     MANAGE = auto()  # People and settings: nothing that names a configuration.
     CONFIGURATION = auto()  # Runs, artifacts and transcripts.
     RESULTS = auto()  # Reports and exports.
 
 
 GRANTS = {
-    Role.LEAD: {Need.MEMBER, Need.MANAGE, Need.CONFIGURATION, Need.RESULTS},
+    Role.LEAD: {Need.MEMBER, Need.MANAGE, Need.CONFIGURATION, Need.RESULTS, Need.ADJUDICATE},
     Role.GRADER: {Need.MEMBER, Need.GRADE},
+    Role.ADJUDICATOR: {Need.MEMBER, Need.ADJUDICATE},
     Role.EXPORTER: {Need.MEMBER, Need.RESULTS},
 }
+SEALED_OFF = {Need.CONFIGURATION, Need.RESULTS}
+
+
+class Sealed(Http404):
+    """The person's roles would allow it, but they are grading. To all but pages, it is missing."""
+
+    def __init__(self, standing: "Standing") -> None:
+        self.standing = standing
 
 
 @dataclass(frozen=True)
@@ -48,8 +61,12 @@ class Standing:
     name: str
     simulated: bool
     roles: tuple[Role, ...]
+    sealed: bool = False  # From something that the roles would open.
 
     def allows(self, need: Need) -> bool:
+        return self.has_role_for(need) and not (self.sealed and need in SEALED_OFF)
+
+    def has_role_for(self, need: Need) -> bool:
         return any(need in GRANTS[role] for role in self.roles)
 
     @property
@@ -69,7 +86,8 @@ def standing_in(person: Person, study: Study) -> Standing:
     if person.is_owner:
         held.add(Role.LEAD)
     roles = tuple(role for role in Role if role in held)
-    return Standing(study.slug, study.name, study.simulated, roles)
+    sealed = any(GRANTS[role] & SEALED_OFF for role in roles) and seals.holds(study, person)
+    return Standing(study.slug, study.name, study.simulated, roles, sealed)
 
 
 def grades_blind(person: Person, study: Study) -> bool:
@@ -92,6 +110,8 @@ def study_for(person: Person, slug: str, need: Need) -> tuple[Study, Standing]:
         standing = standing_in(person, study)
         if standing.allows(need):
             return study, standing
+        if standing.has_role_for(need):
+            raise Sealed(standing)
     raise Http404
 
 
@@ -105,11 +125,33 @@ def _gradings_of(person: Person) -> QuerySet[Grading]:
 
 
 def grading_for(person: Person, code: str) -> Grading:
-    """The person's own grading."""
-    try:
-        return _gradings_of(person).select_related("study", "run", "revision").get(code=code)
-    except Grading.DoesNotExist:
-        raise Http404 from None
+    """The person's own grading, or a lead's preview of one."""
+    related = ("study", "run", "revision")
+    if grading := _gradings_of(person).select_related(*related).filter(code=code).first():
+        return grading
+    previews = Grading.with_previews.filter(grader=person, kind=Grading.Kind.PREVIEW, code=code)
+    preview = previews.select_related(*related).first()
+    if preview and standing_in(person, preview.study).allows(Need.CONFIGURATION):
+        return preview
+    raise Http404
+
+
+def gradings_that_bar(person: Person) -> QuerySet[Grading]:
+    """Nobody adjudicates a run that they have graded, or begun to, here or under their name."""
+    return Grading.objects.filter(Q(grader=person) | Q(grader_name__iexact=person.username))
+
+
+def _adjudication_of(person: Person, **which: str) -> Adjudication | None:
+    own = person.adjudications.exclude(run__in=gradings_that_bar(person).values("run"))
+    found = own.select_related("run__study", "run__task", "revision").filter(**which).first()
+    return found if found and standing_in(person, found.run.study).allows(Need.ADJUDICATE) else None
+
+
+def adjudication_for(person: Person, code: str) -> Adjudication:
+    """The person's own adjudication."""
+    if adjudication := _adjudication_of(person, code=code):
+        return adjudication
+    raise Http404
 
 
 def launch_for(person: Person, key: str) -> Launch:
@@ -119,6 +161,8 @@ def launch_for(person: Person, key: str) -> Launch:
         if _gradings_of(person).filter(owner_key=launch.owner).exists():
             return launch
         if standing_in(person, launch.revision.run.study).allows(Need.CONFIGURATION):
+            return launch
+        if _adjudication_of(person, owner_key=launch.owner):
             return launch
     raise Http404
 
@@ -132,7 +176,11 @@ def requires(need: Need) -> Callable[[View], View]:
             if need is not Need.NOTHING and not request.user.is_authenticated:
                 return _ask_to_sign_in(request)
             if need not in (Need.NOTHING, Need.SIGN_IN):
-                study, request.standing = study_for(request.user, arguments.pop("slug"), need)
+                try:
+                    study, request.standing = study_for(request.user, arguments.pop("slug"), need)
+                except Sealed as refusal:
+                    request.standing = refusal.standing
+                    return render(request, "accounts/sealed.html", status=403)
                 arguments["study"] = study
             return view(request, **arguments)
 

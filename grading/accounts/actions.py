@@ -9,11 +9,9 @@ from benchmark.inputs import BadInput
 from benchmark.jobs.notices import announce, study_topic
 from benchmark.studies.models import Study
 from grading.accounts import links
-from grading.accounts.access import grades_blind
 from grading.accounts.models import Person, Role, SignInLink
 from grading.accounts.people import checked_username, person_named
 from grading.scoring import history
-from grading.scoring.models import Grading
 
 
 @dataclass(frozen=True)
@@ -31,7 +29,6 @@ def create_owner(link: SignInLink, username: str, password: str) -> Person:
     person.is_owner = True
     person.save(update_fields=["is_owner"])
     set_password(person, password)
-    _unblind_open_gradings(person, person)
     return person
 
 
@@ -51,7 +48,6 @@ def add_role(study: Study, username: str, role: str, *, actor: Person | None) ->
     _, created = study.memberships.get_or_create(person=person, role=role)
     if created:
         history.record(study, actor, "added a role", person.username, after=role)
-        _unblind_open_gradings(person, actor)
         announce(study_topic(study.pk))
     return person
 
@@ -83,15 +79,6 @@ def issue_link(study: Study, person: Person, *, actor: Person | None) -> Invitat
 @transaction.atomic
 def invite(study: Study, username: str, role: str, *, actor: Person | None) -> Invitation:
     return issue_link(study, add_role(study, username, role, actor=actor), actor=actor)
-
-
-def _unblind_open_gradings(person: Person, actor: Person | None) -> None:
-    """Work in progress stops being blind once its grader can see configurations."""
-    for grading in person.gradings.filter(state=Grading.State.OPEN, blind=True):
-        if not grades_blind(person, grading.study):
-            grading.blind = False
-            grading.save(update_fields=["blind"])
-            history.record(grading, actor, "unblinded", reason="A new role shows configurations.")
 
 
 def _find_or_create(username: str) -> Person:

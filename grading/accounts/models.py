@@ -30,6 +30,7 @@ class Person(AbstractBaseUser):
 class Role(models.TextChoices):
     LEAD = "lead", "Lead"
     GRADER = "grader", "Grader"
+    ADJUDICATOR = "adjudicator", "Adjudicator"
     EXPORTER = "exporter", "Exporter"
 
 

@@ -3,6 +3,7 @@ from django.urls import path
 from grading.accounts import views
 
 urlpatterns = [
+    path("studies/<slug:slug>/seal/", views.seal, name="seal"),
     path("sign-in/", views.sign_in, name="sign-in"),
     path("sign-out/", views.sign_out, name="sign-out"),
     path("link/<str:token>/", views.use_link, name="use-link"),

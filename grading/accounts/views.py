@@ -9,7 +9,8 @@ from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_http_methods, require_POST
 
 from benchmark.inputs import BadInput
-from grading.accounts import actions, links
+from benchmark.studies.models import Study
+from grading.accounts import actions, links, seals
 from grading.accounts.access import Need, SignedInRequest, requires, studies_of
 from grading.accounts.forms import ChangePasswordForm, NewPasswordForm, OwnerForm, SignInForm
 from grading.accounts.models import Person, Role
@@ -109,3 +110,20 @@ def _land(person: Person) -> HttpResponse:
 
 def _dead_link(request: HttpRequest, *, for_owner: bool = False) -> HttpResponse:
     return render(request, "accounts/dead_link.html", {"for_owner": for_owner}, status=410)
+
+
+@requires(Need.MEMBER)
+@shows_a_form
+def seal(request: SignedInRequest, study: Study) -> HttpResponse:
+    """Explains the seal, and breaks it on confirmation."""
+    if not request.standing.sealed:
+        return redirect("study", study.slug)
+    problem = ""
+    if request.method == "POST":
+        try:
+            seals.break_seal(study, request.user, request.POST.get("reason", ""))
+        except BadInput as error:
+            problem = str(error)
+        else:
+            return redirect("study", study.slug)
+    return render(request, "accounts/sealed.html", {"problem": problem})

@@ -15,12 +15,13 @@ from benchmark.sandbox import actions as sandbox
 from benchmark.studies.models import Mode
 from grading.accounts.access import grading_for, standing_in
 from grading.accounts.models import Person
+from grading.blinding.debrief import debrief_of
 from grading.blinding.documents import Documentation
 from grading.blinding.masking import masker_for
 from grading.blinding.present import present
-from grading.blinding.types import BlindGrading
+from grading.blinding.types import BlindDebrief, BlindGrading
 from grading.preview.panes import FRAME_ALLOW, FRAME_SANDBOX
-from grading.scoring import corrections, evidence, gradings, launches, marks
+from grading.scoring import corrections, debriefs, evidence, gradings, launches, marks
 from grading.scoring.marks import Seen
 from grading.scoring.models import Grading, Screenshot
 from grading.scoring.refusals import Refused, Stale
@@ -65,11 +66,11 @@ class Desk:
 
     def start_launches(self) -> None:
         if self._grading.state == Grading.State.OPEN:
-            with gradings.changing(self._grading) as progress:
+            with gradings.changing(self._grading, launching=True) as progress:
                 launches.start(progress)
 
     def control_launch(self, mode: str, command: str) -> None:
-        with gradings.changing(self._grading) as progress:
+        with gradings.changing(self._grading, launching=True) as progress:
             grading = progress.grading
             if grading.revision is None or mode not in MODES:
                 raise Refused("There is nothing to launch in that mode.")
@@ -148,3 +149,15 @@ class Desk:
 
     def submit(self) -> None:
         gradings.submit(self._grading)
+
+    def pass_on(self, text: str) -> None:
+        gradings.pass_on(self._grading, text)
+
+    def report_could_tell(self, text: str) -> None:
+        debriefs.report_could_tell(self._grading, text)
+
+    def debrief(self) -> BlindDebrief:
+        return debrief_of(self._grading)
+
+    def finish_debrief(self, guess: str | None) -> None:
+        debriefs.finish(self._grading, guess)

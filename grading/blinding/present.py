@@ -33,13 +33,18 @@ OPENINGS = {
 def present(grading: Grading) -> BlindGrading:
     progress = Progress(grading)
     modes = launches.modes_of(progress)
-    masker = cache(lambda: masker_for(grading.study))  # Only a failed launch has text to mask.
+    masker = cache(lambda: masker_for(grading.study))  # Often there is no text to mask.
     screenshots = list(Screenshot.objects.filter(mark__grading=grading))
     given = dict(grading.ratings.values_list("scale_id", "value"))
     return BlindGrading(
         code=grading.code,
         task_title=grading.run.task.title,
-        submitted=grading.state == Grading.State.SUBMITTED,
+        state_label=grading.get_state_display(),
+        locked=grading.state != Grading.State.OPEN,
+        calibration=grading.kind == Grading.Kind.CALIBRATION,
+        preview=grading.kind == Grading.Kind.PREVIEW,
+        first_delivery_only=grading.first_delivery_only,
+        could_tell=grading.could_tell,
         blind=grading.blind,
         recorded=corrections.route_of(grading) == Route.RECORDED,
         revision=grading.revision.number if grading.revision else 0,
@@ -52,7 +57,7 @@ def present(grading: Grading) -> BlindGrading:
             BlindRating(scale.key, scale.title, scale.guidance, given.get(scale.pk))
             for scale in RatingScale.objects.filter(task_id=grading.run.task_id)
         ],
-        corrections=[_correction(grading, each) for each in progress.corrections],
+        corrections=[_correction(grading, each, masker) for each in progress.corrections],
         launches=[_launch(each, masker) for each in launches.current(grading)],
         marked=sum(bool(mark.outcome) for mark in progress.marks.values()),
         drafts=len(progress.in_state(State.DRAFT)),
@@ -91,7 +96,7 @@ def _criterion(
         can_block=is_failing(mark),
         would_block=[each.criterion.key for each in progress.unjudged(progress.dependents(mark))],
         needs_message=not pending and not progress.earlier_failures(mark),
-        needs_reason=not pending and not progress.was_corrected(mark),
+        needs_reason=not pending and not progress.gets_no_correction(mark),
         draft=next((each.number for each in pending if each.state == State.DRAFT), None),
     )
 
@@ -110,7 +115,10 @@ def _remark(progress: Progress, mark: Mark, pending: list[Correction]) -> str:
     return f"{words}, regression" if words and mark.regression else words
 
 
-def _correction(grading: Grading, correction: Correction) -> BlindCorrection:
+def _correction(
+    grading: Grading, correction: Correction, masker: Callable[[], Masker]
+) -> BlindCorrection:
+    shows_reply = grading.study.show_agent_reply and correction.reply
     return BlindCorrection(
         number=correction.number,
         version=correction.version,
@@ -118,12 +126,13 @@ def _correction(grading: Grading, correction: Correction) -> BlindCorrection:
         keys=[criterion.key for criterion in correction.criteria.all()],
         state=correction.state,
         state_label=correction.get_state_display(),
+        reply=masker().mask(correction.reply) if shows_reply else "",
         recorded=correction.route == Route.RECORDED,
-        undelivered=bool(correction.fault),
         revision=correction.result.number if correction.result else None,
         transcripts=correction.transcripts.count() if correction.route == Route.RECORDED else 0,
         can_withdraw=corrections.can_withdraw(correction),
-        can_attach_artifact=corrections.can_attach_artifact(grading, correction),
+        can_attach_artifact=correction.route == Route.RECORDED
+        and corrections.can_attach_artifact(grading, correction),
     )
 
 

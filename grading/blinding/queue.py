@@ -1,15 +1,20 @@
 """A grader's own runs in a study, known by their codes."""
 
 from django.core.paginator import Page, Paginator
-from django.db.models import Count, Q
+from django.db.models import BooleanField, Count, ExpressionWrapper, Q
 
 from benchmark.studies.models import Criterion
-from grading.accounts.access import Need, grades_blind, study_for
+from grading.accounts import seals
+from grading.accounts.access import Need, study_for
 from grading.accounts.models import Person
 from grading.blinding.types import BlindQueue, BlindRow
 from grading.scoring import claims
+from grading.scoring.claims import NeedsWarning
 from grading.scoring.gradings import grader_topic
 from grading.scoring.models import Correction, Grading
+from grading.scoring.pool import Pool
+
+__all__ = ["NeedsWarning", "Queue"]
 
 PAGE_SIZE = 50
 
@@ -28,12 +33,17 @@ class Queue:
             unfinished=Count("pk", filter=is_open & Q(waiting=False)),
             on_hold=Count("pk", filter=is_open & Q(waiting=True)),
         )
+        pool = Pool(self._study, self._person)
         return BlindQueue(
             submitted=counts["submitted"],
             unfinished=counts["unfinished"],
             waiting=counts["on_hold"],
-            unclaimed=claims.claimable(self._study, self._person).count(),
-            blind=grades_blind(self._person, self._study),
+            unclaimed=len(pool.offers),
+            held_by_others=pool.held_by_others,
+            due_later=pool.due_later,
+            debrief_due=self.debrief_code() is not None,
+            blind=not seals.is_broken(self._study, self._person),
+            would_be_sealed=claims.would_be_sealed(self._study, self._person),
         )
 
     def page(self, number: str | None) -> Page[BlindRow]:
@@ -47,7 +57,9 @@ class Queue:
         with_outcome = Q(marks__outcome__gt="", marks__criterion__retired_at=None)
         counted = Q(corrections__state__in=Correction.COUNTED)
         found = (
-            self._gradings.order_by("state", "-pk")
+            self._gradings.order_by(
+                ExpressionWrapper(~Q(state=Grading.State.OPEN), BooleanField()), "-pk"
+            )
             .annotate(
                 marked=Count("marks", filter=with_outcome, distinct=True),
                 sent=Count("corrections", filter=counted, distinct=True),
@@ -70,6 +82,11 @@ class Queue:
     def prepare_next(self) -> None:
         claims.prepare_next(self._study, self._person)
 
-    def next_code(self, *, passing: str = "") -> str | None:
-        grading = claims.next_grading(self._study, self._person, passing=passing)
+    def debrief_code(self) -> str | None:
+        return self._gradings.filter(debrief_due=True).values_list("code", flat=True).first()
+
+    def next_code(self, *, passing: str, accepts_seal: bool) -> str | None:
+        grading = claims.next_grading(
+            self._study, self._person, passing=passing, accepts_seal=accepts_seal
+        )
         return grading.code if grading else None

@@ -50,8 +50,8 @@ class BlindCorrection:
     keys: list[str]
     state: str
     state_label: str
+    reply: str  # Masked, and blank unless the study shows it.
     recorded: bool
-    undelivered: bool
     revision: int | None
     transcripts: int
     can_withdraw: bool
@@ -74,7 +74,12 @@ class BlindLaunch:
 class BlindGrading:
     code: str
     task_title: str
-    submitted: bool
+    state_label: str
+    locked: bool
+    calibration: bool
+    preview: bool
+    first_delivery_only: bool
+    could_tell: str
     blind: bool
     recorded: bool
     revision: int
@@ -114,4 +119,29 @@ class BlindQueue:
     unfinished: int
     waiting: int
     unclaimed: int
+    held_by_others: int
+    due_later: int
+    debrief_due: bool
     blind: bool
+    would_be_sealed: bool
+
+
+@dataclass(frozen=True)
+class BlindFeedback:
+    key: str
+    title: str
+    own: str
+    known: str
+    why: str
+
+
+@dataclass(frozen=True)
+class BlindDebrief:
+    code: str
+    factor: str
+    choices: list[str]  # Every level of the factor, whichever the run has.
+    feedback: list[BlindFeedback]
+
+    @property
+    def agreed(self) -> int:
+        return sum(row.own == row.known for row in self.feedback)

@@ -75,11 +75,6 @@ class SettingsForm(forms.Form):
         widget=forms.Textarea({"rows": 3}),
         help_text="Only leads and exporters see this.",
     )
-    graders_per_run = forms.IntegerField(
-        min_value=1,
-        max_value=20,
-        help_text="Each starts from the artifact as delivered, and sees nothing of the others.",
-    )
     route = forms.ChoiceField(label="Correction route", widget=forms.RadioSelect)
     outbound_network = forms.BooleanField(
         label="Let running apps reach the network",
@@ -92,10 +87,14 @@ class SettingsForm(forms.Form):
         super().__init__(data, initial={name: getattr(study, name) for name in self.base_fields})
         route: Any = self.fields["route"]
         choices = [(Route.RECORDED, "Recorded: the grader writes down what was sent elsewhere")]
+        choices.append((Route.RELAY, "Relay: a lead takes it to the agent, and uploads the result"))
         if study.route == Route.AUTOMATIC or may_be_automatic(study):
             choices.append((Route.AUTOMATIC, "Automatic: First Try sends it to the run's agent"))
         else:
-            route.help_text = "Automatic is offered once every run with an artifact has an agent."
+            route.help_text = (
+                "Automatic is offered once every run with an artifact has an agent that can be "
+                "resumed. Say which under Corrections."
+            )
         route.choices = choices
 
 

@@ -90,7 +90,8 @@ class RunList:
         delivered = Revision.objects.filter(run__in=ids, number=0).select_related("artifact")
         revisions = {revision.run_id: revision for revision in delivered}
         smokes = smoke_results([revision.pk for revision in delivered])
-        states = list(Grading.objects.filter(run__in=ids).values_list("run", "state"))
+        regular = Grading.objects.filter(run__in=ids, kind=Grading.Kind.REGULAR)
+        states = list(regular.values_list("run", "state"))
         rows = []
         for run in runs:
             result, revision = results[run.pk], revisions.get(run.pk)
@@ -145,7 +146,7 @@ class RunList:
 def _in_state(runs: QuerySet[Run], state: str) -> QuerySet[Run]:
     if state not in STATES:
         raise BadInput(f"There is no grading state '{state}'. Choose from: {', '.join(STATES)}.")
-    gradings = Grading.objects.filter(run=OuterRef("pk"))
+    gradings = Grading.objects.filter(run=OuterRef("pk"), kind=Grading.Kind.REGULAR)
     if state == "ungraded":
-        return runs.filter(~Exists(gradings))
+        return runs.filter(~Exists(gradings.filter(state__in=STATES)))
     return runs.filter(Exists(gradings.filter(state=state)))

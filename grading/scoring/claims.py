@@ -1,18 +1,22 @@
-"""Who grades which run next."""
-
-import hashlib
+"""Taking the next run."""
 
 from django.db import transaction
 from django.db.models import Exists, OuterRef, QuerySet
 
 from benchmark.artifacts.models import Revision
 from benchmark.studies.models import Study
+from grading.accounts import seals
 from grading.accounts.access import grades_blind
 from grading.accounts.models import Person
-from grading.scoring import history, launches
-from grading.scoring.gradings import announce
+from grading.scoring import gradings, history, launches
 from grading.scoring.models import Correction, Grading
+from grading.scoring.pool import Offer, Pool
+from grading.scoring.refusals import Refused
 from grading.scoring.rules import Progress
+
+
+class NeedsWarning(Refused):
+    """Claiming would seal the person from what they can now see, and they have not agreed."""
 
 
 def own_gradings(study: Study, person: Person) -> QuerySet[Grading]:
@@ -20,36 +24,24 @@ def own_gradings(study: Study, person: Person) -> QuerySet[Grading]:
     return study.gradings.filter(grader=person, imported=False).annotate(waiting=Exists(in_flight))
 
 
-def claimable(study: Study, person: Person) -> QuerySet[Revision]:
-    """Revision 0 of each run that has a place free, and that the person has not graded."""
-    of_run = Grading.objects.filter(run=OuterRef("run"))
-    return Revision.objects.filter(
-        ~Exists(of_run.filter(grader=person, imported=False)),
-        # Places fill from 0 up, so the run is full once the last one is taken.
-        ~Exists(of_run.filter(place__gte=study.graders_per_run - 1)),
-        run__study=study,
-        run__excluded_because="",
-        owner="",
-    )
+def would_be_sealed(study: Study, person: Person) -> bool:
+    return not grades_blind(person, study) and not seals.is_broken(study, person)
 
 
-def _upcoming(study: Study, person: Person) -> Revision | None:
-    """Each grader has an order of their own, which the study's seed fixes."""
-
-    def lot(candidate: tuple[int, str]) -> bytes:
-        return hashlib.sha256(f"{study.seed} {person.username} {candidate[1]}".encode()).digest()
-
-    candidates = claimable(study, person).order_by().values_list("pk", "run__name")
-    first = min(candidates, key=lot, default=None)
-    return Revision.objects.select_related("run").get(pk=first[0]) if first else None
+def _delivered(offer: Offer) -> Revision:
+    return Revision.objects.select_related("run").get(run=offer.run_id, owner="")
 
 
 def prepare_next(study: Study, person: Person) -> None:
-    launches.prepare(study, person, _upcoming(study, person))
+    # Someone who can still see the launches would learn from them which run comes first.
+    offer = None if would_be_sealed(study, person) else Pool(study, person).first()
+    launches.prepare(study, person, _delivered(offer) if offer else None)
 
 
 @transaction.atomic
-def next_grading(study: Study, person: Person, *, passing: str = "") -> Grading | None:
+def next_grading(
+    study: Study, person: Person, *, passing: str = "", accepts_seal: bool = False
+) -> Grading | None:
     """Unfinished work comes first, unless the grader is `passing` over the one of that code."""
     # Claims in one study take turns.
     study = Study.objects.select_for_update().get(pk=study.pk)
@@ -59,24 +51,36 @@ def next_grading(study: Study, person: Person, *, passing: str = "") -> Grading 
         .exclude(code=passing)
         .first()
     )
-    if unfinished and not passing:
+    offer = None if unfinished and not passing else Pool(study, person).first()
+    if offer is None:
         return unfinished
-    return _claim(study, person) or unfinished
+    if not accepts_seal and would_be_sealed(study, person):
+        raise NeedsWarning("Grading seals you from this study's configurations.")
+    return _claim(study, person, offer)
 
 
-def _claim(study: Study, person: Person) -> Grading | None:
-    revision = _upcoming(study, person)
-    if revision is None:
-        return None
+def _claim(study: Study, person: Person, offer: Offer) -> Grading:
+    if offer.displaces:
+        idle = Grading.objects.get(pk=offer.displaces)
+        gradings.abandon(idle, None, "It lay idle, and another grader took the run.")
+    seals.put_on(study, person)
+    revision = _delivered(offer)
+    # A repeat is made on the same terms as the grading that it repeats.
+    repeats_a_short_one = revision.run.gradings.filter(
+        grader=person, repeat__isnull=False, first_delivery_only=True
+    ).exists()
     grading = study.gradings.create(
         run=revision.run,
         revision=revision,
         grader=person,
         grader_name=person.username,
-        place=revision.run.gradings.exclude(place=None).count(),
-        blind=grades_blind(person, study),
+        kind=offer.kind,
+        place=offer.place,
+        first_delivery_only=repeats_a_short_one
+        or (bool(offer.place) and not study.second_graders_correct),
+        blind=not seals.is_broken(study, person),
     )
-    history.record(grading, person, "claimed")
+    history.record(grading, person, "claimed", after=offer.kind)
     launches.take_prepared(Progress(grading), person)
-    announce(grading)
+    gradings.announce(grading)
     return grading

@@ -1,4 +1,4 @@
-"""Opening a grading for a change, submitting it and reopening it."""
+"""Opening a grading for a change, and the ways in which it ends."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,27 +11,33 @@ from benchmark.sandbox import actions as sandbox
 from grading.accounts.access import grades_blind
 from grading.accounts.models import Person
 from grading.scoring import history
-from grading.scoring.models import Grading
-from grading.scoring.refusals import Refused, Stale
-from grading.scoring.rules import Progress
+from grading.scoring.models import Correction, Grading
+from grading.scoring.refusals import Refused, Stale, typed
+from grading.scoring.rules import PENDING, Progress
 
 
 def grader_topic(person_id: int | None) -> str:
     return f"grader.{person_id}"
 
 
-def _locked(grading: Grading) -> Grading:
-    rows = Grading.objects.select_for_update(of=["self"])
+def locked(grading: Grading) -> Grading:
+    rows = Grading.with_previews.select_for_update(of=["self"])
     return rows.select_related("study", "run", "revision", "grader").get(pk=grading.pk)
 
 
 @contextmanager
-def changing(grading: Grading) -> Iterator[Progress]:
+def changing(grading: Grading, *, launching: bool = False) -> Iterator[Progress]:
     """The grading as it now stands, in a transaction that no other change to it can enter."""
     with transaction.atomic():
-        grading = _locked(grading)
-        if grading.state != Grading.State.OPEN:
+        grading = locked(grading)
+        if grading.state == Grading.State.SUBMITTED:
             raise Stale("This grading is submitted, so nothing was changed. A lead can reopen it.")
+        if grading.state != Grading.State.OPEN:
+            raise Stale("This run has gone back to the pool, so nothing was changed.")
+        if grading.kind == Grading.Kind.PREVIEW and not launching:
+            raise Refused("This is a preview of what a grader sees. It takes no marks.")
+        grading.active_at = timezone.now()
+        grading.save(update_fields=["active_at"])
         yield Progress(grading)
 
 
@@ -47,26 +53,56 @@ def submit(grading: Grading) -> None:
             raise Refused(problem)
         grading = progress.grading
         grading.state = Grading.State.SUBMITTED
+        asks_for_guess = (
+            grading.study.guess_factor_id and grading.blind and not grading.submitted_at
+        )
+        grading.debrief_due = grading.kind == Grading.Kind.CALIBRATION or (
+            grading.kind == Grading.Kind.REGULAR and bool(asks_for_guess)
+        )
         # The first submission decides which grading is primary, so reopening does not move it.
         grading.submitted_at = grading.submitted_at or timezone.now()
-        grading.save(update_fields=["state", "submitted_at"])
+        grading.save(update_fields=["state", "debrief_due", "submitted_at"])
         history.record(grading, grading.grader, "submitted")
+        sandbox.release(grading.owner_key)
+        announce(grading)
+
+
+def pass_on(grading: Grading, reason: str) -> None:
+    """The grader gives the run up, and is not offered it again."""
+    _give_up(grading, Grading.State.PASSED_ON, grading.grader, reason)
+
+
+def abandon(grading: Grading, actor: Person | None, reason: str) -> None:
+    _give_up(grading, Grading.State.ABANDONED, actor, reason)
+
+
+def _give_up(grading: Grading, state: Grading.State, actor: Person | None, reason: str) -> None:
+    """Its work stays on record, and the next grader starts afresh."""
+    with changing(grading) as progress:
+        if not (reason := typed(reason).strip()):
+            raise Refused("Give a reason. It goes into the history.")
+        grading = progress.grading
+        grading.state, grading.place = state, None
+        grading.save(update_fields=["state", "place"])
+        grading.corrections.filter(state__in=PENDING).update(state=Correction.State.WITHDRAWN)
+        history.record(grading, actor, state.label.lower(), reason=reason)
         sandbox.release(grading.owner_key)
         announce(grading)
 
 
 @transaction.atomic
 def reopen(grading: Grading, actor: Person, reason: str) -> None:
-    grading = _locked(grading)
+    grading = locked(grading)
     if grading.imported or grading.grader is None:
         raise Refused("This grading has no grader here who could go on with it.")
     if grading.state != Grading.State.SUBMITTED:
-        raise Refused("This grading is open already.")
+        raise Refused("Only a submitted grading can be reopened.")
     if not reason.strip():
         raise Refused("Give a reason for reopening. It goes into the history.")
-    grading.state = Grading.State.OPEN
-    # Its grader may have been given a role that shows configurations since submitting.
+    # A grader whose seal has lifted may have looked since. Any other stays sealed for this.
     grading.blind = grading.blind and grades_blind(grading.grader, grading.study)
-    grading.save(update_fields=["state", "blind"])
+    grading.state = Grading.State.OPEN
+    grading.active_at = timezone.now()
+    grading.save(update_fields=["state", "blind", "active_at"])
     history.record(grading, actor, "reopened", reason=reason.strip())
     announce(grading)

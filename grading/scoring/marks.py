@@ -71,7 +71,7 @@ def fails(grading: Grading, seen: Seen) -> None:
 
 def record_failure(progress: Progress, mark: Mark, mode: str = "") -> None:
     """It waits for its one correction, unless it has had that."""
-    outcome = Outcome.BROKEN if progress.was_corrected(mark) else ""
+    outcome = Outcome.BROKEN if progress.gets_no_correction(mark) else ""
     store(progress, mark, outcome, worked=False, mode=mode or mark.mode)
 
 
@@ -80,7 +80,7 @@ def broken(
 ) -> None:
     with judging(grading, seen) as (progress, mark):
         reason = typed(reason).strip()
-        if not progress.was_corrected(mark):
+        if not progress.gets_no_correction(mark):
             _refuse_while_pending(progress, mark)
             if not reason:
                 raise Refused(

@@ -67,8 +67,10 @@ class Progress:
         """These are on record for good. One of this round can still be taken back."""
         return [number for number in mark.failed_rounds if number < self.grading.round]
 
-    def was_corrected(self, mark: Mark) -> bool:
-        return bool(self.naming(mark, Correction.State.ANSWERED))
+    def gets_no_correction(self, mark: Mark) -> bool:
+        """It has had its one, or this grading sends none. Failing now makes it broken."""
+        answered = self.naming(mark, Correction.State.ANSWERED)
+        return bool(answered) or self.grading.first_delivery_only
 
     def needed_more_than_one(self, mark: Mark) -> bool:
         """Whether it failed again after its own correction, or was named in a second."""

@@ -46,5 +46,7 @@ class NoticeConsumer(AsyncJsonWebsocketConsumer):
 
 class StudyConsumer(NoticeConsumer):
     def authorise(self, person: Person, **route: Any) -> list[str]:
-        study, _ = study_for(person, route["slug"], Need.RESULTS)
+        study, standing = study_for(person, route["slug"], Need.MEMBER)
+        if not (standing.allows(Need.RESULTS) or standing.allows(Need.MANAGE)):
+            raise Http404
         return [study_topic(study.pk)]

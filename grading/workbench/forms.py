@@ -24,6 +24,10 @@ class NoFields(forms.Form):
     pass
 
 
+class TextForm(forms.Form):
+    text = Text()
+
+
 class CriterionForm(forms.Form):
     key = forms.CharField()
 

@@ -3,11 +3,11 @@
 from django.conf import settings
 from django.http import Http404, HttpResponse
 from django.shortcuts import redirect, render
-from django.views.decorators.http import require_GET, require_POST
+from django.views.decorators.http import require_GET, require_http_methods, require_POST
 
 from grading.accounts.access import Need, SignedInRequest, requires
-from grading.blinding.desk import FRAME_ALLOW, FRAME_SANDBOX, Desk
-from grading.blinding.queue import Queue
+from grading.blinding.desk import FRAME_ALLOW, FRAME_SANDBOX, Desk, Refused
+from grading.blinding.queue import NeedsWarning, Queue
 
 
 @requires(Need.SIGN_IN)
@@ -27,8 +27,31 @@ def my_gradings(request: SignedInRequest, slug: str) -> HttpResponse:
 @requires(Need.SIGN_IN)
 @require_POST
 def grade_next(request: SignedInRequest, slug: str) -> HttpResponse:
-    code = Queue(request.user, slug).next_code(passing=request.POST.get("passing", ""))
+    queue = Queue(request.user, slug)
+    if code := queue.debrief_code():
+        return redirect("debrief", code)
+    try:
+        code = queue.next_code(
+            passing=request.POST.get("passing", ""), accepts_seal="seal" in request.POST
+        )
+    except NeedsWarning:
+        return render(request, "workbench/seal_warning.html", {"standing": queue.standing})
     return redirect("workbench", code) if code else redirect("my-gradings", slug)
+
+
+@requires(Need.SIGN_IN)
+@require_http_methods(["GET", "POST"])
+def debrief(request: SignedInRequest, code: str) -> HttpResponse:
+    desk, refusal = Desk(request.user, code), ""
+    if request.method == "POST":
+        try:
+            desk.finish_debrief(request.POST.get("guess"))
+        except Refused as error:
+            refusal = str(error)
+        else:
+            return redirect("grade-next", desk.standing.slug, preserve_request=True)
+    context = {"standing": desk.standing, "debrief": desk.debrief(), "refusal": refusal}
+    return render(request, "workbench/debrief.html", context, status=422 if refusal else 200)
 
 
 @requires(Need.SIGN_IN)
@@ -36,10 +59,12 @@ def grade_next(request: SignedInRequest, slug: str) -> HttpResponse:
 def workbench(request: SignedInRequest, code: str) -> HttpResponse:
     desk = Desk(request.user, code)
     desk.start_launches()
-    Queue(request.user, desk.standing.slug).prepare_next()
+    grading = desk.show()
+    if not grading.preview:
+        Queue(request.user, desk.standing.slug).prepare_next()
     context = {
         "standing": desk.standing,
-        "grading": desk.show(),
+        "grading": grading,
         "csrf_cookie": settings.CSRF_COOKIE_NAME,
         "frame_sandbox": FRAME_SANDBOX,
         "frame_allow": FRAME_ALLOW,

@@ -114,7 +114,7 @@ def test_nobody_else_can_read_or_change_a_grading(grading, client_of, role):
     for address in addresses(grading):
         if grading.code in address:
             statuses = {client.get(address).status_code, client.post(address).status_code}
-            assert statuses == {404, 405}, address
+            assert statuses - {405} == {404}, address
 
 
 def test_documentation_runs_nothing_and_loads_nothing(grading, client_of):

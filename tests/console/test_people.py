@@ -85,17 +85,7 @@ def test_removing_a_grader_keeps_their_work(as_lead, study):
     assert study.history.last().before == "grader"
 
 
-def test_a_lead_who_takes_the_grader_role_is_told_that_it_is_not_blind(as_lead, lead):
-    assert "not blind" in as_lead.get(PEOPLE).text
+def test_a_lead_who_takes_the_grader_role_is_told_of_the_seal(as_lead, lead):
+    assert "you are sealed" in as_lead.get(PEOPLE).text
     as_lead.post(reverse("grade-too", args=["retro"]))
     assert {each.role for each in lead.memberships.all()} == {"lead", "grader"}
-
-
-def test_a_role_that_shows_configurations_unblinds_open_gradings_there(as_lead, study):
-    grader = make_person("grader-a", study, "grader")
-    make_submitted(make_run(study, "done"), grader=grader)
-    make_submitted(make_run(study, "open"), grader=grader, state="open")
-    make_submitted(make_run(make_study("other"), "elsewhere"), grader=grader, state="open")
-    invite(as_lead, "grader-a", "exporter")
-    assert [each.run.name for each in grader.gradings.filter(blind=False)] == ["open"]
-    assert study.history.filter(action="unblinded").count() == 1

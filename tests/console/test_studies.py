@@ -13,7 +13,7 @@ from grading.exchange.rubrics import rubric_from_file
 from tests.support.factories import make_person, make_run, make_study, make_submitted
 
 BUILT_IN = rubric.built_in("retro-board")
-SETTINGS = {"name": "Retro", "graders_per_run": 1, "route": "recorded"}
+SETTINGS = {"name": "Retro", "route": "recorded"}
 
 
 def upload(text):
@@ -102,7 +102,8 @@ def test_any_wording_survives_the_rubric_file(text):
 
 def test_only_changed_settings_go_into_the_history(as_lead, study):
     for _ in range(2):
-        as_lead.post("/studies/retro/settings/", {**SETTINGS, "graders_per_run": 2})
+        fields = {"graders_per_run": 2, "double_percent": 0, "claim_hours": 24}
+        as_lead.post("/studies/retro/settings/grading/", {**fields, "second_graders_correct": "on"})
     entry = study.history.get()
     assert (entry.before, entry.after) == ({"graders_per_run": 1}, {"graders_per_run": 2})
     assert Study.objects.get().graders_per_run == 2

@@ -51,12 +51,6 @@ def test_unfinished_work_comes_first_unless_it_waits_for_a_correction(study, wor
     assert claims.next_grading(study, grader).run.name == "another"
 
 
-def test_a_grading_by_someone_who_can_see_configurations_is_not_blind(study, work):
-    make_run(study, "another", files=APP)
-    lead = make_person("lead", study, "lead", "grader")
-    assert (work.grading.blind, claims.next_grading(study, lead).blind) == (True, False)
-
-
 def test_the_prepared_launches_become_the_gradings_own(study, run):
     grader = make_person("grader", study, "grader")
     claims.prepare_next(study, grader)

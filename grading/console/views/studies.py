@@ -28,6 +28,8 @@ def home(request: SignedInRequest) -> HttpResponse:
 def study_start(request: SignedInRequest, study: Study) -> HttpResponse:
     if request.standing.allows(Need.CONFIGURATION):
         return redirect("runs", study.slug)
+    if request.standing.sealed and not request.standing.allows(Need.GRADE):
+        return redirect("seal", study.slug)
     return redirect("my-gradings" if request.standing.allows(Need.GRADE) else "export", study.slug)
 
 

@@ -66,6 +66,10 @@ function offer(field, none, choices) {
   field.querySelector("select").replaceChildren(new Option(none, ""), ...options);
 }
 
+export function askForText(name, text, save) {
+  show(`${name}-composer`, "", { text, save: (fields) => save(fields.get("text")) });
+}
+
 export function notJudged() {
   showVerdict("not-judged-composer", "not-judged");
 }

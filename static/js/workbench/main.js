@@ -6,10 +6,10 @@ import * as log from "./log.js";
 import * as notes from "./notes.js";
 import * as rubric from "./rubric.js";
 import * as stage from "./stage.js";
-import { heading, inTurn, onState, refresh, writeOrTell } from "./sync.js";
+import { heading, inTurn, onState, refresh, write, writeOrTell } from "./sync.js";
 
 const { code } = document.body.dataset;
-const locked = "submitted" in heading();
+const locked = "locked" in heading();
 const numberOf = (element) => element.closest(".correction").dataset.number;
 const asks = (fact) => fact in rubric.factsOf(rubric.current);
 const onCriterion = (command) => () => rubric.criteria.includes(rubric.current) && command();
@@ -50,13 +50,22 @@ const changing = {
   send: async () => {
     if ((await writeOrTell("send")) && "recorded" in heading()) stage.showTab("corrections");
   },
-  submit,
+  submit: () => finish("submit").then((refusal) => refusal && toast(refusal)),
+  "pass-on": () => composers.askForText("pass-on", "", (text) => finish("pass-on", { text })),
+  "could-tell": () =>
+    composers.askForText("could-tell", heading().couldTell, (text) =>
+      write("could-tell", () => ({ text })),
+    ),
   // What the step is depends on the marks that are still on their way.
   step: () => inTurn(() => document.querySelector("#step[data-command]")?.click()),
   ...stage.commands,
 };
 
-const commands = locked ? reading : { ...reading, ...changing };
+const withoutCorrections = "firstDeliveryOnly" in heading() && {
+  correct: changing.broken,
+  "after-one-correction": () => toast("This grading judges the first delivery only. Press 3 or 1."),
+};
+const commands = locked ? reading : { ...reading, ...changing, ...withoutCorrections };
 
 const KEYS = {
   3: "first-try",
@@ -81,12 +90,15 @@ const KEYS = {
   "?": "help",
 };
 
-async function submit() {
-  if (submitting) return;
+// Ends the grading and opens the next run, or resolves to the reason why not.
+async function finish(action, fields = {}) {
+  if (submitting) return "";
   submitting = true;
   notes.saveAll();
-  if (await writeOrTell("submit")) document.getElementById("next-form").submit();
-  else submitting = false;
+  const refusal = await write(action, () => fields);
+  if (refusal) submitting = false;
+  else document.getElementById("next-form").submit();
+  return refusal;
 }
 
 document.addEventListener("click", (event) => {
@@ -132,7 +144,7 @@ document.addEventListener("keydown", (event) => {
 let round = heading().round;
 let revision = heading().revision;
 onState(() => {
-  if ("submitted" in heading() !== locked && !submitting) return location.reload();
+  if ("locked" in heading() !== locked && !submitting) return location.reload();
   if (heading().revision !== revision) {
     revision = heading().revision;
     toast(`Revision ${revision} has arrived. Check what failed, and recheck what passed.`, "success");
