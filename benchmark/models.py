@@ -4,4 +4,5 @@ import benchmark.artifacts.models
 import benchmark.jobs.models
 import benchmark.sandbox.models
 import benchmark.studies.models
+import benchmark.studies.plans.models
 import benchmark.transcripts.models  # noqa: F401

@@ -7,4 +7,6 @@ class GradingConfig(AppConfig):
     name = "grading"
 
     def ready(self) -> None:
+        import_module("grading.blinding.scan")
+        import_module("grading.console.plan_jobs")
         import_module("grading.scoring.tasks")  # Registers its job handlers.

@@ -37,14 +37,14 @@ def enqueue(name: str, /, *, key: str = "", priority: int = 0, **arguments: Any)
     return job
 
 
-def claim(lane: str) -> Job | None:
+def claim(lane: str, key_prefix: str = "") -> Job | None:
     """Takes the lane's most urgent job, by an update that only one claimant can win."""
     now = timezone.now()
     busy_keys = Job.objects.filter(state=Job.State.RUNNING).values("key")
     free = Job.objects.filter(state=Job.State.QUEUED, lane=lane, due_at__lte=now).exclude(
         key__in=busy_keys
     )
-    for job in free.order_by("-priority", "id")[:5]:
+    for job in free.filter(key__startswith=key_prefix).order_by("-priority", "id")[:5]:
         job.state, job.holder, job.leased_until = Job.State.RUNNING, this_process(), now + LEASE
         if free.filter(pk=job.pk).update(
             state=job.state, holder=job.holder, leased_until=job.leased_until
@@ -83,7 +83,7 @@ def fail(job: Job, error: Exception) -> None:
 def recover() -> None:
     """Queues again what a lost process held. Being interrupted is not a job's failure."""
     for job in Job.objects.filter(state=Job.State.RUNNING):
-        if _has_ended(job.holder) or (job.leased_until and job.leased_until < timezone.now()):
+        if has_ended(job.holder) or (job.leased_until and job.leased_until < timezone.now()):
             _still_held(job).filter(leased_until=job.leased_until).update(state=Job.State.QUEUED)
 
 
@@ -96,7 +96,7 @@ def _name_of(process: psutil.Process) -> str:
     return f"{socket.gethostname()} {process.pid} {process.create_time():.0f}"
 
 
-def _has_ended(holder: str) -> bool:
+def has_ended(holder: str) -> bool:
     """Known only on the holder's own machine; from elsewhere, its lease has to run out."""
     host, pid, started = holder.rsplit(" ", 2)
     if host != socket.gethostname():

@@ -260,7 +260,7 @@ class Migration(migrations.Migration):
                 ('name', models.CharField(max_length=200)),
                 ('description', models.TextField(blank=True)),
                 ('simulated', models.BooleanField(default=False)),
-                ('route', models.CharField(choices=[('recorded', 'Recorded'), ('automatic', 'Automatic')], default='recorded', max_length=20)),
+                ('route', models.CharField(choices=[('recorded', 'Recorded'), ('relay', 'Relay'), ('automatic', 'Automatic')], default='recorded', max_length=20)),
                 ('graders_per_run', models.PositiveSmallIntegerField(default=1)),
                 ('double_percent', models.PositiveSmallIntegerField(default=0)),
                 ('second_graders_correct', models.BooleanField(default=True)),

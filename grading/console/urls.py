@@ -1,10 +1,22 @@
 from django.urls import URLPattern, URLResolver, include, path
 
-from grading.console.views import files, launches, people, revisions, runs, studies
+from grading.console.views import (
+    assignment,
+    files,
+    launches,
+    people,
+    plans,
+    revisions,
+    runs,
+    studies,
+)
 
 of_a_run = [
     path("", runs.run, name="run"),
     path("gradings/<int:grading_id>/reopen/", runs.reopen, name="reopen-grading"),
+    path("gradings/<int:grading_id>/calibrate/", assignment.calibrate, name="calibrate"),
+    path("stop-calibrating/", assignment.stop_calibrating, name="stop-calibrating"),
+    path("as-a-grader/", assignment.preview, name="preview-as-grader"),
     path("revisions/<int:revision_id>/", revisions.revision, name="revision"),
     path("revisions/<int:revision_id>/start/", revisions.start, name="start-revision"),
     path("revisions/<int:revision_id>/log/<slug:mode>/", revisions.smoke_log, name="smoke-log"),
@@ -26,9 +38,17 @@ of_a_study: list[URLPattern | URLResolver] = [
         launches.withdraw,
         name="withdraw-accommodation",
     ),
+    path("plans/", plans.plans, name="plans"),
+    path("plans/new/", plans.write, name="new-plan"),
+    path("plans/<int:plan_id>/", plans.plan, name="plan"),
+    path("plans/<int:plan_id>/edit/", plans.write, name="edit-plan"),
+    path("plans/<int:plan_id>/start/", plans.start, name="start-plan"),
+    path("plans/<int:plan_id>/pause/", plans.pause, name="pause-plan"),
+    path("plans/<int:plan_id>/delete/", plans.delete, name="delete-plan"),
     path("rubric/", studies.rubric, name="rubric"),
     path("rubric/<str:key>.toml", studies.download_rubric, name="download-rubric"),
     path("settings/", studies.study_settings, name="study-settings"),
+    path("settings/grading/", assignment.settings, name="assignment"),
     path("people/", people.people, name="people"),
     path("people/grade-too/", people.grade_too, name="grade-too"),
     path("people/<int:person_id>/link/", people.new_link, name="new-link"),

@@ -71,10 +71,11 @@ class Migration(migrations.Migration):
                 ('number', models.PositiveIntegerField()),
                 ('message', models.TextField()),
                 ('state', models.CharField(choices=[('draft', 'Draft'), ('queued', 'Queued'), ('sent', 'Sent'), ('answered', 'Answered'), ('withdrawn', 'Withdrawn')], default='draft', max_length=20)),
-                ('route', models.CharField(blank=True, choices=[('recorded', 'Recorded'), ('automatic', 'Automatic')], max_length=20)),
+                ('route', models.CharField(blank=True, choices=[('recorded', 'Recorded'), ('relay', 'Relay'), ('automatic', 'Automatic')], max_length=20)),
                 ('round', models.PositiveIntegerField(blank=True, null=True)),
                 ('reply', models.TextField(blank=True)),
                 ('fault', models.TextField(blank=True)),
+                ('taken_up_by', models.CharField(blank=True, max_length=150)),
                 ('version', models.PositiveIntegerField(default=0)),
                 ('created_at', models.DateTimeField(default=django.utils.timezone.now)),
                 ('queued_at', models.DateTimeField(blank=True, null=True)),
@@ -138,10 +139,26 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name='Decision',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('outcome', models.CharField(choices=[('first-try', 'First try'), ('after-one-correction', 'After one correction'), ('broken', 'Broken'), ('not-judged', 'Not judged')], max_length=30)),
+                ('blocked', models.BooleanField(default=False)),
+                ('among', models.JSONField()),
+                ('blind', models.BooleanField()),
+                ('reason', models.TextField(blank=True)),
+                ('at', models.DateTimeField(default=django.utils.timezone.now)),
+                ('adjudicator', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='decisions', to=settings.AUTH_USER_MODEL)),
+                ('criterion', models.ForeignKey(on_delete=django.db.models.deletion.RESTRICT, related_name='decisions', to='benchmark.criterion')),
+                ('run', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='decisions', to='benchmark.run')),
+                ('mark', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='+', to='grading.mark')),
+            ],
+        ),
+        migrations.CreateModel(
             name='Membership',
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('role', models.CharField(choices=[('lead', 'Lead'), ('grader', 'Grader'), ('exporter', 'Exporter')], max_length=20)),
+                ('role', models.CharField(choices=[('lead', 'Lead'), ('grader', 'Grader'), ('adjudicator', 'Adjudicator'), ('exporter', 'Exporter')], max_length=20)),
                 ('created_at', models.DateTimeField(auto_now_add=True)),
                 ('person', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='memberships', to=settings.AUTH_USER_MODEL)),
                 ('study', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='memberships', to='benchmark.study')),
@@ -238,6 +255,21 @@ class Migration(migrations.Migration):
                 ('session', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='+', to='sessions.session')),
             ],
         ),
+        migrations.CreateModel(
+            name='Adjudication',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('code', models.CharField(default=grading.scoring.models.new_code, max_length=20, unique=True)),
+                ('owner_key', models.CharField(default=grading.scoring.models.new_owner_key, max_length=64, unique=True)),
+                ('opened_at', models.DateTimeField(blank=True, null=True)),
+                ('adjudicator', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='adjudications', to=settings.AUTH_USER_MODEL)),
+                ('revision', models.ForeignKey(blank=True, null=True, on_delete=django.db.models.deletion.RESTRICT, related_name='+', to='benchmark.revision')),
+                ('run', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='adjudications', to='benchmark.run')),
+            ],
+            options={
+                'constraints': [models.UniqueConstraint(fields=('run', 'adjudicator'), name='one_adjudication')],
+            },
+        ),
         migrations.AddIndex(
             model_name='grading',
             index=models.Index(fields=['grader', 'study', 'state'], name='gradings_of_grader'),
@@ -257,6 +289,10 @@ class Migration(migrations.Migration):
         migrations.AddConstraint(
             model_name='mark',
             constraint=models.UniqueConstraint(fields=('grading', 'criterion'), name='one_mark'),
+        ),
+        migrations.AddConstraint(
+            model_name='decision',
+            constraint=models.UniqueConstraint(fields=('run', 'criterion'), name='one_decision'),
         ),
         migrations.AddConstraint(
             model_name='membership',

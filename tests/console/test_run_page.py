@@ -10,7 +10,9 @@ from benchmark.artifacts import blobs, store
 from benchmark.sandbox.accommodations import grant_port
 from benchmark.sandbox.actions import smoke_test
 from benchmark.sandbox.models import SmokeTest
+from benchmark.studies.plans.reading import EXAMPLE
 from grading.console import urls
+from grading.console.plan_actions import create_plan
 from grading.scoring import history
 from tests.support.factories import make_person, make_run, make_study, make_submitted
 
@@ -121,6 +123,7 @@ def test_every_page_of_a_study_is_for_its_own_leads(as_lead, client_of, study, s
     values |= {"transcript_id": story.transcript.pk, "screenshot_id": story.screenshot.pk}
     values |= {"person_id": story.grader.pk, "key": "retro-board", "mode": "container"}
     values["accommodation_id"] = grant_port(story.run, 3001, reason="Its README", by="lead").pk
+    values["plan_id"] = create_plan(study, EXAMPLE.read_bytes(), "plan", actor=None)[0].pk
     smoke_test(story.revision)
     routes = [(each, {"run_id"}) for each in urls.of_a_run]
     routes += [
@@ -139,6 +142,10 @@ def test_every_page_of_a_study_is_for_its_own_leads(as_lead, client_of, study, s
     for route, needed in routes:
         for client in clients:
             assert statuses(client, route, needed, "retro") == {404}, route
-        if needed or "person_id" in route.pattern.converters:
+        if (
+            needed
+            or "plan_id" in route.pattern.converters
+            or "person_id" in route.pattern.converters
+        ):
             assert statuses(clients[-1], route, needed, "other") - {405} == {404}, route
         assert statuses(as_lead, route, needed, "retro") & {200, 302}, route

@@ -1,0 +1,183 @@
+"""What a plan's page and the `plan` command show."""
+
+import json
+import math
+from collections import Counter
+from dataclasses import dataclass
+from functools import cached_property
+
+from django.template.defaultfilters import pluralize
+
+from benchmark.inputs import BadInput
+from benchmark.stats.power import Detectable, detectable_difference
+from benchmark.studies.actions import level_key
+from benchmark.studies.models import Study
+from benchmark.studies.plans.costs import Basis, Estimate, Estimator, dollars, ledger_of
+from benchmark.studies.plans.design import FULL_FACTORIAL, Definition, FactorSpec, in_words
+from benchmark.studies.plans.models import Cell, Plan, PlannedRun
+from grading.reports.results import RunResult, run_results
+
+# With nothing known, the rate at which outcomes vary most.
+DEFAULT_RATE = 0.5
+
+
+def plans_named(study: Study, name: str | None) -> list[Plan]:
+    """With no name, all of them."""
+    plans = list(study.plans.all())
+    named = [plan for plan in plans if name is None or plan.name == name.lower()]
+    if name is not None and not named:
+        known = ", ".join(plan.name for plan in plans)
+        cure = f"Choose from: {known}." if known else "Save one with `firsttry plan`."
+        raise BadInput(f"The study '{study.slug}' has no plan '{name}'. {cure}")
+    return named
+
+
+@dataclass(frozen=True)
+class CellRow:
+    cell: Cell
+    estimate: Estimate
+    delivered: int
+
+    @property
+    def settings(self) -> list[tuple[str, str]]:
+        return [
+            (name, value if isinstance(value, str) else json.dumps(value, ensure_ascii=False))
+            for name, value in self.cell.settings.items()
+        ]
+
+    @property
+    def likely_cost(self) -> str:
+        return dollars(self.estimate.mean)
+
+    @property
+    def basis(self) -> str:
+        runs = f"{self.estimate.runs:,} run{pluralize(self.estimate.runs)}"
+        words = {
+            Basis.SAME_CONFIGURATION: f"mean of {runs} of this configuration",
+            Basis.SAME_LEVELS: f"mean of {runs} with these levels",
+            Basis.STUDY: f"mean of the study's {runs}; none has these levels",
+            Basis.UNKNOWN: "no earlier run has a cost",
+        }[self.estimate.basis]
+        return f"{words}, corrections included" if self.estimate.with_corrections else words
+
+
+@dataclass(frozen=True)
+class PowerRow:
+    factor: str
+    baseline: str
+    runs_per_level: int
+    rate: float
+    rate_from: str  # plan, level, task or default.
+    earlier_runs: int
+    detectable: Detectable
+
+    @property
+    def assumption(self) -> str:
+        runs = f"{self.earlier_runs:,} earlier run{pluralize(self.earlier_runs)}"
+        return (
+            f"{self.rate:.0%}, "
+            + {
+                "plan": "as the plan states",
+                "level": f"from {runs} with {self.factor}={self.baseline}",
+                "task": f"from {runs} of the task",
+                "default": "assumed, as no earlier run is graded",
+            }[self.rate_from]
+        )
+
+    @property
+    def in_words(self) -> str:
+        ways = self.detectable._asdict().items()
+        found = [
+            f"a {way} of {math.ceil(size * 100 - 1e-3)} points"
+            for way, size in ways
+            if size is not None
+        ]
+        return " or ".join(found) or "none, however large"
+
+
+class Overview:
+    def __init__(self, plan: Plan) -> None:
+        self.plan = plan
+        self.definition = Definition.from_stored(plan.definition)
+        self.ledger = ledger_of(plan)
+        self.order = list(plan.planned_runs.select_related("run").prefetch_related("cell"))
+        self.tally = Counter(planned.state for planned in self.order)
+        self.delivered = self.tally[PlannedRun.State.DELIVERED]
+        self.faulty = self.tally[PlannedRun.State.FAULT]
+
+    @property
+    def shape(self) -> str:
+        cells, replicates = self.definition.cell_count, self.definition.replicates
+        full = self.definition.design == FULL_FACTORIAL
+        return (
+            f"{'Full factorial' if full else 'One factor at a time'}: "
+            f"{cells:,} cell{pluralize(cells)}, {replicates:,} replicate{pluralize(replicates)}"
+        )
+
+    @cached_property
+    def cells(self) -> list[CellRow]:
+        estimator = Estimator(self.plan)
+        delivered = Counter(planned.cell_id for planned in self.order if planned.run_id)
+        return [
+            CellRow(cell, estimator.of(cell), delivered[cell.pk]) for cell in self.plan.cells.all()
+        ]
+
+    @property
+    def likely_cost(self) -> float | None:
+        """Of the first deliveries still to come."""
+        total = 0.0
+        for row in self.cells:
+            if to_come := self.definition.replicates - row.delivered:
+                if row.estimate.mean is None:
+                    return None
+                total += to_come * row.estimate.mean
+        return total
+
+    @cached_property
+    def power(self) -> list[PowerRow]:
+        # The plan's own runs stay out: power worked out from the result says nothing new.
+        others = self.plan.task.runs.exclude(planned__plan=self.plan)
+        earlier = [each for each in run_results(self.plan.study, others) if not each.left_out]
+        compared = [factor for factor in self.definition.factors if len(factor.levels) > 1]
+        return [self._power_of(factor, earlier) for factor in compared]
+
+    def _power_of(self, factor: FactorSpec, earlier: list[RunResult]) -> PowerRow:
+        baseline = factor.levels[0].name
+        at_baseline = [
+            run
+            for run in earlier
+            if level_key(run.levels.get(factor.name, "")) == level_key(baseline)
+        ]
+        rate, rate_from, used = DEFAULT_RATE, "default", []
+        if self.definition.baseline_rate is not None:
+            rate, rate_from = self.definition.baseline_rate, "plan"
+        elif earlier:
+            used, rate_from = at_baseline or earlier, "level" if at_baseline else "task"
+            rate = sum(bool(run.first_try_perfect) for run in used) / len(used)
+        runs = self.definition.runs_per_level(factor)
+        detectable = detectable_difference(runs, runs, rate)
+        return PowerRow(factor.name, baseline, runs, rate, rate_from, len(used), detectable)
+
+    @property
+    def warnings(self) -> list[str]:
+        found = [
+            f"With {row.runs_per_level} run{pluralize(row.runs_per_level)} per level, no effect of "
+            f"'{row.factor}' is likely to show. Add replicates."
+            for row in self.power
+            if row.detectable.smallest is None
+        ]
+        seen: dict[str, Cell] = {}
+        for row in self.cells:
+            cell = row.cell
+            key = repr((cell.agent, sorted(cell.settings.items()), cell.prompt))
+            if (twin := seen.setdefault(key, cell)) != cell:
+                both = f"({in_words(twin.levels)}) and ({in_words(cell.levels)})"
+                return [*found, f"The cells {both} give the agent the same settings and prompt."]
+        return found
+
+    @property
+    def spent(self) -> str:
+        ledger, unknown = self.ledger, self.ledger.unknown_attempts
+        if unknown and not ledger.known:
+            return "unknown"
+        return f"{'at least ' if unknown else ''}{dollars(ledger.known)}"
