@@ -7,4 +7,5 @@ class BenchmarkConfig(AppConfig):
     name = "benchmark"
 
     def ready(self) -> None:
-        import_module("benchmark.sandbox.tasks")  # Registers its job handlers.
+        import_module("benchmark.sandbox.tasks")  # Each registers its job handlers.
+        import_module("benchmark.agents.tasks")

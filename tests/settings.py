@@ -6,7 +6,7 @@ import shutil
 import tempfile
 
 for _name in [name for name in os.environ if name.startswith("FIRSTTRY_")]:
-    if _name != "FIRSTTRY_BUILD_NETWORK":
+    if _name not in ("FIRSTTRY_BUILD_NETWORK", "FIRSTTRY_AGENT_IMAGE"):
         del os.environ[_name]
 os.environ["FIRSTTRY_HOME"] = tempfile.mkdtemp(prefix="firsttry-tests-")
 atexit.register(shutil.rmtree, os.environ["FIRSTTRY_HOME"], ignore_errors=True)

@@ -1,18 +1,30 @@
-"""What an agent adapter is asked, and what it answers."""
+"""What an agent is asked, and what it answers."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol
 
-from django.conf import settings
-from django.utils.module_loading import import_string
-
 from benchmark.studies.spend import Spend
 
 
 class AgentFault(Exception):
-    """The agent could not be asked. That is never held against the run."""
+    """The agent could not be asked. That is never held against the run.
+
+    The message is for leads only. `spend` is what the attempt used up, where that is known.
+    """
+
+    def __init__(self, message: str, spend: Spend | None = None) -> None:
+        super().__init__(message)
+        self.spend = spend
+
+
+class LastingFault(AgentFault):
+    """Asking again would end the same way, or spend as much again."""
+
+
+class OverLimit(LastingFault):
+    """The agent was stopped at its limit on time or spend."""
 
 
 @dataclass(frozen=True)
@@ -30,11 +42,6 @@ class Reply:
 
 
 class Agent(Protocol):
+    """Our own code, such as the demo's, which needs no container. The AGENTS setting names it."""
+
     def correct(self, request: Request) -> Reply: ...
-
-
-def agent_named(name: str) -> Agent:
-    if name not in settings.AGENTS:
-        raise AgentFault(f"There is no adapter for the agent '{name}'.")
-    agent: Agent = import_string(settings.AGENTS[name])()
-    return agent

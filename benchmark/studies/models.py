@@ -20,6 +20,7 @@ class Route(models.TextChoices):
     """How a correction reaches the agent."""
 
     RECORDED = "recorded", "Recorded"
+    RELAY = "relay", "Relay"
     AUTOMATIC = "automatic", "Automatic"
 
 

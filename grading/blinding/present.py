@@ -1,5 +1,6 @@
 """Copies what a grader may see of a grading into the allow-listed types."""
 
+import hashlib
 from collections.abc import Callable
 from functools import cache
 
@@ -59,12 +60,20 @@ def present(grading: Grading) -> BlindGrading:
         ],
         corrections=[_correction(grading, each, masker) for each in progress.corrections],
         launches=[_launch(each, masker) for each in launches.current(grading)],
+        rubric_version=_rubric_version(progress),
+        reopened=bool(grading.reopened_for),
         marked=sum(bool(mark.outcome) for mark in progress.marks.values()),
         drafts=len(progress.in_state(State.DRAFT)),
         waiting=bool(progress.in_state(State.SENT)),
         why_not_send=progress.why_not_send(),
         why_not_submit=progress.why_not_submit(),
     )
+
+
+def _rubric_version(progress: Progress) -> str:
+    criteria = (mark.criterion for mark in progress.marks.values())
+    shown = [(c.key, c.title, c.steps, c.passing, c.failing) for c in criteria]
+    return hashlib.sha256(repr((shown, progress.grading.reopened_for)).encode()).hexdigest()[:12]
 
 
 def _criterion(
@@ -90,6 +99,7 @@ def _criterion(
         reason=mark.reason,
         note=mark.note,
         screenshots=[(each.pk, each.blob) for each in screenshots if each.mark_id == mark.pk],
+        locked=progress.is_locked(criterion.key),
         needs_attention=progress.awaits_check(mark)
         or (unjudged and criterion.key not in progress.behind_a_failure()),
         invites_recheck=progress.invites_recheck(mark),
@@ -103,7 +113,8 @@ def _criterion(
 
 def _remark(progress: Progress, mark: Mark, pending: list[Correction]) -> str:
     if blocker := progress.blocker(mark):
-        return f"Blocked by {blocker.criterion.key}"
+        retired = ", which is retired" if blocker.criterion.retired_at else ""
+        return f"Blocked by {blocker.criterion.key}{retired}"
     if pending:
         return "Correction drafted" if pending[0].state == State.DRAFT else "Correction on its way"
     if progress.awaits_check(mark):

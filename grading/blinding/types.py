@@ -25,6 +25,7 @@ class BlindCriterion:
     reason: str
     note: str
     screenshots: list[tuple[int, str]]  # Each one's number and digest.
+    locked: bool  # The grading was reopened for other criteria.
     needs_attention: bool
     invites_recheck: bool
     can_block: bool
@@ -88,6 +89,8 @@ class BlindGrading:
     ratings: list[BlindRating]
     corrections: list[BlindCorrection]
     launches: list[BlindLaunch]
+    rubric_version: str  # An open page that has another must load again.
+    reopened: bool  # For added criteria only.
     marked: int
     drafts: int
     waiting: bool

@@ -5,6 +5,7 @@ from typing import Any
 from django.core.exceptions import ValidationError
 from django.db import transaction
 
+from benchmark.agents.resuming import why_not_resumable, with_first_transcripts
 from benchmark.inputs import BadInput
 from benchmark.jobs.notices import announce, study_topic
 from benchmark.studies import actions as studies
@@ -49,7 +50,9 @@ def add_task(study: Study, rubric: Rubric, *, actor: Person | None) -> Task:
 def may_be_automatic(study: Study) -> bool:
     """Whether there is an agent to resume for every run that can be launched."""
     delivered = study.runs.filter(revisions__number=0)
-    return delivered.exists() and not delivered.filter(agent="").exists()
+    if not delivered.exists() or delivered.filter(agent="").exists():
+        return False
+    return not any(map(why_not_resumable, with_first_transcripts(delivered)))
 
 
 @transaction.atomic
@@ -57,7 +60,10 @@ def change_settings(study: Study, *, actor: Person | None, **values: Any) -> Non
     study.refresh_from_db()
     after = {name: value for name, value in values.items() if getattr(study, name) != value}
     if after.get("route") == Route.AUTOMATIC and not may_be_automatic(study):
-        raise BadInput("The automatic route needs an agent for every run that has an artifact.")
+        raise BadInput(
+            "The automatic route needs an agent for every run that has an artifact, "
+            "and the agent's own session file."
+        )
     if after:
         before = {name: getattr(study, name) for name in after}
         Study.objects.filter(pk=study.pk).update(**after)

@@ -11,7 +11,7 @@ from benchmark.artifacts.models import Artifact
 from benchmark.jobs import notices, queue
 from benchmark.studies.models import Route, Usage
 from benchmark.studies.spend import Spend
-from grading.scoring import history, launches, marks
+from grading.scoring import costs, history, launches, marks
 from grading.scoring.gradings import announce, changing, grader_topic
 from grading.scoring.models import Correction, Grading
 from grading.scoring.refusals import Refused, Stale, typed
@@ -28,11 +28,13 @@ class Answer:
     transcripts: Sequence[StoredFile] = ()
     reply: str = ""
     spend: Spend | None = None
+    metered: Spend | None = None  # For where the transcripts cannot tell what it cost.
 
 
 def route_of(grading: Grading) -> str:
-    """A run that no adapter can resume is corrected by hand, whatever the study's route."""
-    return grading.study.route if grading.run.agent else Route.RECORDED
+    """A lead stands in for a missing agent, so that to the grader all runs look alike."""
+    route = grading.study.route
+    return Route.RELAY if route == Route.AUTOMATIC and not grading.run.agent else route
 
 
 def write(
@@ -47,6 +49,8 @@ def _write(
     progress: Progress, number: int, message: str, keys: Sequence[str], version: int
 ) -> Correction:
     grading = progress.grading
+    if grading.first_delivery_only:
+        raise Refused("This grading judges the first delivery only, so it sends no corrections.")
     if not (message := typed(message).strip()):
         raise Refused("Write the message first.")
     named = [progress.mark(key) for key in keys]
@@ -69,9 +73,10 @@ def _write(
 
 
 def can_withdraw(correction: Correction) -> bool:
-    # On the recorded route, only the grader knows whether it was really sent.
-    unsure = correction.state == State.SENT and correction.route == Route.RECORDED
-    return unsure or correction.state in (State.DRAFT, State.QUEUED)
+    if correction.state == State.SENT:
+        # On the recorded route, only the grader knows whether it was really sent.
+        return correction.route != Route.AUTOMATIC and not correction.taken_up_by
+    return correction.state in (State.DRAFT, State.QUEUED)
 
 
 def withdraw(grading: Grading, number: int) -> None:
@@ -91,7 +96,7 @@ def send(grading: Grading) -> None:
         if problem := progress.why_not_send():
             raise Refused(problem)
         for draft in drafts:
-            draft.queued_at, draft.fault = timezone.now(), ""
+            draft.queued_at = timezone.now()
             _move(draft, State.QUEUED)
         _send_next(progress)
 
@@ -110,33 +115,38 @@ def _dispatch(progress: Progress, correction: Correction) -> None:
     correction.sent_at = timezone.now()
     _move(correction, State.SENT)
     if correction.route == Route.AUTOMATIC:
-        queue.enqueue("scoring.ask_agent", correction_id=correction.pk)
+        ask_agent_later(correction)
+
+
+def ask_agent_later(correction: Correction) -> None:
+    queue.enqueue("scoring.ask_agent", correction_id=correction.pk)
+
+
+def is_awaited(correction: Correction, route: str) -> bool:
+    return correction.state == State.SENT and correction.route == route
 
 
 def take_answer(correction: Correction, answer: Answer) -> None:
     """The agent's own answer. One that comes twice, or late, is dropped."""
     with changing(correction.grading) as progress:
         correction = progress.correction(correction.number)
-        if correction.state == State.SENT:
-            _close(progress, correction, answer)
-            grading = progress.grading
-            notices.announce(grader_topic(grading.grader_id), f"answered {grading.code}")
+        if is_awaited(correction, Route.AUTOMATIC):
+            close_and_tell(progress, correction, answer)
 
 
-def take_back(correction: Correction, fault: str) -> None:
-    """It never reached the agent, so it is a draft again and uses up nothing."""
-    with changing(correction.grading) as progress:
-        correction = progress.correction(correction.number)
-        if correction.state == State.SENT:
-            correction.fault, correction.sent_at = fault, None
-            _move(correction, State.DRAFT)
-            _send_next(progress)
+def close_and_tell(progress: Progress, correction: Correction, answer: Answer) -> None:
+    _close(progress, correction, answer)
+    grading = progress.grading
+    notices.announce(grader_topic(grading.grader_id), f"answered {grading.code}")
 
 
 def can_attach_artifact(grading: Grading, correction: Correction) -> bool:
     """A result applies only to the revision that it was asked of."""
     latest = correction.state == State.SENT or correction.round == grading.round
-    return latest and correction.result is None and correction.asked_of_id == grading.revision_id
+    fits = latest and correction.result is None and correction.asked_of_id == grading.revision_id
+    # After a change of route, the agent may be at work on this same revision.
+    in_other_hands = grading.corrections.filter(state=State.SENT).exclude(route=Route.RECORDED)
+    return fits and not in_other_hands.exists()
 
 
 def attach(grading: Grading, number: int, answer: Answer) -> None:
@@ -217,8 +227,10 @@ def _keep(progress: Progress, correction: Correction, answer: Answer) -> None:
             run=run, owner=grading.owner_key, blob=file.blob, defaults=asdict(file)
         )
         kept.setdefault("transcripts", []).append(file.blob)
-    if answer.spend:
-        correction.usage = run.usages.create(scope=Usage.Scope.CORRECTION, **asdict(answer.spend))
+    if answer.transcripts and not answer.spend:
+        costs.record_usage(correction)
+    if spend := answer.spend or (None if correction.usage else answer.metered):
+        correction.usage = run.usages.create(scope=Usage.Scope.CORRECTION, **asdict(spend))
     correction.reply = answer.reply or correction.reply
     correction.save()
     if kept:
@@ -229,7 +241,7 @@ def _move(correction: Correction, state: str) -> None:
     before, correction.state = correction.state, state
     correction.version += 1
     correction.save()
-    from_the_agent = before == State.SENT and correction.route == Route.AUTOMATIC
+    from_the_agent = state == State.ANSWERED and correction.route != Route.RECORDED
     _log(correction, "moved a correction", before=before, after=state, by_grader=not from_the_agent)
 
 

@@ -197,6 +197,7 @@ class Correction(models.Model):
     usage = models.OneToOneField(Usage, models.SET_NULL, null=True, blank=True, related_name="+")
     reply = models.TextField(blank=True)  # For leads only, like the fault.
     fault = models.TextField(blank=True)  # Why it last failed to reach the agent.
+    taken_up_by = models.CharField(max_length=150, blank=True)  # The lead who relays it.
     version = models.PositiveIntegerField(default=0)
     created_at = models.DateTimeField(default=timezone.now)
     queued_at = models.DateTimeField(null=True, blank=True)

@@ -1,40 +1,57 @@
 """The automatic route: a job carries the message to the agent."""
 
-from pathlib import Path
-from tempfile import TemporaryDirectory
+from itertools import chain
 
-from benchmark.agents.base import Request, agent_named
-from benchmark.artifacts import blobs, store
-from benchmark.artifacts.intake import StoredFile, read_delivery
+from benchmark.agents import resuming, turns
+from benchmark.agents.base import AgentFault, LastingFault
+from benchmark.artifacts.intake import StoredFile
 from benchmark.jobs.registry import handler
-from grading.scoring import corrections
-from grading.scoring.models import Correction
+from benchmark.studies.models import Route
+from benchmark.transcripts.reading import read_files
+from grading.scoring import corrections, relaying
+from grading.scoring.models import Correction, Grading
 
 
-def _give_up(error: Exception, correction_id: int) -> None:
+def _hand_over(error: Exception, correction_id: int) -> None:
+    fault = str(error) or type(error).__name__
+    if isinstance(error, AgentFault) and error.spend and error.spend.cost:
+        fault += f"\nThe last try cost ${error.spend.cost:,.2f}, which is not counted for the run."
     if correction := _in_flight(correction_id):
-        corrections.take_back(correction, str(error) or type(error).__name__)
+        relaying.hand_over(correction, fault)
 
 
 def _in_flight(correction_id: int) -> Correction | None:
-    return Correction.objects.filter(pk=correction_id, state=Correction.State.SENT).first()
+    awaited = Correction.objects.filter(state=Correction.State.SENT, route=Route.AUTOMATIC)
+    return awaited.filter(pk=correction_id).first()
 
 
-@handler("scoring.ask_agent", lane="agent", gave_up=_give_up)
+def _conversation(grading: Grading) -> list[StoredFile]:
+    """Each grading goes on from its own last turn, and the first of them from the run's."""
+    answered = grading.corrections.exclude(round=None).order_by("-round")
+    own = (resuming.as_files(each.transcripts.all()) for each in answered)
+    run = grading.run
+    return resuming.latest_conversation(run.agent, chain(own, [resuming.first_conversation(run)]))
+
+
+@handler("scoring.ask_agent", lane="agent", gave_up=_hand_over)
 def ask_agent(correction_id: int) -> None:
     correction = _in_flight(correction_id)
-    if correction is None or correction.asked_of is None:
+    if correction is None:
         return
-    run = correction.grading.run
-    with TemporaryDirectory(prefix="firsttry-agent-") as folder:
-        workspace = Path(folder)
-        store.check_out(correction.asked_of.artifact, workspace)
-        request = Request(workspace, correction.message, run.agent_settings)
-        reply = agent_named(run.agent).correct(request)
-        delivery = read_delivery(workspace)
-    transcripts = list(delivery.transcripts)
-    if reply.transcript is not None:
-        name = f"correction-{correction.number}.json"
-        transcripts.append(StoredFile(name, blobs.put(reply.transcript), len(reply.transcript)))
-    answer = corrections.Answer(delivery.artifact, transcripts, reply.text, reply.spend)
+    grading, run = correction.grading, correction.grading.run
+    try:
+        if correction.asked_of is None:
+            raise LastingFault("The run has no artifact to correct.")
+        artifact, conversation = correction.asked_of.artifact, _conversation(grading)
+        message = correction.message
+        turn = turns.take(
+            turns.Ask(run.agent, run.agent_settings, message, run.study, artifact, conversation)
+        )
+    except LastingFault as fault:
+        _hand_over(fault, correction_id)
+        return
+    read_files(turn.transcripts)  # Parsed first, so that the database is not locked meanwhile.
+    answer = corrections.Answer(
+        turn.artifact, turn.transcripts, turn.reply, turn.spend, turn.metered
+    )
     corrections.take_answer(correction, answer)

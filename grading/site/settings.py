@@ -32,6 +32,8 @@ DASHBOARD_HOST = _url.hostname
 ALLOWED_HOSTS = [DASHBOARD_HOST, "localhost", "127.0.0.1", "[::1]"]
 
 BUILD_NETWORK = env.str("FIRSTTRY_BUILD_NETWORK", default="")
+AGENT_IMAGE = env.str("FIRSTTRY_AGENT_IMAGE", default="") or "firsttry-agent"
+# Agents that are our own code, and so need no container.
 AGENTS = {"scripted": "grading.demo.agent.ScriptedAgent"}
 # Says whether a folder is one of the demo's apps, the only code that may run uncontained.
 IS_BUNDLED_APP = "grading.demo.variants.is_bundled"

@@ -5,10 +5,10 @@ from benchmark.agents.base import AgentFault, Reply
 from benchmark.artifacts import store
 from benchmark.jobs.models import Job
 from benchmark.studies.spend import Spend
-from grading.scoring import corrections, launches, marks
+from grading.scoring import corrections, launches, marks, relaying
 from grading.scoring.corrections import Answer
 from grading.scoring.refusals import Refused, Stale
-from tests.support.factories import do_jobs
+from tests.support.factories import do_jobs, make_person
 
 
 def fixed(text="fixed"):
@@ -143,12 +143,12 @@ def test_a_fault_of_ours_does_not_use_up_the_correction(automatic, run, work):
     for _ in range(3):
         Job.objects.update(due_at=timezone.now())
         do_jobs("agent")
-    assert work.states() == ["draft"]
-    assert work.grading.corrections.get().fault == "The provider is down."
+    handed = work.grading.corrections.get()
+    assert (handed.state, handed.route, handed.fault) == ("sent", "relay", "The provider is down.")
 
     run.agent_settings = {}
     run.save()
-    corrections.send(work.grading)
+    relaying.try_agent_again(handed, make_person("lead"))
     do_jobs("agent")
     work.do(corrections.after_one_correction, "7")
     assert work.mark("7").outcome == "after-one-correction"

@@ -1,0 +1,64 @@
+from typing import Any
+
+import tomli_w
+
+from benchmark.agents.container import API_URL, HOME
+from benchmark.agents.programs.base import (
+    Ending,
+    Invocation,
+    Program,
+    Record,
+    Session,
+    last,
+    records,
+    unfinished,
+)
+from benchmark.agents.settings import Settings
+from benchmark.artifacts.intake import StoredFile
+
+RELAY = {"name": "relay", "base_url": f"{API_URL}/v1", "env_key": "JOB_TOKEN"}
+
+
+class Codex(Program):
+    provider = "openai"
+    transcript_folder = ".codex/sessions"
+
+    def invoke(
+        self, settings: Settings, message: str, session: Session | None, token: str
+    ) -> Invocation:
+        config = {
+            "model_provider": "relay",
+            "model_reasoning_effort": settings.effort,
+            "developer_instructions": settings.extra_prompt,
+            "check_for_update_on_startup": False,
+            "analytics": {"enabled": False},
+            "model_providers": {"relay": {**RELAY, "wire_api": "responses"}},
+            "mcp_servers": settings.mcp_servers,
+        }
+        given = {name: value for name, value in config.items() if value != ""}
+        files: dict[str, str | StoredFile] = {".codex/config.toml": tomli_w.dumps(given)}
+        flags = ["--json", "--skip-git-repo-check", "--dangerously-bypass-approvals-and-sandbox"]
+        flags += ["-m", settings.model]
+        command = ["codex", "exec", *flags, "-"]
+        if session:
+            command = ["codex", "exec", "resume", *flags, session.id, "-"]
+            # Codex finds the file by the id in its name. The date only has to be one.
+            name = f"2000/01/01/rollout-2000-01-01T00-00-00-{session.id}.jsonl"
+            files[f"{self.transcript_folder}/{name}"] = session.file
+        variables = {"CODEX_HOME": f"{HOME}/.codex", "JOB_TOKEN": token}
+        return Invocation(command, message, variables, files)
+
+    def ending(self, output: bytes) -> Ending:
+        found = list(records(output))
+        if not last(found, "turn.completed") or last(found, "turn.failed"):
+            raise unfinished(last(found, "turn.failed").get("error") or last(found, "error"))
+        items = [each["item"] for each in found if isinstance(each.get("item"), dict)]
+        reply = last(items, "agent_message").get("text", "")
+        return Ending(str(reply), str(last(found, "thread.started").get("thread_id")))
+
+    def identify(self, record: Record) -> tuple[Any, bool] | None:
+        meta = record.get("payload")
+        if record.get("type") != "session_meta" or not isinstance(meta, dict):
+            return None
+        spawned = isinstance(meta.get("source"), dict) and "subagent" in meta["source"]
+        return meta.get("id"), spawned or bool(meta.get("parent_thread_id"))

@@ -1,0 +1,97 @@
+import json
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+
+from benchmark.agents.container import API_URL, HOME
+from benchmark.agents.programs.base import (
+    Ending,
+    Invocation,
+    Program,
+    Record,
+    Session,
+    last,
+    records,
+    unfinished,
+)
+from benchmark.agents.settings import Settings
+from benchmark.artifacts import blobs
+from benchmark.artifacts.intake import StoredFile
+
+OWN_SETTINGS = {
+    "security": {"auth": {"selectedType": "gemini-api-key"}},
+    "privacy": {"usageStatisticsEnabled": False},
+    "telemetry": {"enabled": False},
+    "general": {"enableAutoUpdate": False, "sessionRetention": {"enabled": False}},
+}
+
+
+class GeminiCli(Program):
+    provider = "gemini"
+    transcript_folder = ".gemini/tmp/workspace/chats"
+
+    def invoke(
+        self, settings: Settings, message: str, session: Session | None, token: str
+    ) -> Invocation:
+        config: Record = {**OWN_SETTINGS, "mcpServers": settings.mcp_servers}
+        if settings.effort:
+            thinking = {"thinkingConfig": {"thinkingLevel": settings.effort.upper()}}
+            override = {"generateContentConfig": thinking}
+            overrides = [{"match": {"model": settings.model}, "modelConfig": override}]
+            config["modelConfigs"] = {"customOverrides": overrides}
+        files: dict[str, str | StoredFile] = {
+            ".gemini/settings.json": json.dumps(config),
+            ".gemini/projects.json": json.dumps({"projects": {"/workspace": "workspace"}}),
+            ".gemini/tmp/workspace/.project_root": "/workspace",
+        }
+        if settings.extra_prompt:
+            files[".gemini/GEMINI.md"] = settings.extra_prompt
+        command = ["gemini", "--skip-trust", "--approval-mode", "yolo", "-o", "stream-json"]
+        command += ["-m", settings.model]
+        if session:
+            command += ["--resume", session.id]
+            suffix = "json" if _whole_document(session.file) else "jsonl"
+            name = f"session-2000-01-01T00-00-{session.id[:8]}.{suffix}"
+            files[f"{self.transcript_folder}/{name}"] = session.file
+        variables = {
+            "GEMINI_CLI_HOME": HOME,
+            "GEMINI_API_KEY": token,
+            "GOOGLE_GEMINI_BASE_URL": API_URL,
+        }
+        return Invocation(command, _literal(message), variables, files)
+
+    def ending(self, output: bytes) -> Ending:
+        found = list(records(output))
+        if last(found, "result").get("status") != "success":
+            raise unfinished(last(found, "result").get("error") or last(found, "error"))
+        reply = ""
+        for record in found:
+            if record.get("type") == "tool_use":
+                reply = ""
+            elif record.get("role") == "assistant":
+                reply += str(record.get("content", ""))
+        return Ending(reply, str(last(found, "init").get("session_id")))
+
+    def identify(self, record: Record) -> tuple[Any, bool] | None:
+        if "sessionId" in record and "projectHash" in record:
+            return record["sessionId"], record.get("kind") == "subagent"
+        return None
+
+    def opening(self, file: StoredFile) -> Iterator[Record]:
+        yield from super().opening(file)
+        if document := _whole_document(file):
+            yield document
+
+
+def _whole_document(file: StoredFile) -> Record | None:
+    """Older versions kept a session as one indented object."""
+    with blobs.path_of(file.blob).open("rb") as content, suppress(ValueError, RecursionError):
+        if content.readline(8).strip() == b"{":
+            return dict(json.loads(b"{" + content.read()))
+    return None
+
+
+def _literal(message: str) -> str:
+    """Gemini CLI has no way to turn off /commands and @files, only to escape them."""
+    opening = "Message:\n\n" if message.lstrip().startswith(("/", "?")) else ""
+    return opening + message.replace("@", "\\@")

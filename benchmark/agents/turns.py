@@ -1,0 +1,217 @@
+"""One turn of an agent: it gets a message and a copy of the files, and gives back both anew."""
+
+import base64
+import re
+import time
+from collections.abc import Sequence
+from contextlib import ExitStack, closing
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from django.conf import settings as site
+from django.utils.module_loading import import_string
+
+from benchmark.agents import cargo, container
+from benchmark.agents.base import Agent, AgentFault, LastingFault, OverLimit, Request
+from benchmark.agents.container import Container
+from benchmark.agents.key_relay import KeyRelay
+from benchmark.agents.meter import Meter
+from benchmark.agents.programs import PROGRAMS
+from benchmark.agents.programs.base import Ending, Invocation, Session
+from benchmark.agents.providers import PROVIDERS
+from benchmark.agents.settings import Settings, read
+from benchmark.artifacts import blobs, store
+from benchmark.artifacts.intake import StoredFile, read_delivery
+from benchmark.artifacts.models import Artifact
+from benchmark.inputs import BadInput
+from benchmark.studies.models import Study
+from benchmark.studies.spend import Spend
+from benchmark.transcripts.prices import PriceList
+
+# All agents get the same opening, which also keeps a message's first word from being a command.
+OPENING = "Reviewer feedback:\n\n"
+KEPT_OUTPUT_BYTES = 4 << 20
+
+
+@dataclass(frozen=True)
+class Ask:
+    agent: str
+    settings: dict[str, Any]
+    message: str
+    study: Study | None
+    artifact: Artifact | None = None  # With none, this is a first attempt.
+    conversation: Sequence[StoredFile] = ()
+    most_dollars: float | None = None
+
+
+@dataclass(frozen=True)
+class Turn:
+    reply: str
+    artifact: Artifact | None
+    transcripts: Sequence[StoredFile]  # The whole conversation, earlier turns included.
+    spend: Spend | None = None  # This turn's, where the transcripts are not the way to know it.
+    metered: Spend | None = None  # What the key relay saw of this turn.
+    agent_version: str = ""
+    tools: list[str] = field(default_factory=list)
+    system_prompt: str = ""
+
+
+def take(ask: Ask) -> Turn:
+    """Blocks until the agent is done. Raises AgentFault, and no row has then been changed."""
+    with TemporaryDirectory(prefix="firsttry-agent-") as folder:
+        try:
+            if ask.agent in site.AGENTS:
+                return _take_here(ask, Path(folder))
+            return _Contained(ask, read(ask.agent, ask.settings), Path(folder)).take()
+        except BadInput as error:
+            raise LastingFault(str(error)) from error
+
+
+def _take_here(ask: Ask, workspace: Path) -> Turn:
+    if ask.artifact:
+        store.check_out(ask.artifact, workspace)
+    agent: Agent = import_string(site.AGENTS[ask.agent])()
+    reply = agent.correct(Request(workspace, ask.message, ask.settings))
+    delivery = read_delivery(workspace)
+    transcripts = list(delivery.transcripts)
+    if (content := reply.transcript) is not None:
+        transcripts.append(StoredFile("transcript.json", blobs.put(content), len(content)))
+    return Turn(reply.text, delivery.artifact, transcripts, reply.spend)
+
+
+class _Contained:
+    def __init__(self, ask: Ask, settings: Settings, scratch: Path) -> None:
+        self._ask, self._settings, self._scratch = ask, settings, scratch
+        self._program = PROGRAMS[ask.agent]
+        self._provider = PROVIDERS.get(self._program.provider or settings.provider)
+        limits = (limit for limit in (settings.most_dollars, ask.most_dollars) if limit is not None)
+        prices = PriceList(ask.study.prices.all() if ask.study else ())
+        self._meter = Meter(min(limits), prices)
+        self._relay: KeyRelay | None = None
+        self._output = {"stdout": bytearray(), "stderr": bytearray()}
+
+    def take(self) -> Turn:
+        try:
+            try:
+                return self._take()
+            except BadInput as error:
+                raise LastingFault(str(error)) from error
+        except AgentFault as fault:
+            fault.spend = self._meter.spend
+            raise
+
+    def _take(self) -> Turn:
+        ask, program, settings = self._ask, self._program, self._settings
+        before = program.session_in(ask.conversation)
+        if ask.artifact and program.needs_session and before is None:
+            raise LastingFault(f"The run has no session file of {ask.agent} to resume.")
+        message = OPENING + ask.message if ask.artifact else ask.message
+        with ExitStack() as stack:
+            if self._provider:
+                self._relay = stack.enter_context(closing(KeyRelay(self._provider, self._meter)))
+            token = self._relay.token if self._relay else ""
+            invocation = program.invoke(settings, message, before, token)
+            image = settings.image or site.AGENT_IMAGE
+            box = stack.enter_context(container.opened(image, network=settings.network))
+            with (self._scratch / "in.tar").open("w+b") as tar:
+                cargo.pack(tar, ask.artifact, invocation.files, program.transcript_folder)
+                box.put(tar)
+            ending = self._ending(self._attend(box, invocation))
+            if before and ending.session_id != before.id:
+                raise LastingFault(
+                    "The agent began a new conversation instead of resuming its own."
+                )
+            transcripts = self._fetch_conversation(box, before, ending.session_id)
+            workspace = self._scratch / "workspace.tar"
+            found = box.fetch(container.WORKSPACE, workspace)
+        artifact = read_delivery(workspace, "The agent's workspace").artifact if found else None
+        meter = self._meter
+        metered = meter.spend if self._provider else None
+        version = re.search(r"/(\d+\.\d+[\w.-]*)", meter.user_agent) if program.provider else None
+        return Turn(
+            ending.reply,
+            artifact,
+            transcripts,
+            spend=None if program.needs_session else metered,
+            metered=metered,
+            agent_version=version[1] if version else f"image {box.image_id[7:19]}",
+            tools=meter.tools,
+            system_prompt=meter.system_prompt,
+        )
+
+    def _attend(self, box: Container, invocation: Invocation) -> int | str:
+        """Runs the agent and serves its calls. Returns its exit code, or its fatal signal."""
+        seconds = self._settings.most_minutes * 60
+        box.start()
+        box.tell(
+            "run",
+            command=invocation.command,
+            variables={"HOME": container.HOME, **invocation.variables},
+            input=invocation.input,
+            folder=container.WORKSPACE,
+            user=container.USER,
+            port=container.API_PORT,
+            seconds=seconds + 600,
+        )
+        deadline = time.monotonic() + seconds
+        while time.monotonic() < deadline:
+            message = box.hear(0.2) or {"kind": ""}
+            if self._meter.turned_away:
+                limit = self._meter.most_dollars
+                raise OverLimit(f"The agent was stopped at its limit of ${limit:g}.")
+            match message["kind"]:
+                case "stdout" | "stderr" as channel:
+                    self._hear(channel, base64.b64decode(message["data"]))
+                case "call" if self._relay:
+                    self._relay.take(message, box.tell)
+                case "call":
+                    box.tell("break", id=message["id"])
+                case "unstarted":
+                    raise LastingFault(f"The image cannot run the agent ({message['reason']}).")
+                case "gone":
+                    raise AgentFault(f"The agent's container ended early. {message['reason']}")
+                case "exit":
+                    code: int | str = message["code"]
+                    return code
+        limit = self._settings.most_minutes
+        raise OverLimit(f"The agent was stopped at its limit of {limit:g} minutes.")
+
+    def _hear(self, channel: str, data: bytes) -> None:
+        """Keeps the start, which names the conversation, and the end, which has the outcome."""
+        kept = self._output[channel]
+        kept += data
+        if len(kept) > 4 * KEPT_OUTPUT_BYTES:
+            kept[KEPT_OUTPUT_BYTES:-KEPT_OUTPUT_BYTES] = b"\n"
+
+    def _ending(self, code: int | str) -> Ending:
+        try:
+            ending = self._program.ending(bytes(self._output["stdout"]))
+            if code != 0:
+                raise AgentFault("The agent failed.")
+        except AgentFault as fault:
+            complaint = self._output["stderr"][-1000:].decode(errors="replace").strip()
+            trouble = self._relay.last_trouble if self._relay else ""
+            said = [str(fault), f"It exited with {code}.", trouble, complaint]
+            raise AgentFault("\n".join(filter(None, said)).replace("\0", "")) from None
+        return replace(
+            ending, reply=ending.reply.encode(errors="replace").decode().replace("\0", "")
+        )
+
+    def _fetch_conversation(
+        self, box: Container, before: Session | None, session_id: str
+    ) -> list[StoredFile]:
+        program, archive = self._program, self._scratch / "transcripts.tar"
+        found = box.fetch(f"{container.HOME}/{program.transcript_folder}", archive)
+        files = cargo.store_folder(archive) if found else []
+        if not program.needs_session:
+            return files
+        # A program may leave the file that we gave it as it was, and go on in a new one.
+        written = [file for file in files if not before or file.blob != before.file.blob]
+        after = program.session_in(written, session_id)
+        if after is None:
+            raise AgentFault("The agent left no session file, so its work could not be resumed.")
+        if before is None:
+            return [after.file, *after.others]
+        return [replace(after.file, name=before.file.name), *before.others, *after.others]
