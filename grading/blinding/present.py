@@ -59,7 +59,7 @@ def present(grading: Grading) -> BlindGrading:
             for scale in RatingScale.objects.filter(task_id=grading.run.task_id)
         ],
         corrections=[_correction(grading, each, masker) for each in progress.corrections],
-        launches=[_launch(each, masker) for each in launches.current(grading)],
+        launches=[present_launch(each, masker) for each in launches.current(grading)],
         rubric_version=_rubric_version(progress),
         reopened=bool(grading.reopened_for),
         marked=sum(bool(mark.outcome) for mark in progress.marks.values()),
@@ -73,7 +73,7 @@ def present(grading: Grading) -> BlindGrading:
 def _rubric_version(progress: Progress) -> str:
     criteria = (mark.criterion for mark in progress.marks.values())
     shown = [(c.key, c.title, c.steps, c.passing, c.failing) for c in criteria]
-    return hashlib.sha256(repr((shown, progress.grading.reopened_for)).encode()).hexdigest()[:12]
+    return hashlib.sha256(repr(shown).encode()).hexdigest()[:12]
 
 
 def _criterion(
@@ -147,7 +147,7 @@ def _correction(
     )
 
 
-def _launch(launch: Launch, masker: Callable[[], Masker]) -> BlindLaunch:
+def present_launch(launch: Launch, masker: Callable[[], Masker]) -> BlindLaunch:
     diagnosis, lines = (
         masker().mask(text) if text else "" for text in (launch.diagnosis, launch.telling_lines)
     )

@@ -9,12 +9,13 @@ from grading.accounts import links
 from grading.accounts.access import Need, Standing, standing_in, studies_of
 from grading.accounts.models import Person, Role
 from grading.accounts.people import has_password
+from grading.reports.records import WHOLE_AND_REGULAR
 from grading.scoring.models import Grading
 
 
 @dataclass(frozen=True)
 class Tally:
-    """One person's gradings in one study."""
+    """One person's gradings in one study, of every kind: they must not spot their repeats."""
 
     open: int = 0
     submitted: int = 0
@@ -92,8 +93,10 @@ def _tallies(gradings: QuerySet[Grading], by: str) -> dict[int, Tally]:
 
 
 def _overview(study: Study) -> Overview:
-    graded = study.gradings.filter(state=Grading.State.SUBMITTED).values("run").distinct()
-    return Overview(study.description, study.runs.count(), graded.count())
+    """Calibration runs and other excluded ones will never be graded, so they are not counted."""
+    runs = study.runs.filter(excluded_because="")
+    results = study.gradings.filter(WHOLE_AND_REGULAR, state=Grading.State.SUBMITTED, run__in=runs)
+    return Overview(study.description, runs.count(), results.values("run").distinct().count())
 
 
 def _steps(
@@ -105,6 +108,8 @@ def _steps(
         return [Step("Import runs", "import")]
     if own:
         steps.append(Step("Continue grading" if own.open else "Grade", "my-gradings"))
+    if Role.ADJUDICATOR in standing.roles:
+        steps.append(Step("Settle disputes", "disputes"))
     if overview:
         unfinished = overview.graded < overview.runs
         if leads and unfinished and not study.memberships.filter(role=Role.GRADER).exists():
@@ -112,4 +117,6 @@ def _steps(
         if overview.graded:
             steps.append(Step("Read the report", "report"))
         steps.append(Step("See the runs", "runs") if leads else Step("Export", "export"))
+    elif standing.allows(Need.MANAGE):
+        steps.append(Step("See progress", "progress"))
     return steps

@@ -1,6 +1,6 @@
 """The demo's two studies, and the three people who work in them."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 
 from django.db import transaction
 
@@ -8,17 +8,19 @@ from benchmark.artifacts import store
 from benchmark.sandbox.actions import smoke_test
 from benchmark.studies import rubric
 from benchmark.studies.actions import LevelBook, add_task
-from benchmark.studies.models import Route, RunLevel, Study, Usage
-from benchmark.studies.spend import Spend
+from benchmark.studies.models import Route, RunLevel, Study
+from benchmark.transcripts.actions import keep_with_run
 from grading.accounts.actions import add_role
 from grading.accounts.models import Person, Role
 from grading.console.actions import create_study
 from grading.demo import variants
 from grading.demo.simulated import create_simulated_study
+from grading.demo.transcripts import simulated_transcript
 
 LIVE = "live"
 # With this seed the grader first meets a fault that a correction repairs.
 SEED = 50
+PEOPLE = (Role.LEAD, Role.GRADER, Role.EXPORTER)
 
 
 @dataclass(frozen=True)
@@ -54,7 +56,7 @@ def seed() -> list[Person]:
     simulated = Study.objects.filter(slug="simulated").first() or create_simulated_study()
     for role in (Role.LEAD, Role.EXPORTER):
         add_role(simulated, role.value, role, actor=None)
-    return [add_role(live, role.value, role, actor=None) for role in Role]
+    return [add_role(live, role.value, role, actor=None) for role in PEOPLE]
 
 
 def _create_live_study() -> Study:
@@ -81,7 +83,8 @@ def _create_live_study() -> Study:
             notes=f"Planted faults: {', '.join(each.faults) or 'none'}.",
         )
         RunLevel.objects.bulk_create(levels.rows(run, {"model": each.model, "effort": each.effort}))
-        run.usages.create(scope=Usage.Scope.DELIVERY, **asdict(Spend(cost=each.cost)))
-        artifact = store.save_contents(variants.files(each.look, each.faults))
+        files = variants.files(each.look, each.faults)
+        keep_with_run(run, [simulated_transcript(each.name, each.model, each.cost, files)])
+        artifact = store.save_contents(files)
         smoke_test(run.revisions.create(artifact=artifact))
     return study

@@ -6,6 +6,7 @@ the container fails most, and a browser tool costs more without helping there.
 
 import itertools
 import random
+from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from datetime import datetime, timedelta
 
@@ -22,6 +23,7 @@ from grading.scoring.models import Correction, Grading, Mark, Outcome, Rating
 SEED = 1
 REPEATS = 8
 GRADERS = ["simulated-a", "simulated-b"]
+SECOND_GRADING_EVERY = 3  # Runs.
 
 
 @dataclass(frozen=True)
@@ -54,6 +56,12 @@ FAULTS = {
 }
 CHANCE_OF_REPAIR = 0.9
 HARD_TO_REPAIR = {"7": 0.4}
+# A second grader's chance of missing a fault, and of seeing one that the first did not.
+MISSED, ONLY_SECOND = 0.12, 0.15  # The latter is relative to the chances in FAULTS.
+CHANCE_OF_TELLING = 0.06
+CHANCE_OF_NO_IDEA = 0.4
+
+FaultChance = Callable[[str, float], float]  # From a criterion's key and its chance in FAULTS.
 
 
 @transaction.atomic
@@ -68,6 +76,8 @@ def create_simulated_study() -> Study:
     simulation = _Simulation(add_task(study, rubric.built_in("retro-board")))
     for model, effort, tool, repeat in itertools.product(MODELS, EFFORTS, TOOLS, range(REPEATS)):
         simulation.add_run(model, effort, tool, repeat + 1)
+    simulation.add_guesses()
+    simulation.add_second_gradings()
     simulation.save()
     history.record(study, None, "simulated", after={"seed": SEED})
     return study
@@ -82,6 +92,7 @@ class _Simulation:
         self.random = random.Random(SEED)
         self.clock = timezone.now() - timedelta(days=7)
         self.runs: list[Run] = []
+        self.models: list[Model] = []  # One for each run.
         self.levels: list[RunLevel] = []
         self.usages: list[Usage] = []
         self.gradings: list[Grading] = []
@@ -96,25 +107,44 @@ class _Simulation:
         run = Run(study=self.task.study, task=self.task, name=name)
         self.levels += self.book.rows(run, {"model": model_name, "effort": effort, "tool": tool})
         self._add_usage(run, Usage.Scope.DELIVERY, model, output_scale, TOOLS[tool])
-        grading = Grading(
-            study=self.task.study,
-            run=run,
-            grader_name=GRADERS[len(self.runs) % len(GRADERS)],
-            place=0,
-            state=Grading.State.SUBMITTED,
-            blind=True,
-            created_at=self._later(),
+        self.models.append(model)
+        grading = self._add_grading(
+            run, len(self.runs), 0, model, lambda _, chance: chance * model.fault_rate * fault_scale
         )
-        self._add_marks(grading, model, model.fault_rate * fault_scale)
-        grading.submitted_at = self._later()
         look = self.random.gauss(model.look, 0.4)
         for scale in self.scales:
             value = min(5, max(1, round(self.random.gauss(look, 0.5))))
             self.ratings.append(Rating(grading=grading, scale=scale, value=value))
         self.runs.append(run)
-        self.gradings.append(grading)
 
-    def _add_marks(self, grading: Grading, model: Model, fault_rate: float) -> None:
+    def add_second_gradings(self) -> None:
+        for index in range(0, len(self.runs), SECOND_GRADING_EVERY):
+            run = self.runs[index]
+            seen = {each.key for sent, each in self.corrections if sent.grading.run is run}
+
+            def fault_chance(key: str, chance: float, seen: set[str] = seen) -> float:
+                return 1 - MISSED if key in seen else chance * ONLY_SECOND
+
+            self._add_grading(run, index, 1, self.models[index], fault_chance)
+
+    def _add_grading(
+        self, run: Run, index: int, place: int, model: Model, fault_chance: FaultChance
+    ) -> Grading:
+        grading = Grading(
+            study=self.task.study,
+            run=run,
+            grader_name=GRADERS[(index + place) % len(GRADERS)],
+            place=place,
+            state=Grading.State.SUBMITTED,
+            blind=True,
+            created_at=self._later(),
+        )
+        self._add_marks(grading, model, fault_chance)
+        grading.submitted_at = self._later()
+        self.gradings.append(grading)
+        return grading
+
+    def _add_marks(self, grading: Grading, model: Model, fault_chance: FaultChance) -> None:
         causes: dict[str, Criterion] = {}  # For each broken criterion, the one at fault.
         for criterion in self.criteria:
             mark = Mark(grading=grading, criterion=criterion, outcome=Outcome.FIRST_TRY)
@@ -122,7 +152,7 @@ class _Simulation:
             if cause := next((causes[key] for key in criterion.depends_on if key in causes), None):
                 mark.outcome, mark.blocked_by = Outcome.BROKEN, cause
                 causes[criterion.key] = cause
-            elif self.random.random() < chance * fault_rate:
+            elif self.random.random() < fault_chance(criterion.key, chance):
                 mark.failed_rounds = [grading.round]
                 self._add_correction(grading, criterion, message, model)
                 if self.random.random() < HARD_TO_REPAIR.get(criterion.key, CHANCE_OF_REPAIR):
@@ -168,9 +198,24 @@ class _Simulation:
         read, written = about(2_300_000 * rereading), about(90_000)
         # Input is priced at a fifth of output; cache reads and writes at 0.1 and 1.25 of input.
         as_output = output + (fresh + 0.1 * read + 1.25 * written) / 5
-        spend = Spend(round(as_output * model.output_price / 1e6, 2), fresh, output, read, written)
+        cost = round(as_output * model.output_price / 1e6, 2)
+        spend = Spend(cost, fresh, output, read, written, "simulated")
         self.usages.append(Usage(run=run, scope=scope, **asdict(spend)))
         return self.usages[-1]
+
+    def add_guesses(self) -> None:
+        """Drawn last, so that the marks do not depend on them."""
+        study = self.task.study
+        study.guess_factor = factor = study.factors.get(name="model")
+        study.save(update_fields=["guess_factor"])
+        levels = list(factor.levels.all())
+        actual = [each.level for each in self.levels if each.factor == factor]
+        for grading, level in zip(self.gradings, actual, strict=True):
+            grading.guessed_factor = factor
+            if self.random.random() < CHANCE_OF_TELLING:
+                grading.guess, grading.could_tell = level, "Its look is like an earlier run's."
+            elif self.random.random() >= CHANCE_OF_NO_IDEA:
+                grading.guess = self.random.choice(levels)
 
     def _later(self) -> datetime:
         self.clock += timedelta(minutes=self.random.randint(3, 15))

@@ -165,6 +165,14 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name='NamedModels',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('names', models.JSONField(blank=True, default=list)),
+                ('transcript', models.OneToOneField(on_delete=django.db.models.deletion.CASCADE, related_name='named_models', to='benchmark.transcript')),
+            ],
+        ),
+        migrations.CreateModel(
             name='Pane',
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),

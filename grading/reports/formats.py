@@ -36,6 +36,7 @@ def as_json(report: Report) -> str:
         "without": [criterion.key for criterion in report.omitted],
         "seed": whole.seed,
         "notes": list(wording.caveats(whole)),
+        "blinding": report.blinding.as_json(),
         "groups": [group_json(group) for group in report.groups],
     }
     return json.dumps(content, indent=2)
@@ -47,6 +48,7 @@ def group_json(group: Group) -> dict[str, Any]:
         "runs": group.runs,
         "left_out": _left_out(group),
         "open_disputes": sum(result.disputed for result in group.marked),
+        "decisions": sum(len(result.decided) for result in group.marked),
         "unblinded_runs": sum(result.unblinded for result in group.marked),
         "mean_score": group.score.mean,
         "max_score": group.max_score,
@@ -92,10 +94,19 @@ def as_text(report: Report) -> str:
         tiles = wording.tiles(report.whole)
         blocks.append([f"{tile.title + ':':<20}{tile.value} ({tile.detail})" for tile in tiles])
     blocks.append(list(wording.caveats(report.whole)))
-    for table in _tables(report):
-        head, *rows = _aligned(table, _printable)
-        lines = [head, ["-" * cell_len(cell) for cell in head], *rows]
-        blocks.append([table.title, *("  ".join(cells) for cells in lines)])
+    blocks += map(table_lines, _tables(report))
+    if report.whole.marked:
+        blocks.append(["How blinding held", *report.blinding.lines()])
+    return text_of(blocks)
+
+
+def table_lines(table: Table) -> list[str]:
+    head, *rows = _aligned(table, _printable)
+    lines = [head, ["-" * cell_len(cell) for cell in head], *rows]
+    return [table.title, *("  ".join(cells) for cells in lines)]
+
+
+def text_of(blocks: list[list[str]]) -> str:
     return "\n\n".join("\n".join(map(_printable, block)) for block in blocks if block)
 
 
@@ -113,6 +124,8 @@ def as_markdown(report: Report) -> str:
         ]
         lines = [f"| {' | '.join(cells)} |" for cells in (head, rule, *rows)]
         blocks += [[f"## {table.title}"], lines]
+    if report.whole.marked:
+        blocks += [["## How blinding held"], *([_escaped(s)] for s in report.blinding.lines())]
     return "\n\n".join(map("\n".join, blocks))
 
 

@@ -8,11 +8,13 @@ from typing import NamedTuple
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from benchmark.studies.models import Level, Run, RunLevel, Study, Usage
-from benchmark.studies.spend import Spend
+from benchmark.studies.spend import AMOUNTS, Spend
+from grading.scoring.differences import Disputes
 from grading.scoring.models import Correction, Grading, Mark, Outcome
 
-SPEND = ("cost", "input_tokens", "output_tokens", "cache_read_tokens", "cache_write_tokens")
-JUDGED = {Outcome.FIRST_TRY.value, Outcome.AFTER_ONE_CORRECTION.value, Outcome.BROKEN.value}
+SPEND = (*AMOUNTS, "cost_source")
+# The gradings that can be primary.
+WHOLE_AND_REGULAR = Q(kind=Grading.Kind.REGULAR, first_delivery_only=False)
 
 
 class Submission(NamedTuple):
@@ -32,12 +34,18 @@ class Records:
         """`keys` names, by id, the criteria whose marks are wanted."""
         # A sliced queryset, such as one page of runs, can only be used as a subquery.
         self._scope = Q(run__study=study) if runs is None else Q(run__in=runs.values("pk"))
-        self._gradings = Grading.objects.filter(self._scope, state=Grading.State.SUBMITTED)
+        self._gradings = Grading.objects.filter(
+            self._scope, WHOLE_AND_REGULAR, state=Grading.State.SUBMITTED
+        )
+        self.keys = keys
+        once = Grading.objects.filter(self._scope, WHOLE_AND_REGULAR, submitted_at__isnull=False)
+        self.reopened = set(once.filter(state=Grading.State.OPEN).values_list("run", flat=True))
         self.levels = self._read_levels(study)
         self.usages = self._read_usages()
         self.submissions = submissions_by_run(self._gradings)
         self.outcomes, self.blocked = self._read_marks(keys)
         self.messages = self._read_messages()
+        self.disputes = Disputes(self._scope)
 
     def _read_levels(self, study: Study) -> dict[int, dict[str, str]]:
         rows = RunLevel.objects.filter(self._scope).order_by("run_id", "factor_id")
@@ -77,16 +85,16 @@ class Records:
         )
         columns = ["grading_id", "pk", "criteria", *(f"usage__{field}" for field in SPEND)]
         messages: dict[int, dict[int, Message]] = defaultdict(dict)
-        for grading_id, pk, criterion_id, *spend in sent.values_list(*columns):
-            message = messages[grading_id].setdefault(pk, Message(Spend(*spend), set()))
+        for grading_id, pk, criterion_id, *spend, source in sent.values_list(*columns):
+            message = messages[grading_id].setdefault(pk, Message(Spend.of(spend, source), set()))
             if criterion_id is not None:
                 message.criterion_ids.add(criterion_id)
         return messages
 
 
 def submissions_by_run(gradings: QuerySet[Grading]) -> dict[int, list[Submission]]:
-    """One with ratings and no marks is left out, so that it never stands for its run."""
-    marked = gradings.filter(Exists(Mark.objects.filter(grading=OuterRef("pk"))))
+    """Those that can stand for their run, which one with ratings and no marks cannot."""
+    marked = gradings.filter(WHOLE_AND_REGULAR, Exists(Mark.objects.filter(grading=OuterRef("pk"))))
     submissions = defaultdict(list)
     for row in marked.values_list("run_id", "pk", "blind", "imported", "submitted_at"):
         submissions[row[0]].append(Submission(*row[1:]))

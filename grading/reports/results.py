@@ -1,4 +1,4 @@
-"""What each run comes to, by its primary grading. Every figure is made from these."""
+"""What each run comes to, by its primary grading and any decisions. Figures are made from these."""
 
 from collections import defaultdict
 from collections.abc import Collection
@@ -10,7 +10,8 @@ from django.db.models import QuerySet
 from benchmark.studies.models import Run, Study, Usage
 from benchmark.studies.spend import Spend
 from grading.reports.criteria import CountedCriterion, criteria_of, named_criteria
-from grading.reports.records import JUDGED, SPEND, Records, primary
+from grading.reports.records import Records, primary
+from grading.scoring.differences import JUDGED
 from grading.scoring.models import Outcome
 
 FIRST_TRY = Outcome.FIRST_TRY.value
@@ -26,6 +27,7 @@ class LeftOut(StrEnum):
 
     EXCLUDED = "excluded"
     UNGRADED = "ungraded"
+    REOPENED = "reopened"
     FINAL = "final"  # Graded only after its fixes went in.
     INCOMPLETE = "incomplete"  # It still counts per criterion.
     NO_CRITERIA = "no_criteria"
@@ -40,7 +42,9 @@ class RunResult:
     left_out: LeftOut | None
     grading_id: int | None
     unblinded: bool  # The primary grading is neither blind nor imported.
-    disputed: bool
+    disputed: bool  # Its graders differ on a criterion that no decision has settled.
+    decided: tuple[str, ...]  # The criteria whose outcome is an adjudicator's decision.
+    decided_unblinded: int  # How many of those decisions were not blind.
     gradings_set_aside: int  # New gradings of a final artifact.
     outcomes: dict[str, str]  # By `CountedCriterion.key`. A missing mark is absent.
     failed: tuple[str, ...]
@@ -104,7 +108,16 @@ class _Counting:
         submitted = records.submissions.get(run_id, [])
         eligible = [each for each in submitted if each.imported or not final]
         grading = primary(eligible)
-        outcomes = records.outcomes[grading.id] if grading else {}
+        marks = records.outcomes[grading.id] if grading else {}
+        blocked = records.blocked.get(grading.id, []) if grading else []
+        standing = records.disputes.decided.get(run_id, {}) if grading else {}
+        decisions = {records.keys[pk]: each for pk, each in standing.items() if pk in records.keys}
+        outcomes = marks
+        if decisions:
+            merged = marks | {key: each.outcome for key, each in decisions.items()}
+            outcomes = {key: merged[key] for key in points if key in merged}
+            blocked = [key for key in blocked if key not in decisions]
+            blocked += [key for key, each in decisions.items() if each.blocked]
         messages = records.messages[grading.id].values() if grading else ()
         failed = tuple([key for key, each in outcomes.items() if each in (CORRECTED, BROKEN)])
         complete = 0 < len(outcomes) == len(points) and JUDGED.issuperset(outcomes.values())
@@ -112,7 +125,7 @@ class _Counting:
         inferred = grading is not None and grading.imported and not messages
         spends = [message.spend for message in messages]
         if inferred:
-            corrections = list(outcomes.values()).count(CORRECTED)
+            corrections = list(marks.values()).count(CORRECTED)
             spends = [UNKNOWN] * corrections
         else:
             corrections = sum(
@@ -123,6 +136,8 @@ class _Counting:
         left_out = None
         if exclusion:
             left_out = LeftOut.EXCLUDED
+        elif grading is None and run_id in records.reopened:
+            left_out = LeftOut.REOPENED
         elif grading is None:
             left_out = LeftOut.FINAL if submitted else LeftOut.UNGRADED
         elif not complete:
@@ -138,11 +153,13 @@ class _Counting:
             left_out=left_out,
             grading_id=grading.id if grading else None,
             unblinded=grading is not None and not (grading.blind or grading.imported),
-            disputed=len(eligible) > 1 and _differ([records.outcomes[e.id] for e in eligible]),
+            disputed=not records.keys.keys().isdisjoint(records.disputes.open.get(run_id, ())),
+            decided=tuple(decisions),
+            decided_unblinded=sum(not each.blind for each in decisions.values()),
             gradings_set_aside=len(submitted) - len(eligible),
             outcomes=outcomes,
             failed=failed,
-            blocked=tuple(records.blocked.get(grading.id, ())) if grading else (),
+            blocked=tuple(blocked),
             complete=complete,
             score=score,
             max_score=self.max_scores[task],
@@ -155,16 +172,10 @@ class _Counting:
         )
 
 
-def _differ(gradings: list[dict[str, str]]) -> bool:
-    """Whether two of them judged one criterion differently. Missing data disputes nothing."""
-    judged = {mark for outcomes in gradings for mark in outcomes.items() if mark[1] in JUDGED}
-    return len(judged) > len(dict(judged))
-
-
 def _whole_spend(total: Spend | None, delivery: Spend, corrections: list[Spend]) -> Spend:
     if total is None:
         return sum(corrections, delivery)
     for correction in corrections:
         if correction != UNKNOWN:
-            total += Spend(*(getattr(correction, field) or 0 for field in SPEND))
+            total += Spend.of([each or 0 for each in correction.amounts], correction.cost_source)
     return total

@@ -37,3 +37,22 @@ def report(request: SignedInRequest, study: Study) -> HttpResponse:
         return render(request, template, {"problems": error.problems}, status=status)
     links = Links(built, enabled=request.standing.allows(Need.CONFIGURATION))
     return render(request, template, page_context(built, links) | controls_of(built, without))
+
+
+@requires(Need.RESULTS)
+@require_safe
+def agreement(request: SignedInRequest, study: Study) -> HttpResponse:
+    # Late: only this page pays for importing NumPy.
+    from grading.reports import agreement_formats as formats
+    from grading.reports.agreement import study_agreement
+
+    found = study_agreement(study)
+    context = {
+        "headline": formats.headline(found),
+        "tiles": formats.tiles(found.overall),
+        "notes": list(formats.notes(found)),
+        "open_disputes": found.open_disputes,
+        "tables": [(table, formats.HINTS[table.key]) for table in formats.tables(found)],
+    }
+    partial = request.htmx and not request.htmx.history_restore_request
+    return render(request, "reports/agreement.html" + ("#agreement" if partial else ""), context)

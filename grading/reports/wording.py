@@ -17,6 +17,7 @@ SAYS_LITTLE_ALONE = re.compile(r"none|yes|no|on|off|true|false|default|[\d.]+", 
 REASONS = {
     LeftOut.EXCLUDED: "excluded",
     LeftOut.UNGRADED: "with no submitted grading",
+    LeftOut.REOPENED: "whose grading is reopened (counted again once it is submitted)",
     LeftOut.FINAL: "graded only on a final artifact",
     LeftOut.INCOMPLETE: "with a mark missing or not judged (still counted per criterion)",
     LeftOut.NO_CRITERIA: "with no criterion left to count",
@@ -149,6 +150,13 @@ def caveats(group: Group) -> Iterator[str]:
         )
     if disputes := sum(result.disputed for result in group.marked):
         yield f"{count(disputes, 'open dispute')}: graders differ, and the primary grading counts."
+    if decided := sum(len(result.decided) for result in group.marked):
+        seeing = sum(result.decided_unblinded for result in group.marked)
+        yield (
+            f"Decided by an adjudicator: {count(decided, 'outcome')}"
+            f"{f', {seeing:,} of them not blind' if seeing else ''}. "
+            "Corrections and their cost remain the primary grading's."
+        )
     if unblinded := sum(result.unblinded for result in group.marked):
         yield f"Unblinded: the grading that counts for {count(unblinded, 'run')} was not blind."
     if group.runs_inferred:

@@ -1,5 +1,7 @@
 """What all `firsttry` commands share."""
 
+import io
+import sys
 from argparse import ArgumentParser, RawDescriptionHelpFormatter
 from typing import Any
 
@@ -50,6 +52,12 @@ class FirstTryCommand(BaseCommand):
             return super().execute(*arguments, **options)
         except BadInput as error:
             raise CommandError(str(error)) from error
+
+    def write_utf8(self, text: str) -> None:
+        """A redirected result must not depend on the system's code page."""
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(encoding="utf-8")
+        self.stdout.write(text)
 
     def warn(self, message: str) -> None:
         """For progress and warnings, which must stay out of piped results."""

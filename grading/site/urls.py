@@ -6,5 +6,6 @@ urlpatterns = [
     path("", include("grading.exchange.urls")),
     path("", include("grading.preview.urls")),
     path("", include("grading.reports.urls")),
+    path("", include("grading.workbench.disputes")),
     path("", include("grading.workbench.urls")),
 ]

@@ -4,7 +4,7 @@ from channels.db import database_sync_to_async
 from django.http import Http404
 
 from grading.accounts.models import Person
-from grading.blinding.logs import LogFollower
+from grading.blinding.logs import LogFollower, MaskedLogs
 from grading.blinding.queue import Queue
 from grading.site.consumers import NoticeConsumer
 
@@ -16,6 +16,8 @@ class QueueConsumer(NoticeConsumer):
 
 class WorkbenchConsumer(NoticeConsumer):
     """Carries notices, and the masked logs of the grading's launches."""
+
+    _follower: MaskedLogs
 
     def authorise(self, person: Person, **route: Any) -> list[str]:
         self._follower = LogFollower(person, route["code"])

@@ -7,6 +7,7 @@ from django.views.decorators.http import require_GET, require_http_methods, requ
 
 from grading.accounts.access import Need, SignedInRequest, requires
 from grading.blinding.desk import FRAME_ALLOW, FRAME_SANDBOX, Desk, Refused
+from grading.blinding.documents import Documentation
 from grading.blinding.queue import NeedsWarning, Queue
 
 
@@ -89,12 +90,14 @@ def render_state(
 @requires(Need.SIGN_IN)
 @require_GET
 def documentation(request: SignedInRequest, code: str) -> HttpResponse:
-    found = Desk(request.user, code).documentation()
+    return render_documentation(request, Desk(request.user, code).documentation())
+
+
+def render_documentation(request: SignedInRequest, found: Documentation | None) -> HttpResponse:
     if found is None:
         raise Http404
     number = request.GET.get("document", "")
     context = {
-        "code": code,
         "contents": found.contents(),
         "document": found.read(int(number) if number.isdecimal() and len(number) < 9 else 0),
     }

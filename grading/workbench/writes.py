@@ -14,6 +14,12 @@ from grading.workbench import forms
 from grading.workbench.views import render_state
 
 
+def cleaned(form: Form) -> dict[str, Any]:
+    if not form.is_valid():
+        raise Refused(*(f"{each.label}: {each.errors[0]}" for each in form if each.errors))
+    return form.cleaned_data
+
+
 def write(form_class: type[Form]) -> Callable[[Callable[..., None]], View]:
     def decorate(action: Callable[..., None]) -> View:
         @requires(Need.SIGN_IN)
@@ -21,12 +27,8 @@ def write(form_class: type[Form]) -> Callable[[Callable[..., None]], View]:
         @wraps(action)
         def view(request: SignedInRequest, code: str) -> HttpResponse:
             desk = Desk(request.user, code)
-            form = form_class(request.POST, request.FILES)
             try:
-                if not form.is_valid():
-                    problems = (f"{each.label}: {each.errors[0]}" for each in form if each.errors)
-                    raise Refused(*problems)
-                action(desk, **form.cleaned_data)
+                action(desk, **cleaned(form_class(request.POST, request.FILES)))
             except Refused as refusal:
                 status = 409 if isinstance(refusal, Stale) else 422
                 return render_state(request, desk, refusal=str(refusal), status=status)

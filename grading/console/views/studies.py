@@ -10,6 +10,7 @@ from benchmark.inputs import BadInput
 from benchmark.studies import rubric as rubrics
 from benchmark.studies.models import Study
 from grading.accounts.access import Need, SignedInRequest, may_create_studies, requires
+from grading.accounts.models import Role
 from grading.accounts.views import shows_a_form
 from grading.console import actions, progress, rubric_file
 from grading.console.forms import NewStudyForm, RubricForm, SettingsForm
@@ -28,6 +29,8 @@ def home(request: SignedInRequest) -> HttpResponse:
 def study_start(request: SignedInRequest, study: Study) -> HttpResponse:
     if request.standing.allows(Need.CONFIGURATION):
         return redirect("runs", study.slug)
+    if Role.ADJUDICATOR in request.standing.roles and not request.standing.allows(Need.GRADE):
+        return redirect("disputes", study.slug)
     if request.standing.sealed and not request.standing.allows(Need.GRADE):
         return redirect("seal", study.slug)
     return redirect("my-gradings" if request.standing.allows(Need.GRADE) else "export", study.slug)

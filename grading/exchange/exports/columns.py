@@ -20,7 +20,11 @@ def _spend(what: str, prefix: str = "") -> list[Column]:
         "cache_read_tokens": "Tokens read from the cache",
         "cache_write_tokens": "Tokens written to the cache",
     }
-    return [Column(prefix + name, f"{meaning}, {what}", True) for name, meaning in meanings.items()]
+    source = "reported, priced, own-prices or imported, joined by + if several; blank if unknown"
+    return [
+        *(Column(prefix + name, f"{meaning}, {what}", True) for name, meaning in meanings.items()),
+        Column(f"{prefix}cost_source", f"Where that cost comes from: {source}", True),
+    ]
 
 
 RUN = Column("run", "The run's name; blinded, a stand-in that is the same in every table")
@@ -31,7 +35,7 @@ PRIMARY = Column("primary", "Whether this is the grading that counts for the run
 BLIND = Column("blind", "Whether the grader could not see the configuration")
 
 RUN_RESULTS = [
-    Column("score", "Weighted points, by the primary grading; blank if a mark is missing"),
+    Column("score", "Weighted points, by the primary grading and decisions; blank if a mark is missing"),
     Column("max_score", "The score of a first-try perfect run"),
     Column("first_try_perfect", "Whether every criterion worked first try"),
     Column("first_try_failures", "Criteria marked after one correction, or broken"),
@@ -65,6 +69,9 @@ MARKS = [
     Column("regression", "Whether it failed after it had worked"),
     Column("revision", "The revision that it was marked on"),
     Column("mode", "The launch mode that it was marked in"),
+    Column("kind", "regular, repeat or calibration; only regular gradings are results"),
+    Column("first_delivery_only", "Whether the grading had no corrections, so broken means failed"),
+    Column("decided", "The outcome that an adjudicator chose for this run and criterion, if any"),
 ]
 
 CORRECTIONS = [

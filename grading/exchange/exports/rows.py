@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.utils.crypto import salted_hmac
 
 from benchmark.studies.models import Criterion, Study
@@ -15,6 +15,7 @@ from grading.blinding.masking import masker_for
 from grading.exchange.exports import columns
 from grading.reports.records import primary, submissions_by_run
 from grading.reports.results import run_results
+from grading.scoring.differences import standing_decisions
 from grading.scoring.models import Correction, Grading, Mark, Rating, points_of
 
 BATCH = 500
@@ -95,8 +96,8 @@ def runs(lens: Lens) -> Iterator[Record]:
                 "left_out": result.left_out and result.left_out.value,
                 "final": final,
                 "primary_grading": lens.grading(result.grading_id),
-                **vars(result.spend),
-                **{f"delivery_{key}": value for key, value in vars(result.delivery_spend).items()},
+                **_spend(result.spend),
+                **_spend(result.delivery_spend, "delivery_"),
                 "cost_comparable": result.cost_comparable,
             }
 
@@ -104,6 +105,7 @@ def runs(lens: Lens) -> Iterator[Record]:
 @dataclass(frozen=True)
 class _Graded:
     id: int
+    run_id: int
     task_id: int
     fields: Record
 
@@ -117,9 +119,12 @@ def _batches(lens: Lens, gradings: QuerySet[Grading]) -> Iterator[dict[int, _Gra
     eligible = submissions_by_run(submitted(lens.study).exclude(imported=False, run__final=True))
     primaries = {found.id for each in eligible.values() if (found := primary(each))}
     tasks = dict(lens.study.tasks.values_list("pk", "key"))
+    about = ("grader_name", "blind", "state", "kind", "first_delivery_only")
+    found = gradings.values_list("pk", "run_id", "run__name", "run__task_id", *about)
     listed = [
         _Graded(
             pk,
+            run_id,
             task_id,
             {
                 "run": lens.run(run_id, run),
@@ -129,11 +134,11 @@ def _batches(lens: Lens, gradings: QuerySet[Grading]) -> Iterator[dict[int, _Gra
                 "primary": pk in primaries,
                 "blind": blind,
                 "submitted": state == Grading.State.SUBMITTED,
+                "kind": kind,
+                "first_delivery_only": first_only,
             },
         )
-        for pk, run_id, run, task_id, grader, blind, state in gradings.values_list(
-            "pk", "run_id", "run__name", "run__task_id", "grader_name", "blind", "state"
-        )
+        for pk, run_id, run, task_id, grader, blind, state, kind, first_only in found
     ]
     listed.sort(key=lambda graded: (graded.fields["run"], graded.id))
     for start in range(0, len(listed), BATCH):
@@ -153,6 +158,8 @@ def marks(lens: Lens) -> Iterator[Record]:
         criteria[each.task_id].append((each.pk, about, points_of(each.task)))
     names = ["outcome", "note", "reason", "blocked_by", "worked_in_the_end", "regression"]
     missing = ("", "", "", None, False, False, None, "")
+    decisions = standing_decisions(Q(run__study=lens.study))
+    decided = {unit: decision.outcome for unit, decision in decisions.items()}
     for batch in _batches(lens, submitted(lens.study)):
         rows = Mark.objects.filter(grading__in=list(batch))
         found = {
@@ -175,7 +182,13 @@ def marks(lens: Lens) -> Iterator[Record]:
                     "regression": regression,
                     "revision": revision,
                     "mode": mode or None,
+                    "decided": decided.get((graded.run_id, pk)),
                 }
+
+
+def _spend(spend: Spend, prefix: str = "") -> Record:
+    fields = {**vars(spend), "cost_source": spend.cost_source or None}
+    return {prefix + name: value for name, value in fields.items()}
 
 
 def sent(study: Study) -> QuerySet[Correction]:
@@ -202,7 +215,7 @@ def corrections(lens: Lens) -> Iterator[Record]:
                     "to_revision": each.result and each.result.number,
                     "sent_at": each.sent_at,
                     "answered_at": each.answered_at,
-                    **vars(each.usage.spend if each.usage else Spend()),
+                    **_spend(each.usage.spend if each.usage else Spend()),
                 }
 
 

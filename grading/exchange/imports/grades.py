@@ -20,6 +20,8 @@ FLAGS = {
 }
 # Columns that a wide table may have beside its values without a warning.
 BYSTANDERS = ("task", "total", "score", "total_score")
+GRADING_FLAGS = ("primary", "blind", "first_delivery_only")
+KINDS = ("regular", "repeat", "calibration")
 
 
 class _Reader:
@@ -96,10 +98,10 @@ def _long_grades(reader: _Reader, names: dict[str, Names], criterion: int) -> No
     if outcome is None:
         raise BadInput(f"{table.source}: there is no 'outcome' column. Add one.")
     note, points = table.column("note", "notes", "comment"), table.column("points")
-    reason, blocked_by, mode = map(table.column, ("reason", "blocked_by", "mode"))
+    reason, blocked_by, mode, kind = map(table.column, ("reason", "blocked_by", "mode", "kind"))
     flags = {
         name: column
-        for name in ("primary", "blind", "worked_in_the_end", "regression")
+        for name in (*GRADING_FLAGS, "worked_in_the_end", "regression")
         if (column := table.column(name)) is not None
     }
     for row, grading, rubric in reader.rows():
@@ -116,9 +118,14 @@ def _long_grades(reader: _Reader, names: dict[str, Names], criterion: int) -> No
         mark.mode = row.text(mode).lower()
         if mark.mode and mark.mode not in (Mode.CONTAINER, Mode.DEV):
             plan.problems.append(f"{source}: the mode is '{mark.mode}'. Use container or dev.")
+        grading.kind = row.text(kind).lower() or grading.kind
+        if grading.kind not in KINDS:
+            plan.problems.append(
+                f"{source}: the kind is '{grading.kind[:40]}'. Use {', '.join(KINDS)}."
+            )
         for name, column in flags.items():
             if reader.flag(row, column):
-                setattr(grading if name in ("primary", "blind") else mark, name, True)
+                setattr(grading if name in GRADING_FLAGS else mark, name, True)
         if key:
             marks.add_mark(grading, key, mark, plan)
 

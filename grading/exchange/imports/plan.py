@@ -24,6 +24,17 @@ class TaskPlan:
 
 
 @dataclass
+class AgentPlan:
+    """For the runs that are named, if any are, and that have all of the levels."""
+
+    source: str
+    agent: str
+    settings: dict[str, Any]
+    levels: dict[str, str]
+    runs: list[str]
+
+
+@dataclass
 class RunPlan:
     name: str
     source: str
@@ -71,6 +82,7 @@ class Plan:
     description: str = ""
     tasks: dict[str, TaskPlan] = field(default_factory=dict)
     runs: dict[str, RunPlan] = field(default_factory=dict)
+    agents: list[AgentPlan] = field(default_factory=list)
     # By run, grader and, where a table tells two of one grader's apart, its label for them.
     gradings: dict[tuple[str, str, str], GradingPlan] = field(default_factory=dict)
     problems: list[str] = field(default_factory=list)

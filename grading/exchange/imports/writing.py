@@ -56,6 +56,9 @@ def _write_runs(study: Study, changes: Changes, tasks: dict[str, Task]) -> dict[
         elif change.notes or change.final:
             changed.append(run)
     Run.objects.bulk_create(new)
+    for name, given in changes.agents.items():
+        runs[name].agent, runs[name].agent_settings = given.agent, given.settings
+    Run.objects.bulk_update([runs[name] for name in changes.agents], ["agent", "agent_settings"])
     Run.objects.bulk_update(changed, ["notes", "final"])
     book = LevelBook(study)
     RunLevel.objects.bulk_create(

@@ -102,11 +102,6 @@ async function finish(action, fields = {}) {
 }
 
 document.addEventListener("click", (event) => {
-  const link = event.target.closest(".document a[href]");
-  if (link) {
-    event.preventDefault();
-    document.querySelector(link.hash).click();
-  }
   const element = event.target.closest("[data-command]");
   commands[element?.dataset.command]?.(element);
 });

@@ -77,6 +77,13 @@ export const commands = {
   },
 };
 
+stage.addEventListener("click", (event) => {
+  const link = event.target.closest(".document a[href]");
+  if (!link) return;
+  event.preventDefault();
+  document.querySelector(link.hash).click();
+});
+
 function draw() {
   stage.toggleAttribute("data-ready", isReady(mode));
   for (const launch of stage.querySelectorAll(".launch")) launch.hidden = launch.dataset.mode !== mode;

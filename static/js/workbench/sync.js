@@ -8,7 +8,7 @@ const SAVE_STATES = {
   offline: "Not saved yet. Trying again…",
   refused: "Not saved",
 };
-const base = `/grade/${document.body.dataset.code}/`;
+const base = document.body.dataset.base ?? `/grade/${document.body.dataset.code}/`;
 const shown = new Map();
 const unsaved = new Set();
 let tail = Promise.resolve();
@@ -103,6 +103,13 @@ async function attempt(action, options) {
 
 function apply(html) {
   const parts = new DOMParser().parseFromString(html, "text/html").body;
+  const rubric = parts.querySelector("#heading")?.dataset.rubric;
+  if (rubric && rubric !== heading().rubric) {
+    // Parts are matched by their place in the rubric, so these would land on other criteria.
+    toast("A lead has changed the rubric, so this page loads again.");
+    setTimeout(() => location.reload(), 1_500);
+    return parts.querySelector("#refusal")?.textContent ?? "";
+  }
   for (const part of parts.children) {
     const target = document.getElementById(part.id);
     // An unchanged part stays, with its scroll position, selection and chosen files.

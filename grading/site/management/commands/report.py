@@ -1,5 +1,3 @@
-import io
-import sys
 from argparse import ArgumentParser
 from collections.abc import Collection
 from typing import Any
@@ -39,10 +37,7 @@ class Command(FirstTryCommand):
             where=where,
             without=list(filter(None, _split(options["without"], omittable))),
         )
-        if isinstance(sys.stdout, io.TextIOWrapper):
-            # A redirected report must not depend on the system's code page.
-            sys.stdout.reconfigure(encoding="utf-8")
-        self.stdout.write(FORMATS[options["format"]](report))
+        self.write_utf8(FORMATS[options["format"]](report))
 
 
 def _split(texts: list[str], known: Collection[str]) -> list[str]:

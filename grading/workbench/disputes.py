@@ -1,0 +1,138 @@
+"""The adjudicator's pages. All that they show comes through `grading.blinding`."""
+
+from collections.abc import Callable
+from typing import Any
+
+from django import forms
+from django.conf import settings
+from django.http import HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import path
+from django.views.decorators.http import require_GET, require_POST
+
+from grading.accounts.access import Need, SignedInRequest, View, requires
+from grading.accounts.models import Person
+from grading.blinding.desk import FRAME_ALLOW, FRAME_SANDBOX, Refused, Stale
+from grading.blinding.disputes import DisputeDesk, DisputeList, DisputeLogFollower
+from grading.site.consumers import NoticeConsumer
+from grading.workbench.consumers import WorkbenchConsumer
+from grading.workbench.forms import CriterionForm, LaunchForm, Text
+from grading.workbench.views import render_documentation
+from grading.workbench.writes import cleaned
+
+
+class RevisionForm(CriterionForm):
+    letter = forms.CharField()
+    revision = forms.IntegerField()
+
+
+class DecisionForm(CriterionForm):
+    letter = forms.CharField()
+    version = forms.CharField()
+    reason = Text()
+
+
+@requires(Need.SIGN_IN)
+@require_GET
+def disputes(request: SignedInRequest, slug: str) -> HttpResponse:
+    listing = DisputeList(request.user, slug)
+    docket, page = listing.show(request.GET.get("page"))
+    context = {"standing": listing.standing, "docket": docket, "page": page}
+    return render(request, "disputes/list.html" + ("#list" if request.htmx else ""), context)
+
+
+@requires(Need.SIGN_IN)
+@require_GET
+def next_dispute(request: SignedInRequest, slug: str) -> HttpResponse:
+    docket, _ = DisputeList(request.user, slug).show(None)
+    return redirect("dispute", docket.next_code) if docket.next_code else redirect("disputes", slug)
+
+
+@requires(Need.SIGN_IN)
+@require_GET
+def dispute(request: SignedInRequest, code: str) -> HttpResponse:
+    desk = DisputeDesk(request.user, code)
+    context = {
+        "standing": desk.standing,
+        "dispute": desk.show(),
+        "csrf_cookie": settings.CSRF_COOKIE_NAME,
+        "frame_sandbox": FRAME_SANDBOX,
+        "frame_allow": FRAME_ALLOW,
+    }
+    return render(request, "disputes/dispute.html", context)
+
+
+@requires(Need.SIGN_IN)
+@require_GET
+def state(request: SignedInRequest, code: str) -> HttpResponse:
+    return _render_state(request, DisputeDesk(request.user, code))
+
+
+def _render_state(
+    request: SignedInRequest, desk: DisputeDesk, *, refusal: str = "", status: int = 200
+) -> HttpResponse:
+    context = {"standing": desk.standing, "dispute": desk.show(), "refusal": refusal}
+    return render(request, "disputes/state.html", context, status=status)
+
+
+@requires(Need.SIGN_IN)
+@require_GET
+def documentation(request: SignedInRequest, code: str) -> HttpResponse:
+    return render_documentation(request, DisputeDesk(request.user, code).documentation())
+
+
+@requires(Need.SIGN_IN)
+@require_GET
+def screenshot(request: SignedInRequest, code: str, number: int) -> HttpResponse:
+    image, content_type = DisputeDesk(request.user, code).screenshot(number)
+    return HttpResponse(image, content_type=content_type)
+
+
+def _write(form_class: type[forms.Form], action: Callable[..., None]) -> View:
+    """It answers with the dispute as it now stands, even when refused."""
+
+    @requires(Need.SIGN_IN)
+    @require_POST
+    def view(request: SignedInRequest, code: str) -> HttpResponse:
+        desk = DisputeDesk(request.user, code)
+        try:
+            action(desk, **cleaned(form_class(request.POST)))
+        except Refused as refusal:
+            status = 409 if isinstance(refusal, Stale) else 422
+            return _render_state(request, desk, refusal=str(refusal), status=status)
+        return _render_state(request, desk)
+
+    return view
+
+
+decide = _write(DecisionForm, DisputeDesk.decide)
+launch_revision = _write(RevisionForm, DisputeDesk.launch)
+control_launch = _write(LaunchForm, DisputeDesk.control_launch)
+
+
+class DisputesConsumer(NoticeConsumer):
+    def authorise(self, person: Person, **route: Any) -> list[str]:
+        return [DisputeList(person, route["slug"]).topic]
+
+    async def notice(self, message: dict[str, Any]) -> None:
+        """The study's notices are meant for leads, so only that there was one is passed on."""
+        await self.send_json({"event": "changed"})
+
+
+class DisputeConsumer(WorkbenchConsumer):
+    def authorise(self, person: Person, **route: Any) -> list[str]:
+        self._follower = DisputeLogFollower(person, route["code"])
+        return self._follower.topics
+
+
+urlpatterns = [
+    path("studies/<slug:slug>/disputes/", disputes, name="disputes"),
+    path("studies/<slug:slug>/disputes/next/", next_dispute, name="next-dispute"),
+    path("disputes/<code>/", dispute, name="dispute"),
+    path("disputes/<code>/state/", state, name="dispute-state"),
+    path("disputes/<code>/documentation/", documentation, name="dispute-documentation"),
+    path("disputes/<code>/screenshots/<int:number>/", screenshot, name="dispute-screenshot"),
+    path("disputes/<code>/revision/", launch_revision, name="dispute-revision"),
+    path("disputes/<code>/launch/", control_launch, name="dispute-launch"),
+    path("disputes/<code>/decide/", decide, name="decide"),
+]

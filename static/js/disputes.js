@@ -1,0 +1,67 @@
+// The adjudicator's page. The stage and the way that writes are saved are the workbench's.
+import { follow } from "./socket.js";
+import * as log from "./workbench/log.js";
+import * as stage from "./workbench/stage.js";
+import { heading, onState, refresh, writeOrTell } from "./workbench/sync.js";
+
+const KEYS = { a: "app", l: "logs", d: "documentation", p: "panes", w: "phone", r: "restart" };
+const questions = document.getElementById("questions");
+const { keys } = heading();
+let { revision } = heading();
+
+async function launch(button) {
+  const { key, layer, panes } = button.closest(".question").dataset;
+  const { letter, revision, mode } = button.dataset;
+  if (!(await writeOrTell("revision", () => ({ key, letter, revision })))) return;
+  stage.showNewRevision();
+  stage.suit({ mode, panes, layer });
+}
+
+async function decide(button) {
+  const question = button.closest(".question");
+  const fields = {
+    key: question.dataset.key,
+    letter: button.dataset.letter,
+    // The version on show at the click, and not one that arrives while the write waits its turn.
+    version: question.querySelector(".choice").dataset.version,
+    reason: question.querySelector(".note").value,
+  };
+  if (await writeOrTell("decide", () => fields)) document.getElementById("step")?.focus();
+}
+
+const commands = {
+  launch,
+  decide,
+  ...Object.fromEntries(stage.TABS.map((tab) => [tab, () => stage.showTab(tab)])),
+  ...stage.commands,
+};
+
+document.addEventListener("click", (event) => {
+  const element = event.target.closest("[data-command]");
+  commands[element?.dataset.command]?.(element);
+});
+
+document.addEventListener("keydown", (event) => {
+  const chord = event.ctrlKey || event.metaKey || event.altKey;
+  if (chord || event.repeat || event.target.closest("input, textarea")) return;
+  commands[KEYS[event.key]]?.();
+});
+
+onState(() => {
+  if (heading().keys !== keys) return location.reload();
+  if (heading().revision !== revision) {
+    revision = heading().revision;
+    stage.showNewRevision();
+  }
+});
+
+document.body.addEventListener("changed", refresh);
+follow(`/sockets/disputes/${document.body.dataset.code}/`, {
+  onOpen: refresh,
+  onMessage: (message) => (message.event === "log" ? log.receive(message) : refresh()),
+});
+
+stage.start({
+  mode: document.querySelector(".launch")?.dataset.mode,
+  onRelease: () => questions.focus(),
+});

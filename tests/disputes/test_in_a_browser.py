@@ -1,0 +1,76 @@
+"""The demo's app runs as a plain process here, which is quicker and needs no engine."""
+
+import pytest
+from playwright.sync_api import expect
+
+from benchmark.sandbox.models import Launch
+from grading.demo import variants
+from tests.support.factories import make_person, make_run, make_study
+from tests.support.workbench import Workbench, add_card, open_new_board
+
+pytestmark = [pytest.mark.browser, pytest.mark.usefixtures("no_engine")]
+
+
+def test_two_graders_differ_an_adjudicator_decides_and_the_leads_figures_follow(live, new_page):
+    study = make_study(graders_per_run=2)
+    files = variants.files("hindsight", ["export-broken"])
+    run = make_run(study, "plover-run", {"model": "Kestrel"}, files=files)
+
+    def arrive(name, role, path=""):
+        page = live.sign_in(new_page(), make_person(name, study, role))
+        page.goto(f"{live.url}/studies/retro/{path}")
+        return page
+
+    first = Workbench(arrive("grader-one", "grader")).grade_next()
+    first.press("3" * 14 + "s")
+    expect(first.page.get_by_text("All done")).to_be_visible()
+    first.page.close()
+    lead = arrive("lead", "lead", "report/agreement/")
+    expect(lead.get_by_text("No run has been graded twice yet")).to_be_visible()
+    page = arrive("adjudicator", "adjudicator")
+    expect(page.get_by_text("There is nothing for you to decide")).to_be_visible()
+
+    second = Workbench(arrive("grader-two", "grader")).grade_next()
+    second.press("3" * 13)
+    second.expect_current("14")
+    second.criterion("14").get_by_role("textbox").fill("Kestrel again, I would guess.")
+    second.page.keyboard.press("Control+Enter")
+    second.write("1", "The export gives a server error.")
+    second.expect_remark("14", "Broken")
+    second.press("s")
+    expect(second.page.get_by_text("All done")).to_be_visible()
+    second.page.close()
+
+    # Both pages were open all along.
+    expect(lead.get_by_text("Graders agree on 93% of 14 units")).to_be_visible()
+    lead.get_by_role("link", name="Figures").click()
+    expect(lead.locator(".headline")).to_contain_text("1 of 1 run was first-try perfect")
+    expect(lead.locator("#caveats")).to_contain_text("1 open dispute")
+    page.get_by_role("link", name="Decide next").click()
+
+    side = page.get_by_role("article").filter(has_text="The export gives a server error.")
+    expect(side).to_contain_text("\u2039hidden\u203a again")
+    side.get_by_role("button", name="Launch as delivered").click()
+    stage = Workbench(page)
+    stage.wait_for_app()
+    open_new_board(stage.pane())
+    add_card(stage.pane(), "Seen for myself")
+    page.get_by_role("button", name="Logs").click()
+    expect(page.get_by_role("log")).not_to_be_empty()
+    page.keyboard.press("d")
+    expect(page.get_by_role("document")).to_be_visible()
+    for name in ("kestrel", "plover", "grader-one", "grader-two"):
+        assert name not in page.content().lower()
+
+    page.get_by_label("Reason for your decision").fill("It fails for me too.")
+    page.get_by_role("button", name="Broken").click()
+    expect(page.get_by_text("This dispute is settled")).to_be_visible()
+    assert not Launch.objects.filter(released_at=None).exists()
+    page.keyboard.press("Enter")
+    expect(page.get_by_text("Every dispute is settled")).to_be_visible()
+
+    expect(lead.locator(".headline")).to_contain_text("0 of 1 run was first-try perfect")
+    expect(lead.locator("#caveats")).to_contain_text("Decided by an adjudicator: 1 outcome.")
+    expect(lead.locator("#caveats")).not_to_contain_text("open dispute")
+    lead.goto(f"{live.url}/studies/retro/runs/{run.pk}/")
+    expect(lead.locator("#decisions")).to_contain_text("It fails for me too.")

@@ -1,0 +1,150 @@
+import io
+import json
+from datetime import timedelta
+
+import pytest
+from django.core.management import CommandError, call_command
+from django.utils import timezone
+
+from grading.demo.simulated import create_simulated_study
+from grading.scoring.models import Calibration
+from tests.support.disputes import decide
+from tests.support.factories import make_person, make_run, make_submitted
+
+URL = "/studies/retro/report/agreement/"
+CORRECTED = "after-one-correction"
+
+
+def agreement(slug="retro", format="json"):
+    output = io.StringIO()
+    call_command("agreement", slug, format=format, stdout=output)
+    return json.loads(output.getvalue()) if format == "json" else output.getvalue()
+
+
+@pytest.fixture
+def graders(study):
+    return [make_person(name, study, "grader") for name in ("grader-a", "grader-b")]
+
+
+@pytest.fixture
+def doubled(study, graders):
+    """Two runs graded twice, with two of 27 units in dispute, and one graded once."""
+    a, b = graders
+    one, two = make_run(study, "one"), make_run(study, "two")
+    make_submitted(one, {"2": "broken", "7": CORRECTED}, grader=a)
+    make_submitted(one, {"2": "broken", "7": "broken"}, grader=b)
+    make_submitted(two, {"3": "not-judged"}, grader=a)
+    make_submitted(two, {"2": CORRECTED, "3": "broken"})
+    make_submitted(make_run(study, "once"), {"5": "broken"}, grader=a)
+    return study
+
+
+def test_imported_gradings_count_and_missing_marks_do_not(doubled):
+    found = agreement()
+    assert (found["runs"], found["units"], found["open_disputes"]) == (2, 27, 2)
+    assert found["raw"] == pytest.approx(25 / 27)
+    # Of 54 values, 5 are failures, and one unit has one of each.
+    assert found["alpha_first_try"] == pytest.approx(1 - 53 * 2 / (2 * 5 * 49))
+    assert found["criteria"]["2"]["raw"] == 0.5
+    assert found["criteria"]["3"]["runs"] == 1
+    assert [found["criteria"]["5"][name] for name in ("raw", "alpha_ordinal")] == [1, None]
+    pairs = {tuple(pair["graders"]): pair for pair in found["pairs"]}
+    assert list(pairs) == [("grader-a", "grader-b"), ("grader-a", "sheet")]
+    assert pairs["grader-a", "grader-b"]["kappa_first_try"] == 1
+    leniency = {name: each["leniency"]["first_try"] for name, each in found["graders"].items()}
+    assert leniency == pytest.approx({"grader-a": 1 / 27, "grader-b": 0, "sheet": -1 / 13})
+
+
+def test_a_decision_changes_nothing_but_the_open_disputes(doubled):
+    before = agreement()
+    sheet = doubled.gradings.get(imported=True)
+    decide(make_person("adjudicator", doubled, "adjudicator"), sheet, "2")
+    after = agreement()
+    assert {name for name in after if after[name] != before[name]} == {"open_disputes", "notes"}
+
+
+def test_repeats_and_calibration_are_measured_apart(doubled, graders):
+    a, b = graders
+    before = agreement()
+    make_submitted(doubled.runs.get(name="once"), {"5": CORRECTED}, grader=a, kind="repeat")
+    run = make_run(doubled, "known", excluded_because="Calibration")
+    Calibration.objects.create(run=run, known=make_submitted(run, {"1": "broken", "2": "broken"}))
+    make_submitted(run, grader=a)
+    make_submitted(run, {"1": "broken"}, grader=b, kind="calibration")
+
+    found = agreement()
+    assert (found["runs"], found["raw"], found["pairs"]) == (2, before["raw"], before["pairs"])
+    own, known = (
+        found["graders"]["grader-a"]["repeats"],
+        found["graders"]["grader-b"]["calibration"],
+    )
+    assert (own["runs"], own["raw"], own["kappa_first_try"]) == (1, pytest.approx(13 / 14), 1)
+    assert (known["runs"], known["raw"]) == (1, pytest.approx(13 / 14))
+    assert found["graders"]["grader-b"]["repeats"]["kappa"] is None
+    text = agreement(format="text")
+    assert "against themselves" in text
+    assert "against the known marks" in text
+
+
+def test_first_delivery_only_is_compared_on_first_try_or_not(study, graders):
+    run = make_run(study, "one")
+    make_submitted(run, {"4": CORRECTED}, grader=graders[0])
+    failures = {"4": "broken", "5": "broken"}
+    second = make_submitted(run, failures, grader=graders[1], first_delivery_only=True)
+    second.marks.filter(criterion__key="5").update(blocked_by=run.task.criteria.get(key="4"))
+    found = agreement()
+    assert (found["units"], found["raw"], found["alpha_first_try"]) == (13, 1, 1)
+    assert (found["alpha_ordinal"], found["open_disputes"]) == (None, 0)
+
+
+def test_a_final_artifact_is_not_compared_with_the_marks_it_had_before_its_fixes(study, graders):
+    run = make_run(study, "one", final=True)
+    make_submitted(run, {"2": CORRECTED})
+    make_submitted(run, grader=graders[0])
+    assert agreement()["runs"] == 0
+    assert "1 final artifact" in agreement(format="text")
+    make_submitted(run, grader=graders[1])
+    assert (agreement()["runs"], agreement()["raw"]) == (1, 1)
+
+
+def test_pace_comes_from_the_recorded_times(study, graders):
+    start = timezone.now() - timedelta(days=1)
+
+    def at(minute):
+        return start + timedelta(minutes=minute)
+
+    run = make_run(study, "one")
+    make_submitted(run)
+    grading = make_submitted(run, grader=graders[0], created_at=at(0), submitted_at=at(303))
+    grading.corrections.create(number=1, state="answered", queued_at=at(10), answered_at=at(20))
+    for minute, actor in [(8, "grader-a"), (24, "grader-a"), (295, "lead"), (300, "grader-a")]:
+        grading.history.create(study=study, actor=actor, action="marked", at=at(minute))
+    paces = {name: each["pace"]["median_seconds"] for name, each in agreement()["graders"].items()}
+    assert paces == {"grader-a": (10 + 4 + 3) * 60, "sheet": None}
+
+
+def test_with_nothing_graded_twice_it_says_so(study, lead, client_of):
+    found = agreement()
+    assert [found[name] for name in ("runs", "raw", "alpha_ordinal")] == [0, None, None]
+    assert "No run has been graded twice" in agreement(format="text")
+    assert "No run has been graded twice" in client_of(lead).get(URL).text
+    with pytest.raises(CommandError, match="no study 'other'"):
+        agreement("other")
+
+
+def test_the_page_is_for_those_who_may_read_results(doubled, client_of):
+    make_submitted(doubled.runs.get(name="once"), grader_name="<b>sheet (2)")
+    page = client_of(make_person("exporter", doubled, "exporter")).get(URL).text
+    for words in ("3 runs graded at least twice", "undefined", "&lt;b&gt;sheet (2)"):
+        assert words in page
+    for role in ("grader", "adjudicator"):
+        assert client_of(make_person(role, doubled, role)).get(URL).status_code == 404
+
+
+def test_the_simulated_study_has_agreement_to_show(db):
+    create_simulated_study()
+    found = agreement("simulated")
+    assert found["runs"] == 32
+    low, high = found["alpha_first_try_ci"]
+    assert 0 < low < found["alpha_first_try"] < high <= 1
+    assert all(each["pace"]["median_seconds"] for each in found["graders"].values())
