@@ -8,6 +8,7 @@ from collections.abc import Sequence
 
 from benchmark.sandbox.failures import BuildFailed, StartFailed
 from benchmark.sandbox.limits import LIMITS
+from benchmark.sandbox.logfile import clean, cut
 from benchmark.sandbox.runtime import Ending
 
 MOST_LINES = 12
@@ -50,7 +51,7 @@ CAUSES = [
         "A route such as '*' is not allowed by Express 5, which needs wildcards to have a name.",
     ),
     (
-        r"No such built-in module: (\S{1,60})",
+        r"No such built-in module: (\S+)",
         "This version of Node.js has no built-in module {}.",
     ),
     (
@@ -59,7 +60,7 @@ CAUSES = [
         "The module {} is missing.",
     ),
     (r"can't open file '([^']+)'", "The file {} is missing."),
-    (r"Missing script: \"?([\w:-]+)", "package.json has no script named {}."),
+    (r"Missing script: \"?((?<=\")[^\"]+|\S+)", "package.json has no script named {}."),
     (r"EJSONPARSE", "package.json is not valid JSON."),
     (r"ERESOLVE (?:unable|could not)|ResolutionImpossible", "The dependencies' versions conflict."),
     (
@@ -105,7 +106,7 @@ def cause_in(log: Sequence[str]) -> tuple[str, list[str]] | None:
     for pattern, words in _CAUSES:
         for index, line in enumerate(lines):
             if (found := pattern.search(line)) and not _WARNING.search(line):
-                subject = next(filter(None, found.groups()), "")[:120]
+                subject = cut(next(filter(None, found.groups()), ""), 120)
                 return words.format(subject), lines[max(index - 3, 0) : index + 5]
     return None
 
@@ -115,9 +116,9 @@ def last_lines(log: Sequence[str]) -> list[str]:
 
 
 def of_build(log: Sequence[str], step: str = "") -> BuildFailed:
-    command = re.sub(r"^\[[^]]*\] ", "", step)
-    command = re.sub(r'^RUN \["sh", "-c", "(.*)"\]$', r"\1", command)[:200]  # A recipe's, as typed.
-    opening = f"The build failed at `{command}`." if command else "The build failed."
+    command = re.sub(r"^\[[^]]*\] ", "", clean(step))
+    command = re.sub(r'^RUN \["sh", "-c", "(.*)"\]$', r"\1", command)  # A recipe's, as typed.
+    opening = f"The build failed at `{cut(command, 200)}`." if command else "The build failed."
     # Steps that passed may have printed errors too, so only the failed one is read.
     failed = next(filter(None, (re.match(r"(#\d+ )ERROR: ", line) for line in log)), None)
     own = [line for line in log if line.startswith(failed[1])] if failed else log

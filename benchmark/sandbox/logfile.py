@@ -11,31 +11,59 @@ from benchmark.sandbox import folders
 from benchmark.sandbox.limits import LIMITS
 
 LONGEST_LINE = 4000
-_ESCAPES = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(?:\x07|\x1b\\)?|[ -/]*[0-~])")
+CUT = " [cut]"  # Masking hides whatever stands before this and could be the start of a name.
+# Only codes that programs really print: a stray escape must not eat the first letter of a name.
+_ESCAPES = re.compile(
+    r"\x1b(?:\[[0-?]*(?:[!-/]*[@-~]| q)|\][^\x07\x1b\n]*(?:\x07|\x1b\\)?|[()][0AB]|[78=>cM])"
+    r"|\x9b[0-9;]*[mK]"
+)
+_OVERSTRUCK = re.compile(r".\x08")
 _CONTROLS = re.compile(r"[\x00-\x08\x0a-\x1f\x7f-\x9f\u2028\u2029]")
 _writing = threading.Lock()
 
 
+def without_escapes(text: str) -> str:
+    return _OVERSTRUCK.sub("", _ESCAPES.sub("", text))
+
+
+def cut(text: str, most: int) -> str:
+    """The one way to shorten what a grader may read, as half a name would slip past masking."""
+    if len(text) <= most:
+        return text
+    return re.sub(r"(?<=[^\w.-])[\w.-]{1,200}$", "", text[:most]) + CUT
+
+
 def clean(line: str) -> str:
     """The line as a terminal would leave it, less colours."""
-    line = _CONTROLS.sub("", _ESCAPES.sub("", line).rstrip("\r").rpartition("\r")[2])
-    if len(line) > LONGEST_LINE:
-        # Cut between words, as half a name would slip past masking.
-        line = re.sub(r"[\w.-]{1,200}$", "", line[:LONGEST_LINE]) + " [cut]"
-    return line
+    line = _CONTROLS.sub("", without_escapes(line).rstrip("\r").rpartition("\r")[2])
+    return cut(line, LONGEST_LINE)
 
 
 def whole_lines(chunks: Iterable[bytes]) -> Iterator[list[str]]:
     """The lines that each chunk completes. An endless line takes bounded memory."""
     most = 8 * LONGEST_LINE
+
+    def shortened(line: bytes) -> bytes:
+        if len(line) > most:  # What a progress bar has written over goes first.
+            line = line[line.rstrip(b"\r").rfind(b"\r") + 1 :]
+        return line[: most + 1]
+
+    def text_of(line: bytes) -> str:
+        line = shortened(line)
+        if len(line) <= most:
+            return line.decode(errors="replace")
+        # With its colours gone it may be short, so `clean` would not know that it was cut.
+        kept = re.sub(rb"\x1b(\[[0-?]*|\][^\x07\x1b]*)?$", b"", line[:most])
+        return kept.decode(errors="ignore") + CUT
+
     rest = b""
     for chunk in chunks:
         *lines, rest = (rest + chunk).split(b"\n")
-        rest = rest[:most]
+        rest = shortened(rest)
         if lines:
-            yield [line[:most].decode(errors="replace") for line in lines]
+            yield [text_of(line) for line in lines]
     if rest:
-        yield [rest.decode(errors="replace")]
+        yield [text_of(rest)]
 
 
 class LogFile:
@@ -52,7 +80,7 @@ class LogFile:
         self._append(cleaned)
 
     def mark(self, event: str) -> None:
-        self._append([f"--- {event} ---"])
+        self._append([f"--- {without_escapes(event)} ---"])
 
     def end(self) -> int:
         parts = self._parts()

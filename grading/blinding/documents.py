@@ -30,15 +30,17 @@ _TAGS = {"a", "blockquote", "br", "code", "em", "hr", "li", "ol", "p", "pre", "s
 _TAGS |= {"h1", "h2", "h3", "h4", "h5", "h6", "table", "tbody", "td", "th", "thead", "tr"}
 
 
+def is_document(path: str) -> bool:
+    return bool(_DOCUMENT.search(path)) and not _AGENTS_OWN.search(path)
+
+
 class Documentation:
     """Documents go by number, since a path may name the run."""
 
     def __init__(self, artifact: Artifact, masker: Masker) -> None:
         self._masker = masker
         found = [
-            entry
-            for entry in store.entries(artifact)
-            if _DOCUMENT.search(entry.path) and not (entry.link or _AGENTS_OWN.search(entry.path))
+            entry for entry in store.entries(artifact) if is_document(entry.path) and not entry.link
         ]
         self._entries = sorted(
             found,

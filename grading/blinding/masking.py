@@ -4,68 +4,87 @@ There is one list of terms and one replacement for the whole study: a list per r
 through what it masks.
 """
 
+import hashlib
 import re
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator
+from functools import cached_property, lru_cache
 
-from benchmark.studies.models import Level, Study
+from benchmark.sandbox.logfile import CUT, without_escapes
+from benchmark.studies.models import Study
+from grading.blinding import terms as term_list
+from grading.blinding.terms import MAKERS, SHORT_NAMES, WORD, fold, is_distinctive
 
 HIDDEN = "\u2039hidden\u203a"
 
-# Hidden in every study, even inside a longer word.
-MAKERS = ["anthropic", "antigravity", "chatgpt", "claude", "copilot", "deepseek", "gemini"]
-MAKERS += ["openai", "openhands", "qwen", "sonnet", "windsurf"]
-# Hidden in every study, but only as words of their own: an octopus is no model.
-SHORT_NAMES = [
-    "aider",
-    "codex",
-    "devin",
-    "gpt",
-    "grok",
-    "haiku",
-    "kimi",
-    "llama",
-    "mistral",
-    "opus",
-]
-# Levels and run names like these would blank out half of any log, so they go only beside a term.
-ORDINARY = frozenset(
-    """app base baseline basic browser control default disabled enabled false fast full high large
-    light long low main max maximum medium min minimal minimum new none normal off old other plain
-    run short slow small standard test true unknown with without yes""".split()  # noqa: SIM905
-)
+Span = tuple[int, int]
 
-# Words end where letter case or kind changes, so `ClaudeOpus47` is three of them.
-_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+|[^\W\d_A-Za-z]")
-_MAKER = re.compile("|".join(MAKERS), re.IGNORECASE)
 _NAME = re.compile(r"\w+(?:[.-]+\w+)*")
+# Escapes that are spelled out, as in JSON and URLs. Their last letter would join the next word.
+_SPELLED = re.compile(r"\\(?:u001[bB]|x1[bB]|033|e)\[[\d;]{0,20}m|\\[nrt]|%[25][0-9A-Fa-f]")
+_SKIPPED = "\0"
 _LONGEST_GAP = 4
-
-
-def _fold(text: str) -> str:
-    return "".join(_WORD.findall(text)).casefold()
+_OPENING = 7  # So many letters of a term are enough to pick the lines worth reading.
 
 
 class Masker:
-    """Matches terms whatever their letter case and separators."""
+    """Matches terms whatever their letter case and separators.
 
-    def __init__(self, terms: Iterable[str]) -> None:
-        folded = {_fold(term) for term in (*terms, *SHORT_NAMES)}
-        self._terms = sorted(term for term in folded if _is_distinctive(term))
-        self._beside = folded.difference(self._terms)
+    `added` terms are hidden however ordinary they are, and `exempt` ones only beside another.
+    """
+
+    def __init__(
+        self, terms: Iterable[str], *, added: Iterable[str] = (), exempt: Iterable[str] = ()
+    ) -> None:
+        folded = set(map(fold, (*terms, *MAKERS, *SHORT_NAMES)))
+        hidden = {*filter(is_distinctive, folded), *map(fold, added)} - {"", *map(fold, exempt)}
+        self._terms = sorted(hidden)
+        self._beside = folded - hidden
+        makers = "|".join(maker for maker in MAKERS if maker in hidden)
+        self._makers = re.compile(makers or "(?!)", re.IGNORECASE)
+
+    @cached_property
+    def digest(self) -> str:
+        return hashlib.sha256(" ".join(self._terms).encode()).hexdigest()
 
     def mask(self, text: str) -> str:
-        hits = sorted([*self._term_spans(text), *(hit.span() for hit in _MAKER.finditer(text))])
-        if not hits:
-            return text
+        text = without_escapes(text)
         pieces, copied = [], 0
-        for start, end in self._widened(text, hits):
+        for start, end in self.spans(text):
             pieces += [text[copied:start], HIDDEN]
             copied = end
         return "".join([*pieces, text[copied:]])
 
-    def _term_spans(self, text: str) -> Iterator[tuple[int, int]]:
-        words = list(_WORD.finditer(text))
+    def spans(self, text: str) -> list[Span]:
+        """What `mask` replaces, in a text that has no terminal codes."""
+        # Both readings count: in `C:\nova`, the backslash escapes nothing.
+        readings = {text, _SPELLED.sub(lambda escape: _SKIPPED * len(escape[0]), text)}
+        hits = [span for reading in readings for span in self._term_spans(reading)]
+        hits += [hit.span() for hit in self._makers.finditer(text)]
+        return list(self._widened(text, sorted(hits))) if hits else []
+
+    def lines_with_terms(self, text: str) -> Iterator[tuple[int, str, Span]]:
+        """Each such line with its number and its first hit. Far quicker than reading them all."""
+        text = without_escapes(text)
+        lines = text.split("\n")
+        numbers = set()
+        for reading in {text, _SPELLED.sub("", text)}:
+            squeezed = re.sub(r"[^\w\n]+", "", reading).replace("_", "").casefold()
+            number = counted = 0
+            for hit in self._openings.finditer(squeezed):
+                number += squeezed.count("\n", counted, hit.start())
+                counted = hit.start()
+                numbers.add(number)
+        for number in sorted(numbers):
+            if spans := self.spans(lines[number]):
+                yield number + 1, lines[number], spans[0]
+
+    @cached_property
+    def _openings(self) -> re.Pattern[str]:
+        return re.compile(_any_of({term[:_OPENING] for term in self._terms}) or "(?!)")
+
+    def _term_spans(self, text: str) -> Iterator[Span]:
+        words = list(WORD.finditer(text))
         for first, opening in enumerate(words):
             so_far, end = "", opening.start()
             for index in range(first, len(words)):
@@ -73,13 +92,18 @@ class Masker:
                 so_far += word[0].casefold()
                 place = bisect_left(self._terms, so_far)
                 nearest = self._terms[place] if place < len(self._terms) else ""
-                if word.start() - end > _LONGEST_GAP or not nearest.startswith(so_far):
+                if not nearest.startswith(so_far):
+                    break
+                if word.start() - end - text.count(_SKIPPED, end, word.start()) > _LONGEST_GAP:
                     break
                 end = word.end()
-                if nearest == so_far:
+                # "Run npm run dev in the client" names nobody.
+                by_accident = so_far in SHORT_NAMES and " " in text[opening.start() : end]
+                cut_short = len(so_far) > 2 and CUT in text[end : end + _LONGEST_GAP + len(CUT)]
+                if cut_short or (nearest == so_far and not by_accident):
                     yield opening.start(), end
 
-    def _widened(self, text: str, hits: list[tuple[int, int]]) -> Iterator[tuple[int, int]]:
+    def _widened(self, text: str, hits: list[Span]) -> Iterator[Span]:
         """Takes in the whole name around a hit, and the versions and levels next to it.
 
         What is left over, or how many replacements there are, would tell runs apart.
@@ -93,7 +117,8 @@ class Masker:
             if not (is_hit or self._goes_beside(name[0])):
                 continue
             gap = text[end : name.start()]
-            if not end or len(gap) > _LONGEST_GAP or gap.strip(" \t,(*`"):
+            apart = not end or len(gap) > _LONGEST_GAP or gap.strip(" \t,(*`")
+            if apart and not (is_hit and hits[place][0] < end):
                 if hit_inside:
                     yield start, end
                 start, hit_inside = name.start(), False
@@ -102,14 +127,29 @@ class Masker:
             yield start, end
 
     def _goes_beside(self, name: str) -> bool:
-        return _fold(name) in self._beside or bool(re.fullmatch(r"\d+[.-]\d+", name))
+        return fold(name) in self._beside or bool(re.fullmatch(r"\d+[.-]\d+", name))
 
 
-def _is_distinctive(folded: str) -> bool:
-    long_enough = len(folded) > 2 or (len(folded) == 2 and not re.fullmatch("[a-z]+", folded))
-    return long_enough and not folded.isdigit() and folded not in ORDINARY
+def _any_of(words: set[str]) -> str:
+    """A pattern that branches letter by letter, so that its speed does not fall with the list."""
+    if not words or "" in words:
+        return ""
+    rests: dict[str, set[str]] = {}
+    for word in words:
+        rests.setdefault(word[0], set()).add(word[1:])
+    return f"(?:{'|'.join(re.escape(first) + _any_of(rest) for first, rest in rests.items())})"
 
 
 def masker_for(study: Study) -> Masker:
-    levels = Level.objects.filter(factor__study=study).values_list("name", flat=True)
-    return Masker([*study.runs.values_list("name", flat=True), *levels])
+    """Cheap to call often: the list is read again only once something behind it has changed."""
+    return _masker(study.pk, term_list.stamp(study))
+
+
+@lru_cache(maxsize=16)
+def _masker(study_id: int, stamp: object) -> Masker:
+    terms = term_list.terms_of(study_id)
+    return Masker(
+        (term.text for term in terms),
+        added=(term.text for term in terms if term.source == term_list.Source.ADDED),
+        exempt=(term.text for term in terms if term.exempt),
+    )

@@ -2,6 +2,7 @@ from django.db import models
 
 from benchmark.artifacts.models import Artifact
 from benchmark.studies.models import Study
+from benchmark.transcripts.models import Transcript
 
 
 class TermChoice(models.Model):
@@ -13,6 +14,13 @@ class TermChoice(models.Model):
 
     class Meta:
         ordering = ["id"]
+
+
+class NamedModels(models.Model):
+    """The models that a transcript names, kept so that it is searched only once."""
+
+    transcript = models.OneToOneField(Transcript, models.CASCADE, related_name="named_models")
+    names = models.JSONField(default=list, blank=True)
 
 
 class Scan(models.Model):

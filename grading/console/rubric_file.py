@@ -5,6 +5,7 @@ from typing import Any
 
 import tomli_w
 
+from benchmark.studies.dependencies import active_dependencies
 from benchmark.studies.models import Task
 from benchmark.studies.rubric import DEFAULT_POINTS, CriterionSpec, RatingSpec, Rubric
 
@@ -12,9 +13,9 @@ from benchmark.studies.rubric import DEFAULT_POINTS, CriterionSpec, RatingSpec, 
 def rubric_of(task: Task) -> Rubric:
     """Without its retired criteria."""
     criteria = list(task.criteria.filter(retired_at=None))
-    keys = {criterion.key for criterion in criteria}
+    depends_on = active_dependencies(list(task.criteria.all()))
     for criterion in criteria:
-        criterion.depends_on = [key for key in criterion.depends_on if key in keys]
+        criterion.depends_on = depends_on[criterion.key]
     return Rubric(
         key=task.key,
         title=task.title,

@@ -7,6 +7,7 @@ from typing import Any
 from django.db.models import Prefetch
 
 from benchmark.studies.models import Criterion, Run
+from grading.console.run_steps import Step, step_of
 from grading.scoring.models import Correction, Grading, HistoryEntry, Mark, Rating
 
 
@@ -21,15 +22,16 @@ class Change:
 class GradingStory:
     grading: Grading
     marks: list[tuple[Criterion, Mark | None]]
+    steps: list[Step]
     changes: list[Change]
 
 
 def stories_of(run: Run) -> list[GradingStory]:
     criteria = list(run.task.criteria.all())
     marks = Mark.objects.select_related("blocked_by", "revision").prefetch_related("screenshots")
-    corrections = Correction.objects.select_related("result", "usage").prefetch_related(
-        "criteria", "transcripts"
-    )
+    corrections = Correction.objects.select_related(
+        "result__artifact", "result__parent__artifact", "usage"
+    ).prefetch_related("criteria", "transcripts")
     gradings = run.gradings.prefetch_related(
         Prefetch("marks", marks),
         Prefetch("corrections", corrections),
@@ -40,14 +42,14 @@ def stories_of(run: Run) -> list[GradingStory]:
     for grading in gradings:
         marked = {mark.criterion_id: mark for mark in grading.marks.all()}
         shown = [each for each in criteria if each.pk in marked or not each.retired_at]
-        changes = [_change(entry) for entry in grading.history.all()]
-        stories.append(
-            GradingStory(grading, [(each, marked.get(each.pk)) for each in shown], changes)
-        )
+        changes = [change_of(entry) for entry in grading.history.all()]
+        steps = [step_of(correction) for correction in grading.corrections.all()]
+        rows = [(each, marked.get(each.pk)) for each in shown]
+        stories.append(GradingStory(grading, rows, steps, changes))
     return stories
 
 
-def _change(entry: HistoryEntry) -> Change:
+def change_of(entry: HistoryEntry) -> Change:
     before, after = entry.before, entry.after
     if isinstance(before, dict) and isinstance(after, dict):
         same = {name for name in before.keys() & after.keys() if before[name] == after[name]}

@@ -1,14 +1,21 @@
 from django.urls import URLPattern, URLResolver, include, path
 
 from grading.console.views import (
+    agents,
     assignment,
+    blinding,
+    criteria,
     files,
     launches,
+    oversight,
     people,
     plans,
+    prices,
+    relay,
     revisions,
     runs,
     studies,
+    transcripts,
 )
 
 of_a_run = [
@@ -23,12 +30,25 @@ of_a_run = [
     path("revisions/<int:revision_id>/file/", files.file, name="artifact-file"),
     path("revisions/<int:revision_id>/zip/", files.revision_zip, name="revision-zip"),
     path("transcripts/<int:transcript_id>/", files.transcript, name="download-transcript"),
+    path("transcripts/<int:transcript_id>/view/", transcripts.viewer, name="transcript"),
+    path(
+        "transcripts/<int:transcript_id>/text/<int:part>/",
+        transcripts.whole_text,
+        name="transcript-text",
+    ),
+    path(
+        "transcripts/<int:transcript_id>/image/<int:part>/",
+        transcripts.image,
+        name="transcript-image",
+    ),
     path("screenshots/<int:screenshot_id>/", files.screenshot, name="lead-screenshot"),
 ]
 
 of_a_study: list[URLPattern | URLResolver] = [
     path("", studies.study_start, name="study"),
     path("runs/", runs.runs, name="runs"),
+    path("runs/prices/", prices.prices, name="prices"),
+    path("runs/prices/<int:price_id>/remove/", prices.remove, name="remove-price"),
     path("runs/<int:run_id>/", include(of_a_run)),
     path("launches/", launches.board, name="launches"),
     path("launches/retry/", launches.retry, name="retry-launches"),
@@ -45,8 +65,22 @@ of_a_study: list[URLPattern | URLResolver] = [
     path("plans/<int:plan_id>/start/", plans.start, name="start-plan"),
     path("plans/<int:plan_id>/pause/", plans.pause, name="pause-plan"),
     path("plans/<int:plan_id>/delete/", plans.delete, name="delete-plan"),
+    path("corrections/", relay.queue, name="relay-queue"),
+    path("corrections/<int:correction_id>/", relay.act, name="relay-correction"),
+    path("corrections/agents/", agents.agents, name="agents"),
+    path("corrections/agents/<int:run_id>/", agents.agents, name="run-agent"),
     path("rubric/", studies.rubric, name="rubric"),
     path("rubric/<str:key>.toml", studies.download_rubric, name="download-rubric"),
+    path("rubric/<str:key>/add/", criteria.add, name="add-criterion"),
+    path("rubric/criteria/<int:criterion_id>/", criteria.edit, name="edit-criterion"),
+    path("rubric/criteria/<int:criterion_id>/retire/", criteria.retire, name="retire-criterion"),
+    path("rubric/criteria/<int:criterion_id>/restore/", criteria.restore, name="restore-criterion"),
+    path("settings/blinding/", blinding.blinding, name="blinding"),
+    path("settings/blinding/terms/", blinding.change_terms, name="change-terms"),
+    path("settings/blinding/try/", blinding.try_masking, name="try-masking"),
+    path("people/progress/", oversight.progress, name="progress"),
+    path("people/progress/<int:grading_id>/return/", oversight.return_claim, name="return-claim"),
+    path("people/history/", oversight.history, name="history"),
     path("settings/", studies.study_settings, name="study-settings"),
     path("settings/grading/", assignment.settings, name="assignment"),
     path("people/", people.people, name="people"),

@@ -2,12 +2,14 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from benchmark.inputs import BadInput
 from benchmark.studies.models import Study
+from grading.reports.blinding import Blinding, blinding_of
 from grading.reports.criteria import CountedCriterion, criteria_of, named_criteria
 from grading.reports.groups import Group, levels_of
-from grading.reports.results import RunResult, run_results
+from grading.reports.results import LeftOut, RunResult, run_results
 from grading.reports.selection import Factors, Where, match, runs_where
 
 READABLE_GROUPS = 32
@@ -24,6 +26,11 @@ class Report:
     by: list[str]
     whole: Group
     groups: list[Group]  # The highest first-try-perfect rate first.
+
+    @cached_property
+    def blinding(self) -> Blinding:
+        counted = (each for each in self.whole.results if each.left_out != LeftOut.EXCLUDED)
+        return blinding_of(self.study, {result.run_id for result in counted})
 
 
 def build_report(

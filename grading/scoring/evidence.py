@@ -23,6 +23,7 @@ def write_note(grading: Grading, key: str, text: str, *, replacing: str) -> None
         before, text = mark.note, typed(text)
         if text == before:
             return
+        progress.refuse_if_locked(key)
         if typed(replacing) != before:
             raise Stale(
                 f"Not saved: the note on criterion {key} was changed in another tab. "
@@ -42,13 +43,15 @@ def add_screenshot(grading: Grading, key: str, image: bytes) -> None:
     blob = blobs.put(image)
     with changing(grading) as progress:
         mark = progress.mark(key)
+        progress.refuse_if_locked(key)
         mark.save()
         if mark.screenshots.get_or_create(blob=blob, content_type=kinds[0])[1]:
             history.record(grading, grading.grader, "added a screenshot", key, after=blob)
 
 
 def remove_screenshot(grading: Grading, blob: str, key: str) -> None:
-    with changing(grading):
+    with changing(grading) as progress:
+        progress.refuse_if_locked(key)
         shots = Screenshot.objects.filter(mark__grading=grading, mark__criterion__key=key)
         if shots.filter(blob=blob).delete()[0]:
             history.record(grading, grading.grader, "removed a screenshot", key, before=blob)
@@ -56,7 +59,8 @@ def remove_screenshot(grading: Grading, blob: str, key: str) -> None:
 
 def rate(grading: Grading, key: str, value: int | None, *, replacing: int | None) -> None:
     """A value of None takes the rating back."""
-    with changing(grading):
+    with changing(grading) as progress:
+        progress.refuse_if_locked()
         scale = RatingScale.objects.filter(task_id=grading.run.task_id, key=key).first()
         if scale is None or value not in (None, 1, 2, 3, 4, 5):
             raise Refused("A rating is a whole number from 1 to 5, on one of the rubric's scales.")

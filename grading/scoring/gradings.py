@@ -61,7 +61,8 @@ def submit(grading: Grading) -> None:
         )
         # The first submission decides which grading is primary, so reopening does not move it.
         grading.submitted_at = grading.submitted_at or timezone.now()
-        grading.save(update_fields=["state", "debrief_due", "submitted_at"])
+        grading.reopened_for = []
+        grading.save(update_fields=["state", "debrief_due", "submitted_at", "reopened_for"])
         history.record(grading, grading.grader, "submitted")
         sandbox.release(grading.owner_key)
         announce(grading)

@@ -28,6 +28,7 @@ class Seen:
 def judging(grading: Grading, seen: Seen) -> Iterator[tuple[Progress, Mark]]:
     with changing(grading) as progress:
         mark = progress.mark(seen.key)
+        progress.refuse_if_locked(seen.key)
         revision = progress.grading.revision
         if revision and revision.number != seen.revision:
             raise Stale(f"Not saved: revision {revision.number} has arrived. Judge it on that.")
@@ -142,6 +143,7 @@ def store(
 ) -> None:
     """Replaces the verdict. `worked` is what was seen in this round; None is nothing."""
     grading = progress.grading
+    progress.refuse_if_locked(mark.criterion.key)
     before = _summary(progress, mark)
     now = grading.round
     mark.failed_rounds = sorted(set(mark.failed_rounds) - {now}) + [now] * (worked is False)

@@ -5,6 +5,7 @@ Time is counted in rounds: round 0 is the delivery, and each answered correction
 
 from collections.abc import Iterable
 
+from benchmark.studies.dependencies import active_dependencies
 from benchmark.studies.models import Criterion, Mode
 from grading.scoring.models import Correction, Grading, Mark, Outcome
 from grading.scoring.refusals import Refused
@@ -35,10 +36,16 @@ class Progress:
         self.grading = grading
         saved = {mark.criterion_id: mark for mark in grading.marks.all()}
         self.marks: dict[str, Mark] = {}
-        for criterion in Criterion.objects.active().filter(task_id=grading.run.task_id):
+        self._retired: list[Mark] = []
+        criteria = list(Criterion.objects.filter(task_id=grading.run.task_id))
+        self._depends_on = active_dependencies(criteria)
+        for criterion in criteria:
             mark = saved.get(criterion.pk) or Mark(grading=grading)
             mark.criterion = criterion
-            self.marks[criterion.key] = mark
+            if criterion.retired_at:
+                self._retired.append(mark)
+            else:
+                self.marks[criterion.key] = mark
         self.corrections = list(
             grading.corrections.select_related("result").prefetch_related("criteria")
         )
@@ -47,6 +54,17 @@ class Progress:
         if key not in self.marks:
             raise Refused("The rubric has no such criterion. Reload the page.")
         return self.marks[key]
+
+    def is_locked(self, key: str) -> bool:
+        """Reopened for added criteria, a grading stays as it was submitted in all the others."""
+        return bool(self.grading.reopened_for) and key not in self.grading.reopened_for
+
+    def refuse_if_locked(self, key: str = "") -> None:
+        if self.is_locked(key):
+            raise Refused(
+                "That stays as you submitted it. This grading was reopened only for what has "
+                "been added to the rubric."
+            )
 
     def correction(self, number: int) -> Correction:
         for correction in self.corrections:
@@ -61,7 +79,9 @@ class Progress:
         return [each for each in self.in_state(*states) if mark.criterion in each.criteria.all()]
 
     def blocker(self, mark: Mark) -> Mark | None:
-        return next((m for m in self.marks.values() if m.criterion_id == mark.blocked_by_id), None)
+        """It may have been retired since."""
+        marks = (*self.marks.values(), *self._retired)
+        return next((each for each in marks if each.criterion_id == mark.blocked_by_id), None)
 
     def earlier_failures(self, mark: Mark) -> list[int]:
         """These are on record for good. One of this round can still be taken back."""
@@ -84,19 +104,21 @@ class Progress:
             is_failing(mark)
             and self.grading.round not in mark.failed_rounds
             and not self.naming(mark, *PENDING)
+            and not self.is_locked(mark.criterion.key)
         )
 
     def invites_recheck(self, mark: Mark) -> bool:
         worked = mark.outcome in (Outcome.FIRST_TRY, Outcome.AFTER_ONE_CORRECTION)
-        return worked and self.grading.round not in mark.passed_rounds
+        due = worked and self.grading.round not in mark.passed_rounds
+        return due and not self.is_locked(mark.criterion.key)
 
     def dependents(self, mark: Mark) -> list[Mark]:
         """Whatever depends on it, directly or not, in the rubric's order."""
         found = {mark.criterion.key}
         while more := {
             key
-            for key, other in self.marks.items()
-            if key not in found and found.intersection(other.criterion.depends_on)
+            for key in self.marks
+            if key not in found and found.intersection(self._depends_on[key])
         }:
             found |= more
         return [other for key, other in self.marks.items() if key in found and other is not mark]

@@ -15,6 +15,7 @@ from grading.console import urls
 from grading.console.plan_actions import create_plan
 from grading.scoring import history
 from tests.support.factories import make_person, make_run, make_study, make_submitted
+from tests.support.transcripts import PNG, claude_turn, lines, stored
 
 MARKUP = "<b>bold</b>"
 
@@ -120,10 +121,15 @@ def test_every_page_of_a_study_is_for_its_own_leads(as_lead, client_of, study, s
     others = make_person("other-lead", make_study("other"), "lead")
     refused = [story.grader, make_person("exporter", study, "exporter"), others]
     values = {f"{name}_id": getattr(story, name).pk for name in ("run", "grading", "revision")}
-    values |= {"transcript_id": story.transcript.pk, "screenshot_id": story.screenshot.pk}
+    values |= {"screenshot_id": story.screenshot.pk}
     values |= {"person_id": story.grader.pk, "key": "retro-board", "mode": "container"}
+    pictured = story.run.transcripts.create(**vars(stored(lines(*claude_turn(1, image=PNG)))))
+    values |= {"transcript_id": pictured.pk, "part": 1}
+    values["price_id"] = study.prices.create(model="m", input=1, output=1).pk
+    values["criterion_id"] = story.run.task.criteria.last().pk
     values["accommodation_id"] = grant_port(story.run, 3001, reason="Its README", by="lead").pk
     values["plan_id"] = create_plan(study, EXAMPLE.read_bytes(), "plan", actor=None)[0].pk
+    values["correction_id"] = story.grading.corrections.get().pk
     smoke_test(story.revision)
     routes = [(each, {"run_id"}) for each in urls.of_a_run]
     routes += [

@@ -7,7 +7,7 @@ from typing import Any
 from django.db.models import Count
 
 from benchmark.studies.models import Study
-from grading.exchange.exports import columns, launch_rows, rows
+from grading.exchange.exports import columns, grading_rows, launch_rows, rows
 from grading.exchange.exports.columns import Column
 from grading.exchange.exports.rows import Lens, Record
 from grading.scoring.models import Rating
@@ -75,6 +75,14 @@ TABLES = {
             lambda study: columns.RATINGS,
             rows.ratings,
             lambda study: Rating.objects.filter(grading__in=rows.submitted(study)).count(),
+        ),
+        ExportTable(
+            "gradings",
+            "One row per grading: whether it was blind, what gave it away, and the guess.",
+            "Rows appear once a grader claims a run, or marks are imported.",
+            lambda study: grading_rows.COLUMNS,
+            grading_rows.gradings,
+            lambda study: study.gradings.count(),
         ),
         ExportTable(
             "history",

@@ -1,0 +1,128 @@
+"""How well blinding held, for the runs of a report."""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from django.db.models import OuterRef, Subquery
+
+from benchmark.stats.blinding import BlindingIndex, Guess, james_index, right_by_chance
+from benchmark.studies.models import RunLevel, Study
+from grading.scoring.models import Grading
+
+SCALE = (
+    "The index is 0 if every guess is right, 0.5 if guesses are no better than chance, "
+    "and 1 if nobody has any idea."
+)
+
+
+@dataclass(frozen=True)
+class Guesses:
+    """What blind graders took one factor's level to be."""
+
+    factor: str
+    right: int
+    wrong: int
+    no_idea: int
+    right_by_chance: float
+    index: BlindingIndex | None
+
+    @property
+    def verdict(self) -> str:
+        if self.index is None:
+            return "There is no index, since these runs all have the same level."
+        if self.index.interval.high < 0.5:
+            return "Graders could tell more often than chance explains."
+        if self.index.interval.low > 0.5:
+            return "On the whole, graders could not tell."
+        return "That fits guessing at random, but does not rule out that graders could tell."
+
+    @property
+    def sentence(self) -> str:
+        counts = (
+            f"Guesses of {self.factor}: {self.right:,} right ({self.right_by_chance:,.1f} expected "
+            f"by chance), {self.wrong:,} wrong, {self.no_idea:,} with no idea."
+        )
+        if self.index is None:
+            return f"{counts} {self.verdict}"
+        low, high = self.index.interval
+        index = f"Blinding index {self.index.value:.2f} (95%: {low:.2f} to {high:.2f})."
+        return f"{counts} {index} {self.verdict}"
+
+
+@dataclass(frozen=True)
+class Blinding:
+    """Counts are of submitted gradings. The last two overlap with the others."""
+
+    blind: int
+    unblinded: int
+    imported: int
+    could_tell: int
+    handled_identifying_material: int
+    guesses: list[Guesses]
+
+    @property
+    def counts(self) -> list[tuple[str, int]]:
+        return [
+            ("Blind", self.blind),
+            ("Not blind", self.unblinded),
+            *([("Imported, blinding unknown", self.imported)] if self.imported else []),
+            ("“I could tell”", self.could_tell),
+            ("Handled identifying material", self.handled_identifying_material),
+        ]
+
+    @property
+    def reading(self) -> Iterator[str]:
+        yield from (each.sentence for each in self.guesses)
+        if any(each.index for each in self.guesses):
+            yield SCALE
+        elif not self.guesses:
+            yield "No guesses are on record, so there is no blinding index."
+
+    def lines(self) -> list[str]:
+        counts = "; ".join(f"{label}: {count:,}" for label, count in self.counts)
+        return [f"Submitted gradings. {counts}.", *self.reading]
+
+    def as_json(self) -> dict[str, Any]:
+        guesses = [
+            {
+                **vars(each),
+                "index": each.index and each.index.value,
+                "index_ci": each.index and each.index.interval,
+            }
+            for each in self.guesses
+        ]
+        return {**vars(self), "guesses": guesses}
+
+
+def blinding_of(study: Study, run_ids: Collection[int]) -> Blinding:
+    actual = RunLevel.objects.filter(run=OuterRef("run"), factor=OuterRef("guessed_factor"))
+    gradings = study.gradings.filter(state=Grading.State.SUBMITTED, kind=Grading.Kind.REGULAR)
+    rows = gradings.annotate(actual=Subquery(actual.values("level"))).values(
+        *("run", "blind", "imported", "could_tell", "handled_identifying_material"),
+        *("guessed_factor__name", "guess", "actual"),
+    )
+    counts: Counter[str] = Counter()
+    guesses: dict[str, dict[int, list[Guess]]] = defaultdict(lambda: defaultdict(list))
+    for row in rows:
+        if row["run"] in run_ids:
+            counts["blind" if row["blind"] else "imported" if row["imported"] else "unblinded"] += 1
+            counts["could tell"] += bool(row["could_tell"])
+            counts["handled"] += row["handled_identifying_material"]
+            # Only blind graders are asked, so a guess stands even if they were unblinded later.
+            if row["actual"] is not None:
+                guess = Guess(row["actual"], row["guess"])
+                guesses[row["guessed_factor__name"]][row["run"]].append(guess)
+    return Blinding(
+        *(counts[name] for name in ("blind", "unblinded", "imported", "could tell", "handled")),
+        guesses=[_summed(factor, list(guesses[factor].values())) for factor in sorted(guesses)],
+    )
+
+
+def _summed(factor: str, runs: list[list[Guess]]) -> Guesses:
+    counts = Counter(guess for run in runs for guess in run)
+    right = sum(count for guess, count in counts.items() if guess.guessed == guess.actual)
+    no_idea = sum(count for guess, count in counts.items() if guess.guessed is None)
+    wrong = counts.total() - right - no_idea
+    return Guesses(factor, right, wrong, no_idea, right_by_chance(counts), james_index(runs))

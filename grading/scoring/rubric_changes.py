@@ -1,0 +1,193 @@
+"""Changing a rubric once grading may have begun."""
+
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from django.db import transaction
+from django.db.models import Exists, Max, OuterRef, QuerySet, Subquery
+from django.utils import timezone
+
+from benchmark.inputs import BadInput
+from benchmark.jobs import notices
+from benchmark.sandbox import actions as sandbox
+from benchmark.studies.models import Criterion, Task
+from benchmark.studies.rubric import CriterionSpec
+from grading.accounts.access import grades_blind
+from grading.accounts.models import Person, Role
+from grading.scoring import history
+from grading.scoring.gradings import grader_topic
+from grading.scoring.models import Grading, HistoryEntry, Mark
+
+WORDING = ("title", "steps", "passing", "failing")
+REOPENED = "reopened for a criterion"
+
+State = Grading.State
+
+
+@dataclass(frozen=True)
+class Effect:
+    """What a criterion that they lack does to a task's submitted gradings."""
+
+    reopened: int
+    unblinded: int  # Of those, as their graders can by now see configurations.
+    lacking: int  # Imported, or their grader has left: nobody can be sent back.
+
+
+@transaction.atomic
+def reword(criterion: Criterion, *, actor: Person | None, **wording: Any) -> None:
+    criterion = _current(criterion)
+    after = {name: wording[name] for name in WORDING if wording[name] != getattr(criterion, name)}
+    if after:
+        before = {name: getattr(criterion, name) for name in after}
+        Criterion.objects.filter(pk=criterion.pk).update(**after)
+        _log(criterion, actor, "reworded a criterion", before=before, after=after)
+
+
+@transaction.atomic
+def add(task: Task, spec: CriterionSpec, *, actor: Person | None) -> Effect:
+    Task.objects.select_for_update().get(pk=task.pk)
+    keys = dict(task.criteria.values_list("key", "retired_at"))
+    if spec.key in keys:
+        cure = "It is retired: restore it, or choose" if keys[spec.key] else "Choose"
+        raise BadInput(f"The task has a criterion {spec.key} already. {cure} another key.")
+    for key in spec.depends_on:
+        if key not in keys:
+            raise BadInput(f"There is no criterion {key} to depend on. Choose from the rubric's.")
+    last = task.criteria.aggregate(last=Max("position"))["last"] or 0
+    criterion = task.criteria.create(position=last + 1, **asdict(spec))
+    effect = _send_back(criterion, actor)
+    _log(criterion, actor, "added a criterion", after=asdict(spec))
+    return effect
+
+
+@transaction.atomic
+def retire(criterion: Criterion, *, actor: Person | None) -> None:
+    """Its marks are kept, and so is the reason why those that it blocked are broken."""
+    criterion = _current(criterion)
+    active = Criterion.objects.active().filter(task=criterion.task)
+    if criterion.retired_at:
+        raise BadInput(f"Criterion {criterion.key} is retired already.")
+    if active.count() == 1:
+        raise BadInput(f"Criterion {criterion.key} is the task's last. Add another one first.")
+    criterion.retired_at = timezone.now()
+    criterion.save(update_fields=["retired_at"])
+    _log(criterion, actor, "retired a criterion")
+    _call_off(criterion.task, set(active.values_list("key", flat=True)), actor)
+
+
+@transaction.atomic
+def restore(criterion: Criterion, *, actor: Person | None) -> Effect:
+    """To a grading that was submitted without it, this is the same as adding it."""
+    criterion = _current(criterion)
+    if not criterion.retired_at:
+        raise BadInput(f"Criterion {criterion.key} is not retired.")
+    criterion.retired_at = None
+    criterion.save(update_fields=["retired_at"])
+    effect = _send_back(criterion, actor)
+    _log(criterion, actor, "restored a criterion")
+    return effect
+
+
+def effect_on(task: Task, restored: Criterion | None = None) -> Effect:
+    """What adding a criterion would do, or restoring that one."""
+    lacking = _submitted_without(task, restored)
+    reopened = _with_a_grader(lacking, task)
+    count = reopened.count()
+    unblinded = reopened.filter(blind=True, grader__in=_sighted(reopened, task)).count()
+    return Effect(count, unblinded, lacking.count() - count)
+
+
+def _current(criterion: Criterion) -> Criterion:
+    """Changes to one rubric take turns."""
+    return Task.objects.select_for_update().get(pk=criterion.task_id).criteria.get(pk=criterion.pk)
+
+
+def _submitted_without(task: Task, criterion: Criterion | None) -> QuerySet[Grading]:
+    """Of those that are results. One with only ratings never stood for its run."""
+    marks = Mark.objects.filter(grading=OuterRef("pk"))
+    found = Grading.objects.filter(
+        Exists(marks),
+        run__task=task,
+        run__excluded_because="",
+        kind=Grading.Kind.REGULAR,
+        state=State.SUBMITTED,
+    )
+    if criterion:
+        return found.exclude(Exists(marks.filter(criterion=criterion).exclude(outcome="")))
+    return found
+
+
+def _with_a_grader(gradings: QuerySet[Grading], task: Task) -> QuerySet[Grading]:
+    graders = task.study.memberships.filter(role=Role.GRADER).values("person")
+    return gradings.filter(imported=False, grader__in=graders)
+
+
+def _sighted(gradings: QuerySet[Grading], task: Task) -> list[int]:
+    people = Person.objects.filter(pk__in=gradings.values("grader"))
+    return [person.pk for person in people if not grades_blind(person, task.study)]
+
+
+def _sent_back(task: Task) -> QuerySet[Grading]:
+    return Grading.objects.filter(run__task=task, state=State.OPEN).exclude(reopened_for=[])
+
+
+def _send_back(criterion: Criterion, actor: Person | None) -> Effect:
+    task, key = criterion.task, criterion.key
+    effect = effect_on(task, criterion)
+    submitted = _with_a_grader(_submitted_without(task, criterion), task)
+    # Asked first: once a grading is open again, a seal that was due to lift would hold.
+    sighted = _sighted(submitted, task)
+    marked = Mark.objects.filter(criterion=criterion).exclude(outcome="").values("grading")
+    gradings = [*submitted, *_sent_back(task).exclude(pk__in=marked)]
+    entries = []
+    for grading in gradings:
+        entry = _entry(grading, actor, REOPENED, key)
+        if grading.blind and grading.grader_id in sighted:
+            grading.blind = False
+            entry.before, entry.after = {"blind": True}, {"blind": False}
+        grading.state, grading.active_at = State.OPEN, timezone.now()
+        grading.reopened_for = list(dict.fromkeys([*grading.reopened_for, key]))
+        entries.append(entry)
+    fields = ["state", "blind", "active_at", "reopened_for"]
+    Grading.objects.bulk_update(gradings, fields, batch_size=200)
+    HistoryEntry.objects.bulk_create(entries)
+    return effect
+
+
+def _call_off(task: Task, active: set[str], actor: Person | None) -> None:
+    """Puts back as they were the untouched gradings that have nothing left to be reopened for."""
+    newest = HistoryEntry.objects.filter(grading=OuterRef("pk")).order_by("-pk")
+    untouched = _sent_back(task).alias(last=Subquery(newest.values("action")[:1]))
+    for grading in untouched.filter(last=REOPENED):
+        if active.isdisjoint(grading.reopened_for):
+            grading.blind = grading.blind or _reopening_unblinded(grading.history.order_by("-pk"))
+            grading.state, grading.reopened_for = State.SUBMITTED, []
+            grading.save(update_fields=["state", "blind", "reopened_for"])
+            history.record(grading, actor, "locked again", reason="The criterion was retired.")
+            sandbox.release(grading.owner_key)
+            notices.announce(notices.owner_topic(grading.owner_key))
+
+
+def _reopening_unblinded(newest_first: Iterable[HistoryEntry]) -> bool:
+    for entry in newest_first:
+        if entry.action != REOPENED:
+            break
+        if entry.before:
+            return True
+    return False
+
+
+def _entry(grading: Grading, actor: Person | None, action: str, subject: str) -> HistoryEntry:
+    name = actor.username if actor else ""
+    return HistoryEntry(
+        study_id=grading.study_id, grading=grading, actor=name, action=action, subject=subject
+    )
+
+
+def _log(criterion: Criterion, actor: Person | None, action: str, **sides: Any) -> None:
+    task = criterion.task
+    history.record(task.study, actor, action, f"{task.key}/{criterion.key}", **sides)
+    notices.announce(notices.study_topic(task.study_id))
+    for person_id in task.study.memberships.filter(role=Role.GRADER).values_list("person"):
+        notices.announce(grader_topic(*person_id))
