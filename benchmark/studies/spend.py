@@ -11,6 +11,7 @@ class CostSource(StrEnum):
     PRICED = "priced"
     OWN_PRICES = "own-prices"
     IMPORTED = "imported"
+    SIMULATED = "simulated"  # Only in the demo.
 
 
 SOURCE_WORDS = {
@@ -18,6 +19,7 @@ SOURCE_WORDS = {
     "priced": "at list prices",
     "own-prices": "at the study's own prices",
     "imported": "as imported",
+    "simulated": "simulated",
 }
 
 

@@ -30,8 +30,11 @@ codecs.register_error("firsttry-cp1252", _as_windows_text)
 
 
 def as_text(content: IO[bytes]) -> IO[str]:
-    encoding = json.detect_encoding(content.read(4))
+    head = content.read(400)
     content.seek(0)
+    encoding = json.detect_encoding(head)
+    if encoding.endswith(("-le", "-be")) and not len(head) / 3 < head.count(0) < len(head) * 0.8:
+        encoding = "utf-8"  # Zeros that a crash left, and not the halves of wide characters.
     errors = "firsttry-cp1252" if encoding.startswith("utf-8") else "replace"
     return io.TextIOWrapper(content, encoding, errors)
 
@@ -60,6 +63,8 @@ class Records:
                 try:
                     yield from self._document()
                 except (ValueError, RecursionError):
+                    # The next record may begin right here.
+                    self._at -= self._at > 0 and self._buffer[self._at - 1] == "\n"
                     self._skip_past("\n{", keep=1)
             else:
                 self._skip_past("\n", keep=0)
@@ -92,7 +97,9 @@ class Records:
         fields: Json = {}
         given = None
         for _ in self._between("}"):
-            key = str(self._value())
+            if self._peek() != '"':
+                raise ValueError("A key is missing.")
+            key = self._value()
             if self._peek() != ":":
                 raise ValueError("A key has no value.")
             self._at += 1

@@ -89,6 +89,7 @@ class _Conversation:
         cost = sum(total[kind] * price for kind, price in _DOLLARS_PER_MILLION.items()) / 1e6
         return Spend(
             cost=round(cost, 4),
+            cost_source="reported",
             input_tokens=total["input_tokens"],
             output_tokens=total["output_tokens"],
             cache_read_tokens=total["cache_read_input_tokens"],

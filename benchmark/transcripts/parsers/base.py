@@ -40,11 +40,11 @@ class Parser:
             self.summary.replies += kind == Kind.REPLY and not self.aside
             self._emit(self._next(), kind, text, images=images)
 
-    def tool_call(self, call_id: Any, tool: Any, arguments: Any) -> None:
+    def tool_call(self, call_id: Any, tool: Any, arguments: Any, *, counted: bool = True) -> None:
         number, tool = self._next(), name(tool) or "unnamed"
         key = name(call_id)
         self._unanswered[key] = number
-        if not self.aside:
+        if counted and not self.aside:
             unique = key and key not in self.summary.tools
             self.summary.tools[key if unique else f"#{number}"] = tool
         if isinstance(arguments, str) and isinstance(parsed := parse(arguments), dict):

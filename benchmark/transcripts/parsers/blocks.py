@@ -46,9 +46,13 @@ def read_blocks(parser: Parser, role: Any, content: Any, kind: Kind | None = Non
             case "thinking" | "redacted_thinking":
                 flush()
                 parser.say(Kind.THINKING, block.get("thinking"))
-            case "tool_use" | "server_tool_use" | "mcp_tool_use":
+            case "tool_use" | "server_tool_use" | "mcp_tool_use" as use:
                 flush()
-                parser.tool_call(block.get("id"), block.get("name"), block.get("input"))
+                # The provider runs the others itself, within one response.
+                own = use == "tool_use"
+                parser.tool_call(
+                    block.get("id"), block.get("name"), block.get("input"), counted=own
+                )
             case result if result.endswith("tool_result"):
                 flush()
                 failed = block.get("is_error") is True

@@ -9,10 +9,10 @@ from django_htmx.http import HttpResponseClientRefresh
 
 from benchmark.artifacts import store
 from benchmark.inputs import BadInput
-from benchmark.sandbox.queries import smoke_results
 from benchmark.studies.models import Study
 from grading.accounts.access import Need, SignedInRequest, requires
 from grading.console.run_list import STATES, RunList
+from grading.console.run_steps import contradictions, first_delivery
 from grading.console.run_story import stories_of
 from grading.console.views.revisions import FILES_PER_PAGE
 from grading.reports.results import run_results
@@ -59,7 +59,9 @@ def runs(request: SignedInRequest, study: Study) -> HttpResponse:
 def run(request: SignedInRequest, study: Study, run_id: int) -> HttpResponse:
     run = get_object_or_404(study.runs.select_related("task"), pk=run_id)
     [result] = run_results(study, study.runs.filter(pk=run_id))
-    delivered = run.revisions.filter(number=0).select_related("artifact").first()
+    delivery, stories = first_delivery(run), stories_of(run)
+    delivered = delivery.revision
+    steps = [delivery, *(step for story in stories for step in story.steps)]
     context = {
         "run": run,
         "result": result,
@@ -68,10 +70,12 @@ def run(request: SignedInRequest, study: Study, run_id: int) -> HttpResponse:
         "agent_settings": run.agent_settings.items(),
         "prompts": run.prompts.items(),
         "revision": delivered,
-        "smoke": smoke_results([delivered.pk]).get(delivered.pk) if delivered else None,
+        "smoke": delivery.smoke,
         "files": store.entries(delivered.artifact)[:FILES_PER_PAGE] if delivered else [],
         "transcripts": run.transcripts.all(),
-        "stories": stories_of(run),
+        "delivery": delivery,
+        "stories": stories,
+        "contradictions": contradictions(run, [step.reading for step in steps]),
     }
     return render(request, "console/run.html", context)
 

@@ -1,0 +1,110 @@
+import json
+from argparse import ArgumentParser
+from pathlib import Path
+from typing import Any
+
+from benchmark.artifacts.archives import is_archive
+from benchmark.artifacts.places import unreadable
+from benchmark.inputs import BadInput
+from benchmark.studies.spend import CostSource, Spend
+from benchmark.transcripts.costs import spend_of_reading
+from benchmark.transcripts.events import Tokens
+from benchmark.transcripts.parsing import parse_file
+from benchmark.transcripts.prices import list_version
+from benchmark.transcripts.reading import Reading
+from grading.site.command import FirstTryCommand, study_named
+
+KINDS = {
+    "input_uncached": "Uncached input",
+    "cache_read": "Cache reads",
+    "cache_write": "Cache writes",
+    "output": "Output",
+    "reasoning": "  of it, reasoning",
+    "total": "Total",
+}
+
+
+class Command(FirstTryCommand):
+    help = "Give a transcript's models, tool calls, tokens and cost."
+    example = "transcript session.jsonl --format json"
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument(
+            "files", metavar="FILE", nargs="+", type=Path, help="a transcript, and its subagents'"
+        )
+        parser.add_argument("--format", choices=("text", "json"), default="text")
+        parser.add_argument("--model", default="", help="to price by, if the file names none")
+        parser.add_argument("--study", metavar="SLUG", help="use this study's own prices")
+
+    def handle(self, *arguments: Any, **options: Any) -> None:
+        study = study_named(options["study"]) if options["study"] else None
+        summaries = []
+        for path in dict.fromkeys(options["files"]):
+            try:
+                if not path.is_file() or is_archive(path):
+                    cause = (
+                        "this is not a single file" if path.exists() else "there is no such file"
+                    )
+                    raise BadInput(f"{path}: {cause}. Name the transcript itself, unpacked.")
+                summaries.append(summary := parse_file(path))
+            except OSError as error:
+                raise unreadable(str(path), error) from error
+            if summary.format == "text":
+                self.warn(f"{path}: this is in no known format, so its usage is unknown.")
+            if count := summary.damaged_lines:
+                self.warn(f"{path}: skipped {count:,} damaged line{'s' * (count != 1)}.")
+        reading = Reading(summaries)
+        spend = spend_of_reading(reading, study, model=options["model"])
+        as_json = options["format"] == "json"
+        text = json.dumps(_fields(reading, spend), indent=2) if as_json else _text(reading, spend)
+        encoding = getattr(self.stdout, "encoding", None) or "utf-8"
+        self.stdout.write(text.encode(encoding, errors="replace").decode(encoding))
+
+
+def _counts(tokens: Tokens) -> dict[str, int | None]:
+    return {kind: getattr(tokens, kind) if tokens.known else None for kind in KINDS}
+
+
+def _fields(reading: Reading, spend: Spend) -> dict[str, Any]:
+    return {
+        "format": reading.format,
+        "models": reading.models,
+        "tool_calls": reading.tool_calls,
+        "tools": dict(reading.tools.most_common()),
+        "cost": spend.cost,
+        "cost_source": spend.cost_source or None,
+        "price_list": list_version() if CostSource.PRICED in spend.cost_source else None,
+        "tokens": _counts(reading.tokens),
+        "billed_tokens": _counts(reading.bill.tokens),
+        "prompts": sum(file.prompts for file in reading.files),
+        "replies": sum(file.replies for file in reading.files),
+        "damaged_lines": reading.damaged_lines,
+        "unknown_records": sum(file.unknown_records for file in reading.files),
+    }
+
+
+def _text(reading: Reading, spend: Spend) -> str:
+    tally = ", ".join(f"{tool} {count:,}" for tool, count in reading.tools.most_common())
+    rows = {
+        "Format": reading.format,
+        "Models": ", ".join(reading.models) or "unknown",
+        "Tool calls": f"{reading.tool_calls:,}" + (f" ({tally})" if tally else ""),
+        "Cost": _cost(reading, spend),
+    }
+    lines = [*(f"{label:<12}{value}" for label, value in rows.items()), "", "Tokens"]
+    for kind, count in _counts(reading.tokens).items():
+        lines.append(f"  {KINDS[kind]:<20}{'unknown' if count is None else f'{count:,}':>13}")
+    if (billed := reading.bill.tokens.total) > reading.tokens.total:
+        lines += ["", f"The cost is for {billed:,} tokens, with calls that are not shown here."]
+    return "\n".join(lines)
+
+
+def _cost(reading: Reading, spend: Spend) -> str:
+    if spend.cost is not None:
+        source = f" ({list_version()})" if CostSource.PRICED in spend.cost_source else ""
+        return f"${spend.cost:,.4f}, {spend.source_in_words}{source}"
+    if not reading.tokens.known:
+        return "unknown: there are no token counts"
+    if not reading.models:
+        return "unknown: no model with a price is named. Give one with --model"
+    return "unknown: a model has no price. Set one in a study, and name that with --study"

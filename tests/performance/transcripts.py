@@ -1,0 +1,75 @@
+"""A 50 MB transcript. Run: pytest -m on_demand -s tests/performance/transcripts.py"""
+
+import re
+import subprocess
+from contextlib import suppress
+from statistics import median
+from time import perf_counter, sleep
+
+import httpx
+import psutil
+import pytest
+
+from tests.support.transcripts import claude_turn, lines
+
+TURNS = 3334  # Each is a prompt, a reply, and a tool call with its result.
+OUTPUT = "const card = board.cards.find((each) => each.id === id); // café\n" * 198
+
+
+def measured(installation, *arguments):
+    """The seconds and the peak megabytes of a whole command, start-up included."""
+    started, peak = perf_counter(), 0
+    process = psutil.Popen(
+        [*installation.program, *arguments], env=installation.env, stdout=subprocess.DEVNULL
+    )
+    while process.poll() is None:
+        with suppress(psutil.Error):
+            peak = max(peak, process.memory_info().rss)
+        sleep(0.01)
+    assert process.returncode == 0
+    return perf_counter() - started, peak / 1e6
+
+
+def milliseconds(client, path, expected):
+    started = perf_counter()
+    response = client.get(path)
+    elapsed = perf_counter() - started
+    assert expected in response.text
+    return elapsed * 1000
+
+
+@pytest.mark.on_demand
+@pytest.mark.parametrize("form", ["session file", "one document"])
+def test_a_large_transcript_imports_and_opens_quickly(installation, tmp_path, form):
+    rows = [row for n in range(1, TURNS + 1) for row in claude_turn(n, result=OUTPUT)]
+    if form == "one document":
+        rows = [[{**row["message"], "padding": "x" * 60} for row in rows]]
+    path = tmp_path / "runs" / "large" / "transcript.jsonl"
+    path.parent.mkdir(parents=True)
+    path.write_bytes(lines(*rows))
+    assert path.stat().st_size >= 50e6
+    server = installation.start()
+    seconds, megabytes = measured(
+        installation, "import", str(tmp_path / "runs"), "--study", "s", "--rubric", "retro-board"
+    )
+
+    link = installation.run("invite", "s", "lead", "--role", "lead").stdout.split()[-1]
+    with httpx.Client(base_url=server.url, follow_redirects=True, trust_env=False) as client:
+        token = re.search(r'csrfmiddlewaretoken" value="(\w+)', client.get(link).text)[1]
+        client.post(link, data={"csrfmiddlewaretoken": token})
+        run = re.search(r"/studies/s/runs/\d+/", client.get("/studies/s/runs/").text)[0]
+        viewer = re.search(r"/studies/\S+/view/", client.get(run).text)[0]
+        pages = [milliseconds(client, viewer, "of 10,002") for _ in range(11)]
+        search = milliseconds(client, f"{viewer}?q=reply+3333", "1 found")
+
+    figures = [
+        ("import", seconds, 5, "s"),
+        ("peak memory of the import", megabytes, 300, "MB"),
+        ("first page, the first time", pages[0], 200, "ms"),
+        ("first page, median of 10 more", median(pages[1:]), 200, "ms"),
+    ]
+    print(f"\n{form}: {path.stat().st_size / 1e6:.1f} MB, {3 * TURNS:,} events")
+    for name, figure, target, unit in figures:
+        print(f"  {name}: {figure:.1f} {unit} (target: {target} {unit})")
+    print(f"  a search of all of it: {search:.0f} ms (no target)")
+    assert [name for name, figure, target, _ in figures if figure > target] == []
