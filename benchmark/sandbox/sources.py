@@ -25,6 +25,8 @@ class NoRecipe(EnvironmentFault):
 
 
 def lay_out(artifact: Artifact, plan: Plan, scratch: Path) -> Source:
+    if not artifact.file_count:
+        raise BuildFailed("The artifact has no files.")
     # One level down, so that the artifact's .dockerignore has no say in builds of our own.
     folder = _artifact_in(scratch)
     if plan.mode == Mode.DEV:
