@@ -35,7 +35,7 @@ class Migration(migrations.Migration):
             name='Plan',
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('name', models.SlugField(max_length=60)),
+                ('name', models.SlugField(allow_unicode=True, max_length=60)),
                 ('source', models.TextField()),
                 ('definition', models.JSONField()),
                 ('state', models.CharField(choices=[('new', 'Not started'), ('running', 'Running'), ('paused', 'Paused'), ('stopped', 'Stopped'), ('finished', 'Finished')], default='new', max_length=10)),

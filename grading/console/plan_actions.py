@@ -113,7 +113,7 @@ def _change(
     plan: Plan, task: Task, new: Definition, text: str, source: str, actor: Person | None
 ) -> Change:
     before, old = plan.definition, Definition.from_stored(plan.definition)
-    if new == old:
+    if new == old and text.split() == plan.source.split():
         return "unchanged"
     plan.source, plan.task = text, task
     same_cells = replace(new, replicates=old.replicates, baseline_rate=old.baseline_rate) == old

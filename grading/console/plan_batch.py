@@ -12,7 +12,7 @@ from benchmark.jobs.running import perform
 from benchmark.studies.plans.models import Attempt, Plan
 from grading.console.plan_jobs import LANE, key_prefix
 
-POLL_SECONDS = 0.2
+POLL_SECONDS = 0.5
 
 
 def see_through(plan: Plan, report: Callable[[], None]) -> None:

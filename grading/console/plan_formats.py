@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
+from django.template.defaultfilters import pluralize
+
 from benchmark.stats.power import ALPHA, POWER
 from benchmark.studies.plans.costs import dollars
 from benchmark.studies.plans.design import in_words
@@ -70,10 +72,12 @@ def as_json(overview: Overview) -> dict[str, Any]:
 def summary(overview: Overview) -> str:
     plan = overview.plan
     cap = "" if plan.max_cost is None else f", of a cap of {dollars(plan.max_cost)}"
+    count = overview.ledger.in_flight
+    besides = f", besides {count} attempt{pluralize(count)} not yet ended" if count else ""
     return (
         f"{plan.name}: {plan.get_state_display().lower()}. "
         f"{overview.delivered:,} of {len(overview.order):,} runs delivered. "
-        f"Spent: {overview.spent}{cap}."
+        f"Spent: {overview.spent}{cap}{besides}."
     )
 
 

@@ -55,7 +55,7 @@ class CellRow:
         words = {
             Basis.SAME_CONFIGURATION: f"mean of {runs} of this configuration",
             Basis.SAME_LEVELS: f"mean of {runs} with these levels",
-            Basis.STUDY: f"mean of the study's {runs}; none has these levels",
+            Basis.STUDY: f"none matches, so the mean of the study's {runs}",
             Basis.UNKNOWN: "no earlier run has a cost",
         }[self.estimate.basis]
         return f"{words}, corrections included" if self.estimate.with_corrections else words
@@ -86,13 +86,12 @@ class PowerRow:
 
     @property
     def in_words(self) -> str:
-        ways = self.detectable._asdict().items()
-        found = [
-            f"a {way} of {math.ceil(size * 100 - 1e-3)} points"
-            for way, size in ways
+        found = " or ".join(
+            f"a {way} of {math.ceil(size * 100 - 1e-3)}"
+            for way, size in self.detectable._asdict().items()
             if size is not None
-        ]
-        return " or ".join(found) or "none, however large"
+        )
+        return f"{found} percentage points" if found else "none, from this baseline rate"
 
 
 class Overview:

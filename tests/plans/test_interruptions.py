@@ -2,8 +2,10 @@
 
 import json
 import signal
+import sqlite3
 import subprocess
 import sys
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -53,8 +55,8 @@ def test_a_killed_command_resumes_with_no_run_done_twice(held, installation, tmp
     done, plan = resumed(installation, "--unknown-cost", "2")
     assert (done.returncode, plan["state"], plan["known_cost"]) == (0, "finished", 4)
     assert calls(tmp_path) == 5  # Only the attempt that was cut short is made again.
-    exported = installation.run("export", "retro", "--table", "runs", "--format", "jsonl").stdout
-    names = [json.loads(line)["run"] for line in exported.splitlines()]
+    with closing(sqlite3.connect(tmp_path / "home" / "firsttry.sqlite3")) as database:
+        names = [name for (name,) in database.execute("SELECT name FROM benchmark_run ORDER BY id")]
     assert names == [planned["run"] for planned in plan["order"]]
 
 

@@ -69,7 +69,7 @@ def test_a_lead_writes_starts_pauses_and_retries_a_plan(live, no_builds, page, l
         wait_for(lambda: calls(tmp_path) == 3)
         page.get_by_role("button", name="Pause").click()
         expect(page.get_by_text("Nothing new starts.")).to_be_visible()
-        page.get_by_label("Spending cap").fill("20")
+        page.get_by_label("Spending cap").fill("20")  # It has to outlast the refreshes.
     finally:
         (tmp_path / "go").touch()
     expect(page.get_by_text("2 of 8")).to_be_visible()

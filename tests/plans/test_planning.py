@@ -52,8 +52,8 @@ def test_the_seed_fixes_an_order_in_which_each_replicate_visits_every_cell(make_
     blocks = [tuple(order[start : start + 4]) for start in range(0, 24, 4)]
     assert all(sorted(block) == [1, 2, 3, 4] for block in blocks)
     assert len(set(blocks)) > 2
-    assert order_of(make_plan(name="twin", seed=1, replicates=6)) == order
-    assert order_of(make_plan(name="other", seed=2, replicates=6)) != order
+    assert order_of(make_plan(name="Близнец", seed=1, replicates=6)) == order
+    assert order_of(make_plan(name="Другой", seed=2, replicates=6)) != order
 
 
 def test_all_problems_are_listed_together_and_nothing_is_saved(study):
@@ -155,7 +155,7 @@ def test_power_states_the_rate_that_it_assumes(make_plan, study):
         make_submitted(run, {"2": "broken"} if number < 3 else {})
     make_run(study, "ungraded", {"effort": "low"})
     effort, tool = Overview(plan).power
-    assert (effort.runs_per_level, effort.in_words) == (20, "a rise of 49 points")
+    assert (effort.runs_per_level, effort.in_words) == (20, "a rise of 49 percentage points")
     assert effort.assumption == "25%, from 4 earlier runs with effort=low"
     assert tool.assumption == "40%, from 5 earlier runs of the task"
     assert Overview(make_plan(replicates=10, baseline_rate=0.9)).power[0].rate == 0.9

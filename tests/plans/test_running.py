@@ -11,8 +11,11 @@ from benchmark.studies.spend import Spend
 from grading.console import plan_actions, plan_jobs
 from grading.console.plan_actions import Limits
 from grading.console.plan_overview import Overview
+from grading.reports.results import run_results
+from grading.scoring import gradings, marks
+from grading.scoring.claims import next_grading
 from tests.plans.support import calls
-from tests.support.factories import do_jobs, make_run
+from tests.support.factories import do_jobs, make_person, make_run
 
 
 def start(plan, concurrency=2, max_cost=None, unknown_cost=None):
@@ -113,12 +116,20 @@ def test_a_delivery_that_cannot_be_kept_leaves_no_half_run(make_plan, study, mon
     assert (study.runs.count(), ledger_of(plan).without_run) == (0, 3)
 
 
-def test_an_agent_that_delivers_nothing_makes_a_run_with_an_empty_artifact(make_plan, study):
+def test_an_agent_that_delivers_nothing_makes_a_run_that_counts_as_broken(make_plan, study):
     make_run(study, "pilot-001")
     plan = make_plan({"idle": True}, replicates=1, factors=None)
     carry_out(plan)
     run = plan.planned_runs.get().run
     assert (run.name, run.revisions.get().artifact.file_count) == ("pilot-001-2", 0)
+    do_jobs("build")
+    assert set(run.revisions.get().smoke_tests.values_list("status", flat=True)) == {"build-failed"}
+    grading = next_grading(study, make_person("grader-a", study, "grader"))
+    for criterion in plan.task.criteria.all():
+        marks.broken(grading, marks.Seen(criterion.key, version=0, revision=0), reason="No files")
+    gradings.submit(grading)
+    (result,) = run_results(study, study.runs.filter(pk=run.pk))
+    assert (result.left_out, result.first_try_perfect, result.score) == (None, False, 14)
 
 
 def test_the_cap_counts_faults_and_stops_before_a_run_that_would_pass_it(make_plan, study):

@@ -17,7 +17,7 @@ class Plan(models.Model):
 
     study = models.ForeignKey(Study, models.CASCADE, related_name="plans")
     task = models.ForeignKey(Task, models.CASCADE, related_name="plans")
-    name = models.SlugField(max_length=60)
+    name = models.SlugField(max_length=60, allow_unicode=True)
     source = models.TextField()  # The plan file, as the lead wrote it.
     definition = models.JSONField()  # What it says: a `Definition`.
     state = models.CharField(max_length=10, choices=State, default=State.NEW)

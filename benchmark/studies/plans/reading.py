@@ -147,9 +147,9 @@ class _Reader:
 
     def name(self, values: dict[str, Any]) -> str:
         given = self.text(values, "name")
-        name = slugify(given or Path(self.source).stem)
+        name = slugify(given or Path(self.source).stem, allow_unicode=True)
         if given and not 0 < len(name) <= 60:
-            self.complain("", f"'name' is '{given}'. Use 1 to 60 letters a to z, digits, hyphens.")
+            self.complain("", f"'name' is '{given}'. Use 1 to 60 letters, digits and hyphens.")
         return name[:60] or "plan"
 
     def design(self, values: dict[str, Any]) -> str:

@@ -29,7 +29,7 @@ def next_step(plan: Plan) -> Step:
     elif plan.faults_in_a_row >= MOST_FAULTS_IN_A_ROW:
         step = Step(
             stop_because=f"{plan.faults_in_a_row} attempts in a row ended in a fault. "
-            "Mend its cause, then start the plan again."
+            "Mend the cause, then start the plan again."
         )
     elif plan.max_cost is None:
         step = Step([(planned, None) for planned in upcoming])
@@ -43,7 +43,7 @@ def _ending(plan: Plan) -> Step:
     if faulty := plan.planned_runs.filter(state=PlannedRun.State.FAULT).count():
         return Step(
             stop_because=f"{faulty} planned run{pluralize(faulty)} ended in a fault. "
-            "Mend its cause, then start the plan again."
+            "Mend the cause, then start the plan again."
         )
     return Step(finished=True)
 

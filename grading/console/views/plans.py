@@ -1,5 +1,7 @@
 """Plans: writing one, and following it as it runs."""
 
+from dataclasses import astuple
+
 from django.contrib import messages
 from django.core.paginator import Paginator
 from django.http import HttpResponse
@@ -41,7 +43,7 @@ def write(request: SignedInRequest, study: Study, plan_id: int | None = None) ->
                 saved, change = plan_actions.create_plan(
                     study, *form.content(), actor=request.user, only=plan or "new"
                 )
-                messages.success(request, f"The plan is {change}.")
+                messages.success(request, "Nothing changed." if change == "unchanged" else "Saved.")
                 return redirect("plan", study.slug, saved.pk)
         except BadInput as error:
             problems = error.problems
@@ -67,6 +69,7 @@ def _page(request: SignedInRequest, plan: Plan, form: LimitsForm) -> HttpRespons
         "plan": plan,
         "overview": overview,
         "form": form,
+        "limits_key": "-".join(map(str, astuple(Limits.of(plan)))).replace(".", "_"),
         "page": Paginator(overview.order, RUNS_PER_PAGE).get_page(request.GET.get("page")),
         "likely_cost": dollars(overview.likely_cost),
         "cap": None if plan.max_cost is None else dollars(plan.max_cost),

@@ -64,8 +64,8 @@ class Command(FirstTryCommand):
             self.warn("Paused. Run it again to go on from here.")
             sys.exit(130)
         reason = plan.stopped_because or "The plan was paused. Run it again to go on."
-        has_cap = "" if plan.max_cost is None else " See --max-cost and --unknown-cost."
-        raise CommandError(reason + has_cap)
+        hint = " See --max-cost and --unknown-cost." if "the cap" in reason else ""
+        raise CommandError(reason + hint)
 
     def see_through(self, plan: Plan) -> bool:
         """Returns whether it was interrupted."""
@@ -83,7 +83,8 @@ class Command(FirstTryCommand):
                 if signals and not reporter.pausing:
                     reporter.pausing = True
                     plan_actions.pause(plan, actor=None)
-                    console.print("Letting the runs under way finish. Ctrl+C again abandons them.")
+                    if signal.SIGTERM not in signals:
+                        console.print("Runs under way will finish. Ctrl+C again abandons them.")
                 if len(signals) > 1 or signal.SIGTERM in signals:
                     raise KeyboardInterrupt
                 reporter.report()
