@@ -6,6 +6,7 @@ is good for nothing once that line is closed.
 
 import base64
 import json
+import logging
 import re
 import secrets
 import threading
@@ -17,6 +18,9 @@ import httpx
 
 from benchmark.agents.meter import Meter
 from benchmark.agents.providers import Provider
+
+# Its debug lines show a response's headers, before any key is taken out of them.
+logging.getLogger("httpcore").setLevel(logging.INFO)
 
 HIDDEN = b"[key]"
 CALLS_AT_ONCE = 8

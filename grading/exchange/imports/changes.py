@@ -11,6 +11,7 @@ from benchmark.studies.models import Run, Usage
 from benchmark.studies.rubric import Rubric
 from benchmark.studies.spend import AMOUNTS, CostSource, Spend
 from grading.exchange.imports import sheets
+from grading.exchange.imports.agents import agent_changes
 from grading.exchange.imports.grading_changes import CURE, grading_changes
 from grading.exchange.imports.marks import JUDGED
 from grading.exchange.imports.plan import (
@@ -47,6 +48,7 @@ class Changes:
         self._kept_levels: list[str] = []
         self.tasks = [task for task in plan.tasks.values() if self._adds_to_tasks(task)]
         self.gradings = grading_changes(plan, stored, self.conflicts)
+        self.agents = agent_changes(plan, stored, self.conflicts, self.warnings)
         self._newly_marked = {each.new.run for each in self.gradings if each.new.marks}
         runs = [self._run(run) for run in plan.runs.values()]
         self.runs = [
@@ -71,6 +73,7 @@ class Changes:
         counts["run"] = sum(not run.stored for run in self.runs)
         counts["artifact"] = sum(bool(run.contents.entries) for run in self.runs)
         counts["transcript"] = sum(len(run.contents.transcripts) for run in self.runs)
+        counts["agent assignment"] = len(self.agents)
         counts["grading"] = sum(not grading.stored for grading in self.gradings)
         counts["mark"] = sum(len(grading.new.marks) for grading in self.gradings)
         counts["rating"] = sum(len(grading.new.ratings) for grading in self.gradings)

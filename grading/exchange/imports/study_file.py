@@ -5,16 +5,18 @@ from typing import Any
 
 from django.utils.text import slugify
 
+from benchmark.agents.settings import check as check_agent
 from benchmark.artifacts.places import Place
 from benchmark.inputs import BadInput
 from benchmark.sandbox.recipes import check_fields
 from benchmark.studies import rubric as rubrics
-from grading.exchange.imports.plan import Plan, TaskPlan
+from grading.exchange.imports.plan import AgentPlan, Plan, TaskPlan
 from grading.exchange.rubrics import read_toml, rubric_from_file
 
 TABLES = ("factors", "grades", "ratings")
-STUDY_FIELDS = ("name", "description", "runs", *TABLES, "tasks")
+STUDY_FIELDS = ("name", "description", "runs", *TABLES, "tasks", "agents")
 TASK_FIELDS = ("rubric", "key", "title", "runs", "recipe")
+AGENT_FIELDS = ("agent", "settings", "levels", "runs")
 
 
 @dataclass
@@ -46,7 +48,31 @@ def read_study_file(place: Place, plan: Plan) -> StudyFile:
             plan.runs_missing = True
         else:
             study.runs += [(each, key) for each in runs]
+    agents = content.get("agents", [])
+    if not isinstance(agents, list) or not all(isinstance(agent, dict) for agent in agents):
+        raise BadInput(f"{place.label}: start each agent with a line that says [[agents]].")
+    for number, values in enumerate(agents, 1):
+        section = _Section(values, f"{place.label}, agent {number}", AGENT_FIELDS, place, plan)
+        with plan.noting_problems():
+            plan.agents.append(_agent(section))
     return study
+
+
+def _agent(section: "_Section") -> AgentPlan:
+    agent, source = section.text("agent"), section.source
+    settings, levels = (section.values.get(name, {}) for name in ("settings", "levels"))
+    runs = section.values.get("runs", [])
+    if not (isinstance(settings, dict) and isinstance(levels, dict) and isinstance(runs, list)):
+        raise BadInput(
+            f"{source}: give 'settings' and 'levels' as tables, like {{ model = \"name\" }}, "
+            "and 'runs' as a list of names."
+        )
+    try:
+        check_agent(agent, settings)
+    except BadInput as error:
+        raise BadInput(*(f"{source}: {each}" for each in error.problems)) from error
+    wanted = {factor.strip().lower(): str(level) for factor, level in levels.items()}
+    return AgentPlan(source, agent, settings, wanted, [str(name) for name in runs])
 
 
 def _add_task(section: "_Section", plan: Plan) -> str:
