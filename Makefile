@@ -5,7 +5,7 @@ PYTHON := python
 BIN := .venv/Scripts
 endif
 
-.PHONY: setup demo test lint
+.PHONY: setup demo test lint bench
 
 setup: .venv/.installed
 
@@ -33,3 +33,6 @@ lint: setup
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/python -m django makemigrations --check --dry-run --settings tests.settings
+
+bench: setup
+	$(BIN)/python -m pytest -m on_demand -p no:randomly $(wildcard tests/performance/*.py)

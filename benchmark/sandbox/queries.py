@@ -5,8 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from benchmark.sandbox.models import UNDER_WAY, Accommodation, SmokeTest
-from benchmark.studies.models import Study
+from benchmark.sandbox.models import UNDER_WAY, SmokeTest
 
 
 @dataclass(frozen=True)
@@ -46,21 +45,3 @@ def smoke_results(revision_ids: Iterable[int]) -> dict[int, SmokeResult]:
         if test.headline:
             headlines[test.revision_id] = result
     return {pk: replace(result, modes=modes[pk]) for pk, result in headlines.items()}
-
-
-def accommodation_rows(study: Study) -> list[dict[str, Any]]:
-    """Every grant, withdrawn ones too, for export. With no run or task, it is for all."""
-    return [
-        {
-            "kind": granted.kind,
-            "task": granted.task.key if granted.task else None,
-            "run": granted.run.name if granted.run else None,
-            "name": granted.name,
-            "value": granted.value,
-            "reason": granted.reason,
-            "granted_by": granted.granted_by,
-            "granted_at": granted.granted_at,
-            "withdrawn_at": granted.withdrawn_at,
-        }
-        for granted in Accommodation.objects.filter(study=study).select_related("task", "run")
-    ]

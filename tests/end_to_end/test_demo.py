@@ -69,7 +69,7 @@ def grade_the_run_whose_dragging_is_broken(bench):
     bench.expect_current("10")
     code = bench.code
     bench.press("3s")
-    expect(page.locator("h1")).not_to_have_text(code)
+    expect(page.locator(".bench-bar h1")).not_to_have_text(code)
 
 
 def exported(page, table):

@@ -2,8 +2,11 @@ import pytest
 
 from benchmark.sandbox import actions, engine
 from tests.sandbox.support import PROBE, ask, launched, probe_app, revision_of, settled
+from tests.support.engine import engine_client
 
 pytestmark = pytest.mark.engine
+
+NODE_IMAGE = "node:24-slim"
 
 
 def with_recipe(study, **fixed):
@@ -68,3 +71,15 @@ def test_where_containers_cannot_be_reached_ports_are_published_on_loopback(
     assert launch.environment["outbound_network"] == "not surely blocked"
     actions.restart(launch)
     assert ask(settled(launch), "saved") == "volume container"
+
+
+def test_an_npm_app_on_loopback_answers_through_the_images_own_node(study):
+    if not engine_client().images.list(NODE_IMAGE):
+        pytest.skip(f"The image {NODE_IMAGE} is not here. Pull it to run this test.")
+    actions.set_recipe(study.tasks.get(), {"base_image": NODE_IMAGE})
+    files = {
+        "package.json": '{"scripts": {"dev": "node app.js"}}',
+        "app.js": 'require("http").createServer((_,r)=>r.end("hello")).listen(4321, "127.0.0.1")',
+    }
+    launch = launched(revision_of(study, files), "dev")
+    assert (ask(launch), launch.port) == ("hello", 4321)

@@ -7,7 +7,6 @@ from benchmark.inputs import BadInput
 from benchmark.sandbox import accommodations, actions, dockerfiles, plans
 from benchmark.sandbox.models import SmokeTest
 from benchmark.sandbox.proposals import propose
-from benchmark.sandbox.queries import accommodation_rows
 from benchmark.sandbox.recipes import Recipe
 from tests.sandbox.support import probe_app, revision_of
 from tests.support.factories import make_study
@@ -122,9 +121,12 @@ def test_an_accommodation_helps_its_own_run_and_stays_on_record(study):
     assert plans.terms_for(other, "container").fixed_ports == ()
     accommodations.withdraw(later)
     assert plans.terms_for(helped, "container").fixed_ports == ()
-    rows = accommodation_rows(study)
-    assert [(row["run"], row["value"]) for row in rows] == [("helped", "3000"), ("helped", "4000")]
-    assert all(row["withdrawn_at"] for row in rows)
+    kept = study.accommodations.all()
+    assert [(each.run.name, each.value) for each in kept] == [
+        ("helped", "3000"),
+        ("helped", "4000"),
+    ]
+    assert all(each.withdrawn_at for each in kept)
 
 
 def test_bad_accommodations_are_refused(study):
@@ -138,4 +140,4 @@ def test_bad_accommodations_are_refused(study):
     ):
         with pytest.raises(BadInput):
             grant()
-    assert accommodation_rows(study) == []
+    assert not study.accommodations.exists()

@@ -18,7 +18,7 @@ class Workbench:
 
     @property
     def code(self):
-        return self.page.locator("h1").inner_text()
+        return self.page.locator(".bench-bar h1").inner_text()
 
     def pane(self, number=1):
         return self.page.locator(f"iframe[title='The app, pane {number}']:visible").content_frame

@@ -38,27 +38,38 @@ class Pane {
 }
 
 export class PanePair {
+  panes = [];
+
   constructor(addresses, onRelease) {
     this.addresses = addresses;
+    this.onRelease = onRelease;
     this.element = document.createElement("div");
     document.getElementById("frames").append(this.element);
-    this.panes = addresses
-      .split(" ")
-      .map((address, index) => new Pane(this.element, index + 1, address, onRelease));
   }
 
   // `starts` goes up with each restart, after which the pages must load again.
   show(count, starts) {
     if (starts !== this.starts) {
-      for (const pane of this.panes.filter(({ isOpen }) => isOpen)) {
-        pane.open(this.emptied ? { fresh: true } : { path: pane.link.path });
-      }
+      const wasOpen = this.panes.filter(({ isOpen }) => isOpen).map(({ link }) => link.path);
+      this.renew();
+      wasOpen.forEach((path, index) => {
+        this.panes[index].open(this.emptied ? { fresh: true } : { path });
+      });
       this.starts = starts;
       this.emptied = false;
     }
     for (const pane of this.panes.slice(0, count)) {
       if (!pane.isOpen) pane.open({ path: this.panes[0].link.path });
     }
+  }
+
+  // In new frames: a dev server's page reloads itself on reconnecting, which would cancel ours.
+  renew() {
+    for (const pane of this.panes) pane.link.disconnect();
+    this.element.replaceChildren();
+    this.panes = this.addresses
+      .split(" ")
+      .map((address, index) => new Pane(this.element, index + 1, address, this.onRelease));
   }
 
   remove() {
