@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from enum import StrEnum
 
@@ -118,7 +119,8 @@ def _models_in_transcripts(study_id: int) -> set[str]:
 def _models_in(blob: str) -> list[str]:
     """Searches the bytes, so that a format which cannot be parsed gives its names up too."""
     names, overlap = set(), b""
-    with blobs.path_of(blob).open("rb") as content:
+    # One lost file must not keep every grader from their logs.
+    with suppress(FileNotFoundError), blobs.path_of(blob).open("rb") as content:
         while chunk := content.read(1 << 20):
             names.update(_MODEL_FIELD.findall(overlap + chunk))
             overlap = chunk[-2 * LONGEST :]

@@ -11,7 +11,7 @@ from django.db.models import Count, Exists, Max, OuterRef, Q, QuerySet, Subquery
 from benchmark.studies.models import RunLevel, Study
 from grading.accounts.models import Role
 from grading.blinding.masking import masker_for
-from grading.scoring.models import Correction, Grading, HistoryEntry
+from grading.scoring.models import Correction, Grading, HistoryEntry, Repeat
 from grading.scoring.pool import Quotas
 
 State = Grading.State
@@ -78,6 +78,8 @@ def board_of(study: Study, *, configurations: bool) -> Board:
     gradings = study.gradings.filter(imported=False).annotate(waiting=Exists(in_flight))
     factors = list(study.factors.values_list("name", flat=True)) if configurations else []
     whole, groups = _workloads(study, factors)
+    if not configurations:
+        _add_repeats(study, whole)
     mask = None if configurations else masker_for(study).mask
     return Board(
         whole,
@@ -89,11 +91,22 @@ def board_of(study: Study, *, configurations: bool) -> Board:
     )
 
 
+def _add_repeats(study: Study, whole: Workload) -> None:
+    """Else a claim that left the totals as they were would show itself to be a repeat."""
+    states = Counter(
+        study.gradings.filter(kind=Grading.Kind.REPEAT).values_list("state", flat=True)
+    )
+    whole.submitted += states[State.SUBMITTED]
+    whole.open += states[State.OPEN]
+    drawn = Repeat.objects.filter(of__study=study).count()
+    whole.needed += max(drawn, states[State.SUBMITTED] + states[State.OPEN])
+
+
 def _workloads(
     study: Study, factors: list[str]
 ) -> tuple[Workload, dict[tuple[str, ...], Workload]]:
     quotas = Quotas(study)
-    placed = study.gradings.exclude(place=None)
+    placed = study.gradings.filter(run__excluded_because="").exclude(place=None)
     held = Counter(placed.values_list("run", "state"))
     levels: dict[int, dict[str, str]] = defaultdict(dict)
     if factors:
@@ -101,7 +114,7 @@ def _workloads(
         for run_id, factor, level in rows.values_list("run", "factor__name", "level__name"):
             levels[run_id][factor] = level
     whole, groups = Workload(), defaultdict[tuple[str, ...], Workload](Workload)
-    for run_id in quotas.names:
+    for run_id in {*quotas.names, *(run_id for run_id, _ in held)}:
         configuration = tuple(levels[run_id].get(factor, "") for factor in factors)
         for each in (whole, groups[configuration]):
             each.add(quotas.of(run_id), held[run_id, State.SUBMITTED], held[run_id, State.OPEN])

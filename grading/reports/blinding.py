@@ -26,6 +26,7 @@ class Guesses:
     wrong: int
     no_idea: int
     right_by_chance: float
+    beat_chance: bool  # Of the guesses that were made, however many had no idea.
     index: BlindingIndex | None
 
     @property
@@ -34,6 +35,8 @@ class Guesses:
             return "There is no index, since these runs all have the same level."
         if self.index.interval.high < 0.5:
             return "Graders could tell more often than chance explains."
+        if self.beat_chance:
+            return "Some had no idea, but those who guessed did better than chance explains."
         if self.index.interval.low > 0.5:
             return "On the whole, graders could not tell."
         return "That fits guessing at random, but does not rule out that graders could tell."
@@ -115,7 +118,11 @@ def blinding_of(study: Study, run_ids: Collection[int]) -> Blinding:
                 guess = Guess(row["actual"], row["guess"])
                 guesses[row["guessed_factor__name"]][row["run"]].append(guess)
     return Blinding(
-        *(counts[name] for name in ("blind", "unblinded", "imported", "could tell", "handled")),
+        blind=counts["blind"],
+        unblinded=counts["unblinded"],
+        imported=counts["imported"],
+        could_tell=counts["could tell"],
+        handled_identifying_material=counts["handled"],
         guesses=[_summed(factor, list(guesses[factor].values())) for factor in sorted(guesses)],
     )
 
@@ -125,4 +132,7 @@ def _summed(factor: str, runs: list[list[Guess]]) -> Guesses:
     right = sum(count for guess, count in counts.items() if guess.guessed == guess.actual)
     no_idea = sum(count for guess, count in counts.items() if guess.guessed is None)
     wrong = counts.total() - right - no_idea
-    return Guesses(factor, right, wrong, no_idea, right_by_chance(counts), james_index(runs))
+    made = james_index([[guess for guess in run if guess.guessed is not None] for run in runs])
+    beat_chance = made is not None and made.interval.high < 0.5
+    chance = right_by_chance(counts)
+    return Guesses(factor, right, wrong, no_idea, chance, beat_chance, james_index(runs))

@@ -53,6 +53,7 @@ def test_a_sealed_lead_sees_progress_but_nothing_of_runs_or_kinds(study, grader,
     assert "It says &lt;b&gt;\u2039hidden\u203a" in page
     assert not re.search(r"wombat|bilby|quokka|engine|/runs/|repeat", page, re.IGNORECASE)
     assert as_lead.get(url("history")).status_code == 403
+    assert progress_board.board_of(study, configurations=False).whole.submitted == 2  # One repeat.
 
 
 def test_home_and_people_count_only_what_they_say(study, grader, lead):
@@ -123,3 +124,20 @@ def test_a_bad_criterion_comes_back_with_what_was_typed(study, as_lead):
     as_lead.post(address, typed | {"weight": "2", "key": "dark", "steps": "One\r\n\r\n Two"})
     added = study.tasks.get().criteria.last()
     assert (added.key, added.layer, added.steps) == ("dark", "look", ["One", "Two"])
+
+
+def test_a_lead_rewords_retires_and_restores_only_their_own_criteria(study, as_lead):
+    criterion = study.tasks.get().criteria.get(key="4")
+    foreign = make_study("other").tasks.get().criteria.first()
+    for route in ("edit-criterion", "retire-criterion", "restore-criterion"):
+        assert as_lead.post(url(route, foreign.pk), {"title": "Mine"}).status_code == 404
+    typed = as_lead.get(url("edit-criterion", criterion.pk)).context["form"].initial
+    as_lead.post(url("edit-criterion", criterion.pk), typed | {"title": "A new board"})
+    as_lead.post(url("retire-criterion", criterion.pk))
+    assert "Restore criterion" in as_lead.get(url("edit-criterion", criterion.pk)).text
+    as_lead.post(url("restore-criterion", criterion.pk))
+    assert list(study.history.values_list("action", "after")) == [
+        ("reworded a criterion", {"title": "A new board"}),
+        ("retired a criterion", None),
+        ("restored a criterion", None),
+    ]

@@ -58,6 +58,20 @@ def test_every_format_says_how_to_read_the_index(guessed, format):
         assert words in text
 
 
+@pytest.mark.parametrize(
+    ("guesses", "words"),
+    [({}, "those who guessed did better than chance"), ({"guess": None}, "could not tell")],
+)
+def test_many_with_no_idea_do_not_hide_a_few_who_could_tell(guessed, guesses, words):
+    factor = guessed.factors.get()
+    for number in range(30):
+        run = make_run(guessed, f"more-{number}", {"model": "Bilby"})
+        make_submitted(run, imported=False, blind=True, guessed_factor=factor)
+    guessed.gradings.update(**guesses)
+    assert blinding(guessed)["guesses"][0]["index_ci"][0] > 0.5
+    assert words in FORMATS["text"](build_report(guessed))
+
+
 def test_a_study_with_no_guesses_says_so(study):
     make_submitted(make_run(study, "only"))
     assert "there is no blinding index" in FORMATS["text"](build_report(study))

@@ -36,10 +36,13 @@ def send(grading, *keys, state="answered", spend=None):
     correction.criteria.set(grading.run.task.criteria.filter(key__in=keys))
 
 
-def test_a_run_with_only_an_open_grading_has_no_figures(run):
-    make_submitted(run, state="open")
+@pytest.mark.parametrize(
+    ("fields", "why"), [({"submitted_at": None}, LeftOut.UNGRADED), ({}, LeftOut.REOPENED)]
+)
+def test_a_run_with_only_an_open_grading_has_no_figures(run, fields, why):
+    make_submitted(run, state="open", **fields)
     result = result_of(run)
-    assert result.left_out is LeftOut.UNGRADED
+    assert result.left_out is why
     assert (result.levels, result.outcomes, result.max_score) == ({"model": "Alpha"}, {}, 42)
     assert result.score is result.first_try_perfect is result.corrections is None
 

@@ -43,7 +43,7 @@ def _scan_context(request: SignedInRequest, study: Study) -> dict[str, Any]:
     results = scan.results_of(study)
     if results.scanned < results.total:
         scan.start(study)
-    counts = Counter(named.exposure for named in results.named)
+    counts = Counter(kind for run in results.named for kind in {f.exposure for f in run.findings})
     return {
         "results": results,
         "tally": [(label, counts[exposure]) for exposure, label in scan.LABELS.items()],
