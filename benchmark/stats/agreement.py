@@ -5,7 +5,7 @@ and a resample is only a count of how often each kind of run was drawn.
 """
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import combinations
@@ -174,7 +174,7 @@ class _Sample:
         """`terms` gives what a unit adds to the sums. Its first is always 1."""
         found = Counter(tuple(sorted([unit for unit in run if len(unit) > 1])) for run in runs)
         # Sorted, so that the order of the runs does not change what a seed draws.
-        self._kinds: Mapping[tuple[Unit, ...], int] = {k: found[k] for k in sorted(found) if k}
+        self._kinds = {kind: found[kind] for kind in sorted(found) if kind}
         self._sums = np.array([sum(map(terms, kind)) for kind in self._kinds])
         self.runs = sum(self._kinds.values())
         self.units = sum(len(kind) * count for kind, count in self._kinds.items())
@@ -190,12 +190,14 @@ class _Sample:
         )
         sums = np.vstack([counts @ self._sums, *draws])
         with np.errstate(divide="ignore", invalid="ignore"):  # Where nothing varies, it is 0/0.
-            return [self._estimate(statistic(sums)) for statistic in statistics]
+            return [_estimate(statistic(sums)) for statistic in statistics]
 
-    def _estimate(self, values: Array) -> Estimate:
-        value, resampled = float(values[0]), values[1:][np.isfinite(values[1:])]
-        if not np.isfinite(value):
-            return Estimate(None)
-        if self.runs < 2:
-            return Estimate(value)
-        return Estimate(value, Interval(*map(float, np.quantile(resampled, [0.025, 0.975]))))
+
+def _estimate(values: Array) -> Estimate:
+    """The first value is the sample's own, and the rest are its resamples'."""
+    value, resampled = float(values[0]), values[1:][np.isfinite(values[1:])]
+    if not np.isfinite(value):
+        return Estimate(None)
+    low, high = map(float, np.quantile(resampled, [0.025, 0.975]))
+    # Runs that are all alike say nothing of spread, and "1 to 1" would claim certainty.
+    return Estimate(value, Interval(low, high) if high - low > 1e-9 else None)

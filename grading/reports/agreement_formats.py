@@ -30,7 +30,7 @@ HINTS = {
 
 def _coefficient(value: float) -> str:
     # Rounding must not make "nearly perfect" look perfect.
-    return f"{value:.3f}" if 0.995 <= value < 1 else f"{value:z.2f}"
+    return f"{value:.3f}" if 0.995 <= value < 0.9995 else f"{value:z.2f}"
 
 
 def _points(share: float) -> str:
@@ -62,7 +62,7 @@ def headline(found: StudyAgreement) -> str:
 
 def tiles(overall: Agreement) -> list[Tile]:
     def tile(title: str, estimate: Estimate, form: Callable[[float], str]) -> Tile:
-        detail = "one run gives no interval"
+        detail = "no spread between runs, so no interval"
         if estimate.value is None:
             detail = "no marks that vary"
         elif estimate.interval:
@@ -83,7 +83,8 @@ def notes(found: StudyAgreement) -> Iterator[str]:
     if found.overall.runs:
         yield (
             "A unit is one criterion of one run. Marks count as the graders made them, before "
-            "adjudication. The 95% intervals come from resampling runs."
+            "adjudication. The 95% intervals come from resampling runs, so runs that are all "
+            "alike give none."
         )
         yield (
             "Alpha and kappa are 1 for perfect agreement and 0 for chance. They are undefined "

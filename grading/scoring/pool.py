@@ -78,6 +78,9 @@ class Pool:
         own = study.gradings.filter(grader=person, imported=False)
         # A run whose claim lapsed may be taken again; one that was passed on may not.
         self._taken = set(own.exclude(state=State.ABANDONED).values_list("run", "kind"))
+        # Whoever has opened a run's dispute knows its marks, and can no longer grade it.
+        opened = person.adjudications.filter(run__study=study).exclude(opened_at=None)
+        self._taken |= {(pk, Kind.REGULAR) for pk in opened.values_list("run", flat=True)}
         self.held_by_others = 0
         self.due_later = 0
         self.offers = [*self._calibrations(), *self._regular(), *self._repeats()]

@@ -78,7 +78,10 @@ def _render_state(
 @requires(Need.SIGN_IN)
 @require_GET
 def documentation(request: SignedInRequest, code: str) -> HttpResponse:
-    return render_documentation(request, DisputeDesk(request.user, code).documentation())
+    found = DisputeDesk(request.user, code).documentation()
+    if found is None:  # Imported marks can be in dispute with no artifact behind them.
+        return render(request, "workbench/documentation.html")
+    return render_documentation(request, found)
 
 
 @requires(Need.SIGN_IN)

@@ -44,7 +44,8 @@ document.addEventListener("click", (event) => {
 document.addEventListener("keydown", (event) => {
   const chord = event.ctrlKey || event.metaKey || event.altKey;
   if (chord || event.repeat || event.target.closest("input, textarea")) return;
-  commands[KEYS[event.key]]?.();
+  const command = KEYS[event.key];
+  if (revision || stage.TABS.includes(command)) commands[command]?.();
 });
 
 onState(() => {

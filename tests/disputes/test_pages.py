@@ -11,6 +11,7 @@ from benchmark.sandbox.models import Launch
 from grading.accounts.access import launch_for
 from grading.accounts.models import Person
 from grading.scoring import disputes
+from grading.scoring.pool import Pool
 from tests.support.disputes import adjudication_of, choice, decide
 from tests.support.factories import make_person, make_run, make_submitted
 
@@ -106,6 +107,13 @@ def test_nobody_adjudicates_a_run_that_they_graded(case, client, url, how):
     assert url not in page
 
 
+def test_nobody_is_given_a_run_to_grade_whose_dispute_they_have_opened(case, client, url):
+    client.get(LIST)
+    assert Pool(case.study, case.adjudicator).offers
+    client.get(url)
+    assert not Pool(case.study, case.adjudicator).offers
+
+
 def test_a_code_and_its_launches_serve_one_adjudicator_while_they_have_the_role(
     case, client, url, client_of
 ):
@@ -144,6 +152,16 @@ def test_a_marks_own_revision_is_launched_in_its_mode_until_the_dispute_is_settl
     assert "This dispute is settled" in settled.text
     assert launch(client, url, case, case.first).status_code == 422
     assert not running.exists()
+
+
+def test_imported_marks_with_no_artifact_can_be_decided(case, client):
+    run = make_run(case.study, "marks-only")
+    make_submitted(run)
+    other = make_submitted(run, {"2": "broken"}, grader_name="other")
+    url = reverse("dispute", args=[adjudication_of(case.adjudicator, run).code])
+    assert "There is no app to launch" in client.get(url).text
+    assert "no documentation" in client.get(f"{url}documentation/").text
+    assert "You decided" in client.post(f"{url}decide/", choice(run, "2", other)).text
 
 
 def test_launches_go_too_when_the_graders_come_to_agree(case, client, url):

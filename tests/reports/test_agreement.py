@@ -135,7 +135,7 @@ def test_with_nothing_graded_twice_it_says_so(study, lead, client_of):
 def test_the_page_is_for_those_who_may_read_results(doubled, client_of):
     make_submitted(doubled.runs.get(name="once"), grader_name="<b>sheet (2)")
     page = client_of(make_person("exporter", doubled, "exporter")).get(URL).text
-    for words in ("3 runs graded at least twice", "undefined", "&lt;b&gt;sheet (2)"):
+    for words in ("3 runs graded at least twice", "undefined <span", "&lt;b&gt;sheet (2)"):
         assert words in page
     for role in ("grader", "adjudicator"):
         assert client_of(make_person(role, doubled, role)).get(URL).status_code == 404

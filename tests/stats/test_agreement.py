@@ -64,8 +64,10 @@ def test_where_nothing_varies_it_is_undefined_and_not_one():
     assert agreement([], 1).raw == agreement([[(2,)]], 1).raw == (None, None)
 
 
-def test_one_run_gives_no_interval():
+def test_runs_that_are_all_alike_give_no_interval():
     assert agreement([[(2, 2), (0, 2)]], 1).raw == (0.5, None)
+    assert agreement([[(2, 2)], [(0, 0)]] * 5, 1).raw == (1, None)
+    assert agreement([[(2, 2)], [(0, 2)]], 1).raw == (0.5, (0, 1))
 
 
 def test_the_interval_is_that_of_resampling_whole_runs():
@@ -76,7 +78,7 @@ def test_the_interval_is_that_of_resampling_whole_runs():
         return [(v, generator.randrange(3) if generator.random() < noise else v) for v in truths]
 
     runs = [run() for _ in range(40)]
-    resamples = (generator.choices(runs, k=len(runs)) for _ in range(600))
+    resamples = (generator.choices(runs, k=len(runs)) for _ in range(3_000))
     alphas = [oracle_alpha([u for run in each for u in run], "ordinal") for each in resamples]
     found = agreement(runs, seed=7).alpha_ordinal
     assert found.interval == pytest.approx(tuple(np.quantile(alphas, [0.025, 0.975])), abs=0.02)

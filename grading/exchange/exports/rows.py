@@ -120,7 +120,7 @@ def _batches(lens: Lens, gradings: QuerySet[Grading]) -> Iterator[dict[int, _Gra
     primaries = {found.id for each in eligible.values() if (found := primary(each))}
     tasks = dict(lens.study.tasks.values_list("pk", "key"))
     about = ("grader_name", "blind", "state", "kind", "first_delivery_only")
-    found = gradings.values_list("pk", "run_id", "run__name", "run__task_id", *about)
+    rows = gradings.values_list("pk", "run_id", "run__name", "run__task_id", *about)
     listed = [
         _Graded(
             pk,
@@ -138,7 +138,7 @@ def _batches(lens: Lens, gradings: QuerySet[Grading]) -> Iterator[dict[int, _Gra
                 "first_delivery_only": first_only,
             },
         )
-        for pk, run_id, run, task_id, grader, blind, state, kind, first_only in found
+        for pk, run_id, run, task_id, grader, blind, state, kind, first_only in rows
     ]
     listed.sort(key=lambda graded: (graded.fields["run"], graded.id))
     for start in range(0, len(listed), BATCH):
