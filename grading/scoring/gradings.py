@@ -70,6 +70,8 @@ def submit(grading: Grading) -> None:
 
 def pass_on(grading: Grading, reason: str) -> None:
     """The grader gives the run up, and is not offered it again."""
+    if grading.submitted_at:
+        raise Refused("You submitted this before, so only a lead can give it to someone else.")
     _give_up(grading, Grading.State.PASSED_ON, grading.grader, reason)
 
 

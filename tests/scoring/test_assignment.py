@@ -113,6 +113,12 @@ def test_a_run_passed_on_with_a_reason_goes_to_others_only(study, work, begin):
     assert begin("other").grading.run == work.grading.run
 
 
+def test_a_reopened_grading_cannot_be_passed_on_as_that_would_drop_a_result(study, work):
+    gradings.reopen(finish(work.grading), make_person("lead", study, "lead"), "Look again.")
+    with pytest.raises(Refused, match="only a lead"):
+        gradings.pass_on(work.grading, "Enough.")
+
+
 def test_all_done_and_held_by_others_are_different_messages(study, run, begin, client_of):
     first = begin("first")
     make_run(study, "another", files=APP)
