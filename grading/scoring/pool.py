@@ -64,7 +64,7 @@ class Quotas:
 @dataclass(frozen=True)
 class Offer:
     run_id: int
-    kind: Kind = Kind.REGULAR
+    kind: Grading.Kind = Kind.REGULAR
     place: int | None = None
     displaces: int | None = None  # The id of an idle claim that taking this would end.
 
