@@ -46,7 +46,7 @@ def distinct_calls(files: Sequence[Summary]) -> list[Call]:
     calls: dict[str, Call] = {}
     for file in files:
         for call in file.calls:
-            # A stream has only a placeholder for the output that the session file counts.
+            # A stream lacks the output that the session file counts.
             if call.id not in calls or call.tokens.total > calls[call.id].tokens.total:
                 calls[call.id] = call
     return list(calls.values())

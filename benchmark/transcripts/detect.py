@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from benchmark.transcripts.parsers.blocks import RESPONSE_ITEMS
+from benchmark.transcripts.parsers.values import word
 from benchmark.transcripts.records import CHUNK, Head, Records, as_text
 
 MOST_RECORDS = 200
@@ -49,7 +50,7 @@ def detect_text(text: IO[str]) -> Detection | None:
         if name := _format_of(record):
             return Detection(name)
         if not isinstance(record, Head) and str(record.get("type")) not in RESPONSE_ITEMS:
-            roles.add(str(record.get("role")))
+            roles.add(word(record.get("role")))
             has_content |= "content" in record
     if {"user", "assistant"} <= roles <= ROLES and has_content:
         return Detection("messages", certain=False)

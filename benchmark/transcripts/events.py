@@ -18,12 +18,12 @@ class Tokens(NamedTuple):
 
     @property
     def known(self) -> bool:
-        return any(count is not None for count in self[:4])
+        return self[:4] != (None, None, None, None)
 
     @property
     def context(self) -> int:
         """All that the model was given to read."""
-        return sum(count or 0 for count in self[:3])
+        return (self.input_uncached or 0) + (self.cache_read or 0) + (self.cache_write or 0)
 
     @property
     def total(self) -> int:
@@ -31,8 +31,14 @@ class Tokens(NamedTuple):
 
 
 def add_up(parts: Iterable[Tokens]) -> Tokens:
-    kinds = ([n for n in kind if n is not None] for kind in zip(*parts, strict=True))
-    return Tokens(*(sum(counts) if counts else None for counts in kinds))
+    """A call may say nothing of a cache. If it lacks input or output, the sum would be too low."""
+    sums = {}
+    known = [part for part in parts if part.known]
+    for position, kind in enumerate(Tokens._fields):
+        given = [count for part in known if (count := part[position]) is not None]
+        if given and (len(given) == len(known) or kind not in ("input_uncached", "output")):
+            sums[kind] = sum(given)
+    return Tokens(**sums)
 
 
 class Kind(StrEnum):

@@ -16,7 +16,7 @@ from benchmark.transcripts.events import Event, Summary
 from benchmark.transcripts.parsing import parse_file
 
 # Raise it when a parser or the schema changes, so that every transcript is read anew.
-VERSION = 1
+VERSION = 2
 SCHEMA = """
     PRAGMA journal_mode = OFF;
     CREATE TABLE summary (json);

@@ -58,7 +58,7 @@ class Reading:
         tally = Counter[str]()
         for group in conversations(self.files):
             has_session = any(not (f.subagent or f.format.endswith(PRINTED)) for f in group)
-            calls = {}
+            calls: dict[tuple[int | None, str], str] = {}
             for position, file in enumerate(group):
                 if not (has_session and file.format.endswith(PRINTED)):
                     # Calls with no id are told apart by number, which only a session file keeps.
@@ -75,7 +75,7 @@ class Reading:
     def bill(self) -> Bill:
         return bill_of(self.files)
 
-    @property
+    @cached_property
     def tokens(self) -> Tokens:
         """Of a Claude Code session, those of the calls that it shows. The bill may have more."""
         if self.format == "claude-session" and self.calls:

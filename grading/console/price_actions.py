@@ -5,9 +5,11 @@ from typing import Any
 from django.db import transaction
 
 from benchmark.jobs.notices import announce, study_topic
-from benchmark.studies.models import Study
+from benchmark.studies.models import Run, Study
+from benchmark.transcripts.actions import fallback_model
 from benchmark.transcripts.model_names import plain
 from benchmark.transcripts.models import Price
+from benchmark.transcripts.reading import read_files
 from grading.accounts.models import Person
 from grading.scoring import costs, history
 
@@ -22,20 +24,26 @@ def set_price(study: Study, model: str, *, actor: Person | None, **rates: float 
     if price:
         price.delete()
     after = _fields(study.prices.create(model=model, **rates))
-    _changed(study, actor, "set a price", before=before, after=after)
+    _changed(study, model, actor, "set a price", before=before, after=after)
 
 
 @transaction.atomic
 def remove_price(price: Price, *, actor: Person | None) -> None:
     price.delete()
-    _changed(price.study, actor, "removed a price", before=_fields(price))
+    _changed(price.study, price.model, actor, "removed a price", before=_fields(price))
 
 
 def _fields(price: Price) -> dict[str, Any]:
     return {name: getattr(price, name) for name in ("model", *RATES)}
 
 
-def _changed(study: Study, actor: Person | None, action: str, **change: Any) -> None:
-    costs.recount(study.runs.filter(transcripts__isnull=False).distinct())
+def _may_use(run: Run, model: str) -> bool:
+    names = [*read_files(list(run.transcripts.all())).models, fallback_model(run)]
+    return plain(model) in map(plain, names)
+
+
+def _changed(study: Study, model: str, actor: Person | None, action: str, **change: Any) -> None:
+    runs = study.runs.filter(transcripts__isnull=False).distinct().prefetch_related("transcripts")
+    costs.recount(run for run in runs if _may_use(run, model))
     history.record(study, actor, action, **change)
     announce(study_topic(study.pk))

@@ -13,9 +13,7 @@ WRITTEN = ("store.py", "routes.py", "server.py", "static/board.js", "Dockerfile"
 
 
 def simulated_transcript(name: str, model: str, cost: float, files: dict[str, bytes]) -> StoredFile:
-    actions = [
-        ("Shell", {"command": "ls -A"}, "", "The folder is empty. I will begin with the data.")
-    ]
+    actions = [("Shell", {"command": "ls -A"}, "", "First, a look at the folder.")]
     for path in WRITTEN:
         content = files[path].decode()
         actions.append(("Write", {"path": path, "content": content}, f"Wrote {path}.", ""))

@@ -22,9 +22,8 @@ NOTE = '=HYPERLINK("x")\r\n  said Zephyr in "zephyr-run-1" '
 @pytest.fixture
 def graded(study):
     levels = {"model": "Zephyr", "cost": "Thrifty"}
-    run = factories.make_run(
-        study, "zephyr-run-1", levels, files={"a": ""}, spend=Spend(7.25, 4321)
-    )
+    spend = Spend(7.25, 4321, cost_source="imported")
+    run = factories.make_run(study, "zephyr-run-1", levels, files={"a": ""}, spend=spend)
     factories.make_run(study, "ungraded")
     factories.make_submitted(run, {"1": "after-one-correction", "5": ""})
     grader = factories.make_person("grader-a", study, "grader")

@@ -5,6 +5,7 @@ import subprocess
 from contextlib import suppress
 from statistics import median
 from time import perf_counter, sleep
+from urllib.parse import urlsplit
 
 import httpx
 import psutil
@@ -17,17 +18,22 @@ OUTPUT = "const card = board.cards.find((each) => each.id === id); // café\n" *
 
 
 def measured(installation, *arguments):
-    """The seconds and the peak megabytes of a whole command, start-up included."""
-    started, peak = perf_counter(), 0
+    """The seconds, processor seconds and peak megabytes of a whole command, start-up included."""
+    started, busy, peak = perf_counter(), 0, 0
     process = psutil.Popen(
         [*installation.program, *arguments], env=installation.env, stdout=subprocess.DEVNULL
     )
     while process.poll() is None:
         with suppress(psutil.Error):
             peak = max(peak, process.memory_info().rss)
+            busy = sum(process.cpu_times()[:2])
         sleep(0.01)
     assert process.returncode == 0
-    return perf_counter() - started, peak / 1e6
+    return perf_counter() - started, busy, peak / 1e6
+
+
+def cookies(response):
+    return "; ".join(each.split(";")[0] for each in response.headers.get_list("Set-Cookie"))
 
 
 def milliseconds(client, path, expected):
@@ -48,15 +54,30 @@ def test_a_large_transcript_imports_and_opens_quickly(installation, tmp_path, fo
     path.parent.mkdir(parents=True)
     path.write_bytes(lines(*rows))
     assert path.stat().st_size >= 50e6
+    # An installed program has its modules compiled, whatever this shell is set to do.
+    installation.env |= {
+        "PYTHONDONTWRITEBYTECODE": "",
+        "PYTHONPYCACHEPREFIX": str(tmp_path / "pyc"),
+    }
+    (tmp_path / "small.jsonl").write_bytes(lines(*claude_turn(1)))
+    installation.run("transcript", tmp_path / "small.jsonl")
     server = installation.start()
-    seconds, megabytes = measured(
+    seconds, busy, megabytes = measured(
         installation, "import", str(tmp_path / "runs"), "--study", "s", "--rubric", "retro-board"
     )
 
     link = installation.run("invite", "s", "lead", "--role", "lead").stdout.split()[-1]
-    with httpx.Client(base_url=server.url, follow_redirects=True, trust_env=False) as client:
-        token = re.search(r'csrfmiddlewaretoken" value="(\w+)', client.get(link).text)[1]
-        client.post(link, data={"csrfmiddlewaretoken": token})
+    # Only browsers resolve the dashboard's name, and send its secure cookies without TLS.
+    host, entrance = {"Host": urlsplit(link).netloc}, urlsplit(link).path
+    with httpx.Client(
+        base_url=f"http://127.0.0.1:{server.port}", headers=host, trust_env=False
+    ) as client:
+        welcome = client.get(entrance)
+        token = re.search(r'csrfmiddlewaretoken" value="(\w+)', welcome.text)[1]
+        client.headers["Cookie"] = cookies(welcome)
+        client.headers["Cookie"] = cookies(
+            client.post(entrance, data={"csrfmiddlewaretoken": token})
+        )
         run = re.search(r"/studies/s/runs/\d+/", client.get("/studies/s/runs/").text)[0]
         viewer = re.search(r"/studies/\S+/view/", client.get(run).text)[0]
         pages = [milliseconds(client, viewer, "of 10,002") for _ in range(11)]
@@ -71,5 +92,6 @@ def test_a_large_transcript_imports_and_opens_quickly(installation, tmp_path, fo
     print(f"\n{form}: {path.stat().st_size / 1e6:.1f} MB, {3 * TURNS:,} events")
     for name, figure, target, unit in figures:
         print(f"  {name}: {figure:.1f} {unit} (target: {target} {unit})")
+    print(f"  processor time of the import: {busy:.1f} s (no target)")
     print(f"  a search of all of it: {search:.0f} ms (no target)")
     assert [name for name, figure, target, _ in figures if figure > target] == []

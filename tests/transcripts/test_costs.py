@@ -48,6 +48,11 @@ def test_one_model_without_a_price_leaves_the_cost_unknown_and_the_tokens_known(
     assert spend == Spend(None, 30, 300, 0, 0, "")
 
 
+def test_a_stream_that_has_no_result_has_no_count_of_output_and_so_no_cost():
+    data = claude_session(1, session_id="s").replace(b"parentUuid", b"uuid")
+    assert spend_of([stored(data)]) == Spend(None, 10, None, 0, 0, "")
+
+
 def test_the_long_context_rate_applies_to_a_long_call_but_not_to_a_long_total():
     # 300,000 tokens in and 3,000,000 out; the rates are 1.25 and 10, or 2.50 and 15.
     assert priced(made.gemini_session(30_000))[0] == 45.75

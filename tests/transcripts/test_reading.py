@@ -74,6 +74,12 @@ def test_a_line_separator_inside_a_string_ends_no_line():
     assert (read(data).damaged_lines, read(data).files[0].prompts) == (0, 1)
 
 
+def test_quoted_numbers_and_capital_roles_are_read_and_a_missing_count_is_not_zero():
+    data = made.openai_messages(1, 2).replace(b'"assistant"', b'"Assistant"')
+    tokens = read(data.replace(b": 200", b': "200"').replace(b": 20,", b": null,")).tokens
+    assert (tokens.input_uncached, tokens.output) == (None, 300)
+
+
 def test_anything_else_is_kept_as_text():
     file = stored("I typed this.\ncafé\n".encode("cp1252"))
     reading = read_files([file])

@@ -4,7 +4,15 @@ import re
 
 from benchmark.transcripts.events import Kind, Summary, Tokens, Total
 from benchmark.transcripts.parsers.base import Parser, Sink
-from benchmark.transcripts.parsers.values import dollars, fingerprint, name, obj, objs, within_input
+from benchmark.transcripts.parsers.values import (
+    dollars,
+    fingerprint,
+    name,
+    obj,
+    objs,
+    within_input,
+    word,
+)
 from benchmark.transcripts.records import Json
 
 SOURCES = {"user": Kind.PROMPT, "agent": Kind.REPLY}
@@ -41,7 +49,7 @@ class Trajectory(Parser):
             self.summary.continues |= not self.aside
             self.say(Kind.CONTEXT, step.get("message"))
             return
-        kind, metrics = SOURCES.get(name(step.get("source")), Kind.CONTEXT), obj(step, "metrics")
+        kind, metrics = SOURCES.get(word(step.get("source")), Kind.CONTEXT), obj(step, "metrics")
         if kind == Kind.REPLY:
             model = step.get("model_name") or self.summary.named_model
             cost = dollars(metrics.get("cost_usd"))

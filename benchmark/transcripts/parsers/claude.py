@@ -28,6 +28,9 @@ def _by_model(usage: Any) -> dict[str, Tokens]:
 
 
 class _Claude(Parser):
+    def tokens_of(self, message: Json) -> Tokens:
+        return anthropic_tokens(obj(message, "usage"))
+
     def read_row(self, row: Json) -> None:
         kind, message = name(row.get("type")), obj(row, "message")
         if kind == "assistant" and message.get("model") == "<synthetic>":
@@ -36,7 +39,7 @@ class _Claude(Parser):
         elif kind == "assistant":
             # One response is spread over several rows, each of which repeats its usage.
             call_id = name(message.get("id")) or fingerprint(row)
-            self.model_call(call_id, message.get("model"), anthropic_tokens(obj(message, "usage")))
+            self.model_call(call_id, message.get("model"), self.tokens_of(message))
             read_blocks(self, kind, message.get("content"))
         elif kind == "user":
             injected = any(row.get(key) for key in NOT_TYPED)
@@ -81,6 +84,11 @@ class Stream(_Claude):
             summary.named_model = name(record.get("model"))
             summary.agent_version = name(record.get("claude_code_version"))
         self.read_row(record)
+
+    def tokens_of(self, message: Json) -> Tokens:
+        # Until the response has stopped, its count of output is a placeholder.
+        tokens = super().tokens_of(message)
+        return tokens if message.get("stop_reason") else tokens._replace(output=None)
 
     def _read_result(self, record: Json) -> None:
         if self._only_results or (record.get("is_error") and record.get("errors")):

@@ -73,6 +73,8 @@ class Session(Parser):
         kind, content = name(message.get("type")), message.get("content")
         if isinstance(content, list):
             content = [part for part in content if not any(map(obj(part).get, NOT_SAID))]
+        if message and kind not in ("user", "gemini", *NOTICES):
+            self.summary.unknown_records += 1
         if kind == "gemini":
             counts = obj(message, "tokens")
             uncached = less(counts.get("input"), counts.get("cached"))

@@ -3,7 +3,7 @@
 from benchmark.transcripts.events import Kind, Summary
 from benchmark.transcripts.parsers import blocks
 from benchmark.transcripts.parsers.base import Parser, Sink
-from benchmark.transcripts.parsers.values import fingerprint, name, obj, objs
+from benchmark.transcripts.parsers.values import fingerprint, name, obj, objs, word
 from benchmark.transcripts.records import Head, Json
 
 ANTHROPIC_BLOCKS = ("tool_use", "tool_result", "thinking", "image")
@@ -24,27 +24,27 @@ class Messages(Parser):
                 self.say(Kind.CONTEXT, record["system"])
             return
         self._so_far = fingerprint(self._so_far, record)
-        role, content = record.get("role"), record.get("content")
+        role, content = word(record.get("role")), record.get("content")
         if name(record.get("type")) in blocks.RESPONSE_ITEMS:
             blocks.read_item(self, record)
         elif role in ("tool", "function"):
             self.tool_result(record.get("tool_call_id"), content)
         elif role:
-            self._read_message(record)
+            self._read_message(role, record)
         else:
             self.summary.unknown_records += 1
 
-    def _read_message(self, message: Json) -> None:
+    def _read_message(self, role: str, message: Json) -> None:
         content, usage = message.get("content"), obj(message, "usage")
         self._anthropic |= "stop_reason" in message or "cache_read_input_tokens" in usage
         self._anthropic |= any(block.get("type") in ANTHROPIC_BLOCKS for block in objs(content))
-        if message["role"] == "assistant":
+        if role == "assistant":
             is_openai = "prompt_tokens" in usage or "input_tokens_details" in usage
             tokens = blocks.openai_tokens(usage) if is_openai else blocks.anthropic_tokens(usage)
             model = message.get("model") or self.summary.named_model
             self.model_call(name(message.get("id")) or self._so_far, model, tokens)
         self.say(Kind.THINKING, message.get("reasoning_content"))
-        blocks.read_blocks(self, message["role"], content)
+        blocks.read_blocks(self, role, content)
         for call in [*objs(message.get("tool_calls")), *objs([message.get("function_call")])]:
             function = obj(call, "function") or call
             self.tool_call(call.get("id"), function.get("name"), function.get("arguments"))

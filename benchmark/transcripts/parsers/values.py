@@ -5,7 +5,7 @@ import json
 from typing import Any
 
 from benchmark.transcripts.events import Tokens
-from benchmark.transcripts.records import Json
+from benchmark.transcripts.records import Json, parse
 
 MOST_TOKENS = 10**12
 MOST_DOLLARS = 10**7
@@ -36,13 +36,24 @@ def name(value: Any) -> str:
     return text if text.isprintable() else "".join(filter(str.isprintable, text))
 
 
+def word(value: Any) -> str:
+    """A role, which lists put together by hand spell freely."""
+    return name(value).strip().lower()
+
+
+def _number(value: Any, most: int) -> float | None:
+    if isinstance(value, str):  # Some encoders quote their numbers.
+        value = parse(value[:40])
+    return float(value) if type(value) in (int, float) and 0 <= value <= most else None
+
+
 def count(value: Any) -> int | None:
-    valid = type(value) in (int, float) and 0 <= value <= MOST_TOKENS
-    return int(value) if valid else None
+    number = _number(value, MOST_TOKENS)
+    return None if number is None else int(number)
 
 
 def dollars(value: Any) -> float | None:
-    return float(value) if type(value) in (int, float) and 0 <= value <= MOST_DOLLARS else None
+    return _number(value, MOST_DOLLARS)
 
 
 def plus(*values: Any) -> int | None:

@@ -24,7 +24,7 @@ def _block(text: str) -> Spend:
     models = MODELS.search(text)
     lines = MODEL_LINE.split(models[1])[1:] if models else []
     # A figure missing from any model's line leaves the sum unknown.
-    spends = [Spend(None, *(_count(line, kind) for kind in KINDS)) for line in lines]
+    spends = [Spend.of([None, *(_count(line, kind) for kind in KINDS)], "") for line in lines]
     tokens = reduce(add, spends) if spends else Spend()
     return Spend(
         _number(cost[1]) if cost else None,

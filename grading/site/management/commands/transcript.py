@@ -53,6 +53,8 @@ class Command(FirstTryCommand):
                 self.warn(f"{path}: this is in no known format, so its usage is unknown.")
             if count := summary.damaged_lines:
                 self.warn(f"{path}: skipped {count:,} damaged line{'s' * (count != 1)}.")
+            if count := summary.unknown_records:
+                self.warn(f"{path}: skipped {count:,} record{'s' * (count != 1)} of unknown type.")
         reading = Reading(summaries)
         spend = spend_of_reading(reading, study, model=options["model"])
         as_json = options["format"] == "json"
@@ -105,6 +107,8 @@ def _cost(reading: Reading, spend: Spend) -> str:
         return f"${spend.cost:,.4f}, {spend.source_in_words}{source}"
     if not reading.tokens.known:
         return "unknown: there are no token counts"
+    if None in (spend.input_tokens, spend.output_tokens):
+        return "unknown: a call has no count of input or output"
     if not reading.models:
         return "unknown: no model with a price is named. Give one with --model"
     return "unknown: a model has no price. Set one in a study, and name that with --study"
