@@ -11,7 +11,6 @@ import re
 import secrets
 import threading
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import httpx
@@ -37,21 +36,26 @@ class KeyRelay:
     def __init__(self, provider: Provider, meter: Meter) -> None:
         self.token = f"job-{secrets.token_hex(20)}"
         self.last_trouble = ""
+        self.key_refused = False
         self._provider, self._meter = provider, meter
         self._url, self._key = provider.url(), provider.key()
         self._closed = threading.Event()
-        self._threads = ThreadPoolExecutor(CALLS_AT_ONCE, thread_name_prefix="key-relay")
+        self._places = threading.Semaphore(CALLS_AT_ONCE)
         # It follows no redirect. The environment is trusted for a proxy and certificates only.
         self._client = httpx.Client(
             timeout=httpx.Timeout(600, connect=15), trust_env=not provider.is_local()
         )
 
     def take(self, call: dict[str, Any], tell: Callable[..., None]) -> None:
-        self._threads.submit(self.answer, call, tell)
+        def in_turn() -> None:
+            with self._places:
+                self.answer(call, tell)
+
+        # A daemon, so that a provider that hangs cannot hold up the worker's exit.
+        threading.Thread(target=in_turn, name="key-relay", daemon=True).start()
 
     def close(self) -> None:
         self._closed.set()
-        self._threads.shutdown(wait=False, cancel_futures=True)
         self._client.close()
 
     def answer(self, call: dict[str, Any], tell: Callable[..., None]) -> None:
@@ -101,6 +105,7 @@ class KeyRelay:
             }
             if not response.is_success:
                 self.last_trouble = f"The provider answered {response.status_code}."
+                self.key_refused |= response.status_code == 401
             yield "head", {"status": response.status_code, "headers": returned}
             with self._meter.counting(call["url"], headers, body, response.is_success) as count:
                 for lines in _in_whole_lines(response.iter_bytes()):

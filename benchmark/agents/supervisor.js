@@ -25,6 +25,12 @@ const server = http.createServer((request, response) => {
   });
 });
 
+// Told this, a client that tries a WebSocket first falls back on HTTP at once.
+server.on("upgrade", (request, socket) => {
+  socket.on("error", () => {});
+  socket.end("HTTP/1.1 426 Upgrade Required\r\nContent-Length: 0\r\n\r\n");
+});
+
 // What was installed is no part of an artifact, and would be slow to copy out.
 function prune(folder) {
   for (const entry of fs.readdirSync(folder, { withFileTypes: true })) {

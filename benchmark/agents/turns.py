@@ -94,10 +94,9 @@ class _Contained:
 
     def take(self) -> Turn:
         try:
-            try:
-                return self._take()
-            except BadInput as error:
-                raise LastingFault(str(error)) from error
+            return self._take()
+        except BadInput as error:
+            raise LastingFault(str(error), self._meter.spend) from error
         except AgentFault as fault:
             fault.spend = self._meter.spend
             raise
@@ -161,6 +160,9 @@ class _Contained:
             if self._meter.turned_away:
                 limit = self._meter.most_dollars
                 raise OverLimit(f"The agent was stopped at its limit of ${limit:g}.")
+            if self._provider and self._relay and self._relay.key_refused:
+                variable = self._provider.key_variable
+                raise LastingFault(f"The provider refused the key. Check {variable}.")
             match message["kind"]:
                 case "stdout" | "stderr" as channel:
                     self._hear(channel, base64.b64decode(message["data"]))
@@ -194,10 +196,8 @@ class _Contained:
             complaint = self._output["stderr"][-1000:].decode(errors="replace").strip()
             trouble = self._relay.last_trouble if self._relay else ""
             said = [str(fault), f"It exited with {code}.", trouble, complaint]
-            raise AgentFault("\n".join(filter(None, said)).replace("\0", "")) from None
-        return replace(
-            ending, reply=ending.reply.encode(errors="replace").decode().replace("\0", "")
-        )
+            raise type(fault)(_storable("\n".join(filter(None, said)))) from None
+        return replace(ending, reply=_storable(ending.reply))
 
     def _fetch_conversation(
         self, box: Container, before: Session | None, session_id: str
@@ -215,3 +215,8 @@ class _Contained:
         if before is None:
             return [after.file, *after.others]
         return [replace(after.file, name=before.file.name), *before.others, *after.others]
+
+
+def _storable(text: str) -> str:
+    """JSON can carry nulls and halves of characters, which a database refuses."""
+    return text.encode(errors="replace").decode().replace("\0", "")

@@ -116,6 +116,12 @@ def test_a_turn_that_ends_on_its_last_allowed_call_is_kept(study, model_api):
     assert (spend.cost, spend.output_tokens) == (pytest.approx(0.0075), OUTPUT)
 
 
+def test_a_refused_key_is_not_tried_again(study, model_api, monkeypatch):
+    monkeypatch.setenv("FIRSTTRY_ANTHROPIC_KEY", "another-made-up-key")
+    with pytest.raises(LastingFault, match="Check FIRSTTRY_ANTHROPIC_KEY"):
+        deliver(study, f"while true; do {CALL} done", **CALLS)
+
+
 def test_an_agent_is_stopped_at_its_limit_on_time(study):
     with pytest.raises(OverLimit, match=r"limit of 0\.01 minutes"):
         deliver(study, "while true; do echo flood; done", most_minutes=0.01)

@@ -1,6 +1,7 @@
 """The real agent programs, in containers, against the scripted model API."""
 
 import json
+import re
 from dataclasses import replace
 
 import pytest
@@ -33,9 +34,11 @@ MCP_SERVER = """require("readline").createInterface({ input: process.stdin }).on
   const { id, method, params } = JSON.parse(line);
   const tools = [{ name: "peek", description: "Looks.", inputSchema: { type: "object" } }];
   const hello = { capabilities: { tools: {} }, serverInfo: { name: "probe", version: "1" } };
-  const result = method === "initialize" ? { ...hello, protocolVersion: params.protocolVersion } : { tools };
-  if (id !== undefined) console.log(JSON.stringify({ jsonrpc: "2.0", id, result }));
-})"""  # noqa: E501
+  hello.protocolVersion = params?.protocolVersion;
+  const result = { initialize: hello, "tools/list": { tools } }[method];
+  const answer = result ? { result } : { error: { code: -32601, message: "No such method" } };
+  if (id !== undefined) console.log(JSON.stringify({ jsonrpc: "2.0", id, ...answer }));
+})"""
 
 
 @pytest.fixture
@@ -72,7 +75,7 @@ def test_each_grading_resumes_its_own_fork_with_the_whole_configuration(study, m
     written = AWKWARD.replace("@", "\\@") if agent == "gemini-cli" else AWKWARD
     assert json.dumps(f"Reviewer feedback:\n\n{written}")[1:-1] in call.text
     assert "42-in-the-file" not in call.text
-    assert "agent\\n" not in call.text.partition("Reviewer feedback")[2][:400]
+    assert call.text.count("/etc/hostname") == 1
     assert (one.state, one.reply) == ("answered", "Fixed.")
     assert files_of(one.result.artifact).keys() == {"secret.txt", "user", "from-a"}
 
@@ -106,6 +109,7 @@ def test_a_session_made_elsewhere_is_resumed_and_costs_only_what_is_added(study,
     # As an older version would have left it, in another folder.
     old = b"".join(line for line in lines if b'"type":"cost-state"' not in line)
     old = old.replace(b"/workspace", b"/home/lead/board")
+    old = re.sub(rb'("model_provider(_id)?":)"openai"', rb'\1"own-proxy"', old)
     run = make_run(study, "imported", files={"app": "x"}, agent=agent)
     run.agent_settings = {"model": MODELS[agent]}
     run.save()
@@ -127,3 +131,9 @@ def test_a_providers_error_is_a_fault_and_no_answer(study, model_api, agent):
     with pytest.raises(AgentFault, match=r"Bad: \[key\]") as caught:
         delivering.deliver(agent, {"model": MODELS[agent]}, "Build it.", study=study)
     assert caught.value.spend.output_tokens == OUTPUT
+
+
+@pytest.mark.parametrize("agent", PROGRAMS[:2])
+def test_an_mcp_server_that_does_not_start_is_a_fault(study, model_api, agent):
+    with pytest.raises(AgentFault, match="probe"):
+        deliver(study, model_api, agent, mcp_servers={"probe": {"command": "absent"}})

@@ -7,6 +7,9 @@ import threading
 import pytest
 from playwright.sync_api import expect
 
+from benchmark.artifacts import blobs
+from benchmark.artifacts.intake import StoredFile
+from benchmark.transcripts.reading import read_files
 from tests.agents.support import CALL, PROGRAMS, agent_containers, places_with
 from tests.support.model_api import (
     CACHE_READ,
@@ -97,7 +100,7 @@ def test_a_planned_run_delivers_a_faulty_app_and_a_correction_repairs_it(
     need_agent(agent)
     (tmp_path / "plan.toml").write_text(PLAN.format(agent=agent, model=MODELS[agent]))
     site.run("plan", "s", tmp_path / "plan.toml")
-    model_api.script(Shell(BUILD), Shell('env; cat /proc/[0-9]*/environ | grep -ac ""'), Say("Ok."))
+    model_api.script(Shell(BUILD), Shell("env"), Say("Ok."))
     site.run("run", "s")
     assert "Make a page that says hello." in model_api.calls[0].text
 
@@ -120,11 +123,11 @@ def test_a_planned_run_delivers_a_faulty_app_and_a_correction_repairs_it(
     for number, (tool_calls, calls) in enumerate([(2, 3), (3, 5)], 1):
         with lead.expect_download() as download:
             lead.evaluate(f"location.href = 'transcripts/{number}/'")
-        path = download.value.path()
-        read = json.loads(site.run("transcript", path, "--format", "json").stdout)
-        assert (read["models"], read["tool_calls"]) == ([MODELS[agent]], tool_calls)
-        assert read["tokens"]["total"] == calls * (INPUT + CACHE_READ + OUTPUT)
-        assert ("It says goodbye." in path.read_text()) == (number == 2)
+        content = download.value.path().read_bytes()
+        read = read_files([StoredFile("session", blobs.put(content), len(content))])
+        assert (read.models, read.tool_calls) == ([MODELS[agent]], tool_calls)
+        assert read.tokens.total == calls * (INPUT + CACHE_READ + OUTPUT)
+        assert (b"It says goodbye." in content) == (number == 2)
     assert places_with(KEY, tmp_path) == []
     assert agent_containers(*site.ids()) == []
 

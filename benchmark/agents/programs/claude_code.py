@@ -1,6 +1,7 @@
 import json
 from typing import Any
 
+from benchmark.agents.base import LastingFault
 from benchmark.agents.container import API_URL, HOME
 from benchmark.agents.programs.base import (
     Ending,
@@ -55,7 +56,12 @@ class ClaudeCode(Program):
         return Invocation(command, line + "\n", variables, files)
 
     def ending(self, output: bytes) -> Ending:
-        result = last(list(records(output)), "result")
+        found = list(records(output))
+        servers = (server for record in found for server in record.get("mcp_servers") or [])
+        # It goes on without, which would be another configuration than the one on record.
+        if failed := [str(each.get("name")) for each in servers if each.get("status") == "failed"]:
+            raise LastingFault(f"The MCP server {failed[0]} did not start. Check its command.")
+        result = last(found, "result")
         if result.get("is_error", True) or not result.get("num_turns"):
             raise unfinished(result.get("result") or result.get("errors"))
         return Ending(str(result.get("result") or ""), str(result.get("session_id")))

@@ -16,7 +16,13 @@ from benchmark.agents.programs.base import (
 from benchmark.agents.settings import Settings
 from benchmark.artifacts.intake import StoredFile
 
-RELAY = {"name": "relay", "base_url": f"{API_URL}/v1", "env_key": "JOB_TOKEN"}
+BUILT_IN = "openai"
+RELAY = {
+    "name": "relay",
+    "base_url": f"{API_URL}/v1",
+    "env_key": "CODEX_API_KEY",
+    "wire_api": "responses",
+}
 
 
 class Codex(Program):
@@ -26,14 +32,21 @@ class Codex(Program):
     def invoke(
         self, settings: Settings, message: str, session: Session | None, token: str
     ) -> Invocation:
+        # Codex resumes a conversation only under the provider's name that it began with.
+        provider = self._provider_of(session) if session else BUILT_IN
         config = {
-            "model_provider": "relay",
+            "model_provider": provider,
+            "openai_base_url": RELAY["base_url"],
             "model_reasoning_effort": settings.effort,
             "developer_instructions": settings.extra_prompt,
             "check_for_update_on_startup": False,
             "analytics": {"enabled": False},
-            "model_providers": {"relay": {**RELAY, "wire_api": "responses"}},
-            "mcp_servers": settings.mcp_servers,
+            "model_providers": {} if provider == BUILT_IN else {provider: RELAY},
+            # Unless it is required, Codex goes on without a server that does not start.
+            "mcp_servers": {
+                name: {**server, "required": True, "startup_timeout_sec": 60}
+                for name, server in settings.mcp_servers.items()
+            },
         }
         given = {name: value for name, value in config.items() if value != ""}
         files: dict[str, str | StoredFile] = {".codex/config.toml": tomli_w.dumps(given)}
@@ -45,8 +58,12 @@ class Codex(Program):
             # Codex finds the file by the id in its name. The date only has to be one.
             name = f"2000/01/01/rollout-2000-01-01T00-00-00-{session.id}.jsonl"
             files[f"{self.transcript_folder}/{name}"] = session.file
-        variables = {"CODEX_HOME": f"{HOME}/.codex", "JOB_TOKEN": token}
+        variables = {"CODEX_HOME": f"{HOME}/.codex", "CODEX_API_KEY": token}
         return Invocation(command, message, variables, files)
+
+    def _provider_of(self, session: Session) -> str:
+        meta = next(record for record in self.opening(session.file) if self.identify(record))
+        return str(meta["payload"].get("model_provider") or BUILT_IN)
 
     def ending(self, output: bytes) -> Ending:
         found = list(records(output))
