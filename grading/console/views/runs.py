@@ -1,5 +1,7 @@
 """The list of a study's runs, and one run's page."""
 
+import json
+
 from django.contrib import messages
 from django.core.paginator import Paginator
 from django.http import HttpResponse
@@ -67,7 +69,7 @@ def run(request: SignedInRequest, study: Study, run_id: int) -> HttpResponse:
         "result": result,
         "levels": [(each.name, result.levels.get(each.name)) for each in study.factors.all()],
         "spends": [("First delivery", result.delivery_spend), ("Total", result.spend)],
-        "agent_settings": run.agent_settings.items(),
+        "agent_settings": json.dumps(run.agent_settings, indent=2, ensure_ascii=False),
         "prompts": run.prompts.items(),
         "revision": delivered,
         "smoke": delivery.smoke,

@@ -35,7 +35,9 @@ PRIMARY = Column("primary", "Whether this is the grading that counts for the run
 BLIND = Column("blind", "Whether the grader could not see the configuration")
 
 RUN_RESULTS = [
-    Column("score", "Weighted points, by the primary grading and decisions; blank if a mark is missing"),
+    Column(
+        "score", "Weighted points, by the primary grading and decisions; blank if a mark is missing"
+    ),
     Column("max_score", "The score of a first-try perfect run"),
     Column("first_try_perfect", "Whether every criterion worked first try"),
     Column("first_try_failures", "Criteria marked after one correction, or broken"),
