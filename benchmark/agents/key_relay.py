@@ -13,8 +13,6 @@ import threading
 from collections.abc import Callable, Iterator
 from typing import Any
 
-import httpx
-
 from benchmark.agents.meter import Meter
 from benchmark.agents.providers import Provider
 
@@ -34,6 +32,8 @@ _RETURNED = re.compile(r"content-type|retry-after(-ms)?|x-should-retry|(x-)?requ
 
 class KeyRelay:
     def __init__(self, provider: Provider, meter: Meter) -> None:
+        import httpx  # Late: it would add a quarter to every command's start-up.
+
         self.token = f"job-{secrets.token_hex(20)}"
         self.last_trouble = ""
         self.key_refused = False

@@ -41,8 +41,8 @@ IS_BUNDLED_APP = "grading.demo.variants.is_bundled"
 INSTALLED_APPS = [
     "benchmark",
     "grading",
-    "grading.site",
     "django.contrib.auth",
+    "grading.site",
     "django.contrib.contenttypes",
     "django.contrib.humanize",
     "django.contrib.messages",

@@ -8,6 +8,7 @@ import pytest
 from playwright.sync_api import Error, expect, sync_playwright
 
 PROGRAMS = [
+    "chromium-headless-shell",  # The same engine, and several times quicker to open a page.
     "chromium",
     "chromium-browser",
     "google-chrome",
