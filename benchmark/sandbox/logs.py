@@ -30,3 +30,12 @@ def read(launch: Attempt, cursor: str | None = None) -> LogChunk:
         more, in_app = LogFile(launch.key).read(in_app, MOST_BYTES // 2)
         lines += more
     return LogChunk(lines, f"{tag}-{in_build}-{in_app}")
+
+
+def read_all(launch: Attempt) -> list[str]:
+    lines: list[str] = []
+    chunk = read(launch)
+    while chunk.lines:
+        lines += chunk.lines
+        chunk = read(launch, chunk.cursor)
+    return lines

@@ -56,5 +56,6 @@ class Spend:
 
     def __add__(self, other: "Spend") -> "Spend":
         pairs = zip(self.amounts, other.amounts, strict=True)
-        amounts = [None if a is None or b is None else a + b for a, b in pairs]
+        # Rounded far below a cent, so that 3.74 + 0.0398 is not 3.7798000000000003.
+        amounts = [None if a is None or b is None else round(a + b, 10) for a, b in pairs]
         return Spend.of(amounts, joined_sources(self.cost_source, other.cost_source))

@@ -20,6 +20,7 @@ from grading.blinding.documents import Documentation
 from grading.blinding.masking import masker_for
 from grading.blinding.present import present
 from grading.blinding.types import BlindDebrief, BlindGrading
+from grading.blinding.unmasking import unmasked
 from grading.preview.panes import FRAME_ALLOW, FRAME_SANDBOX
 from grading.scoring import corrections, debriefs, evidence, gradings, launches, marks
 from grading.scoring.marks import Seen
@@ -115,7 +116,8 @@ class Desk:
     def write_correction(
         self, number: int, message: str, keys: Sequence[str], version: int
     ) -> None:
-        corrections.write(self._grading, number, message, keys, version=version)
+        whole = unmasked(self._grading, message)
+        corrections.write(self._grading, number, message, keys, version=version, unmasked=whole)
 
     def send_corrections(self) -> None:
         corrections.send(self._grading)

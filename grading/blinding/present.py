@@ -62,7 +62,7 @@ def present(grading: Grading) -> BlindGrading:
         launches=[present_launch(each, masker) for each in launches.current(grading)],
         rubric_version=_rubric_version(progress),
         reopened=bool(grading.reopened_for),
-        marked=sum(bool(mark.outcome) for mark in progress.marks.values()),
+        marked=sum(map(progress.is_settled, progress.marks.values())),
         drafts=len(progress.in_state(State.DRAFT)),
         waiting=bool(progress.in_state(State.SENT)),
         why_not_send=progress.why_not_send(),

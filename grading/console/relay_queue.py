@@ -51,7 +51,7 @@ def item_of(correction: Correction) -> Item:
     turns += [list(each.transcripts.all()) for each in answered]
     conversation = next(filter(None, reversed(turns)), [])
     agent = TITLES.get(run.agent, run.agent)
-    return Item(correction, run, agent, OPENING + correction.message, conversation)
+    return Item(correction, run, agent, OPENING + correction.for_the_agent, conversation)
 
 
 def read_result(

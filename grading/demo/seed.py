@@ -19,7 +19,7 @@ from grading.demo.transcripts import simulated_transcript
 
 LIVE = "live"
 # With this seed the grader first meets a fault that a correction repairs.
-SEED = 50
+SEED = 118
 PEOPLE = (Role.LEAD, Role.GRADER, Role.EXPORTER)
 
 
@@ -39,10 +39,10 @@ class DemoRun:
 
 RUNS = [
     DemoRun("Kestrel", "Low", "hindsight", 1.42, ("drag-broken",)),
-    DemoRun("Kestrel", "Low", "tidepool", 1.18, ("build-fails",)),
+    DemoRun("Kestrel", "Low", "tidepool", 1.18, ("crashes-at-start", "export-broken")),
     DemoRun("Kestrel", "High", "fireside", 2.31),
     DemoRun("Kestrel", "High", "afterglow", 2.66, ("comments-not-live",)),
-    DemoRun("Osprey", "Low", "huddle", 2.05, ("crashes-at-start", "export-broken")),
+    DemoRun("Osprey", "Low", "huddle", 2.05, ("build-fails",)),
     DemoRun("Osprey", "Low", "debrief", 1.87, ("data-lost",), cannot_fix=("data-lost",)),
     DemoRun("Osprey", "High", "lookback", 3.74),
     DemoRun("Osprey", "High", "lantern", 3.29),

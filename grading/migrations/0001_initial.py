@@ -70,6 +70,7 @@ class Migration(migrations.Migration):
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
                 ('number', models.PositiveIntegerField()),
                 ('message', models.TextField()),
+                ('unmasked', models.TextField(blank=True)),
                 ('state', models.CharField(choices=[('draft', 'Draft'), ('queued', 'Queued'), ('sent', 'Sent'), ('answered', 'Answered'), ('withdrawn', 'Withdrawn')], default='draft', max_length=20)),
                 ('route', models.CharField(blank=True, choices=[('recorded', 'Recorded'), ('relay', 'Relay'), ('automatic', 'Automatic')], max_length=20)),
                 ('round', models.PositiveIntegerField(blank=True, null=True)),

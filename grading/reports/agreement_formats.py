@@ -101,7 +101,7 @@ def notes(found: StudyAgreement) -> Iterator[str]:
             f"{count(found.not_compared, 'final artifact')}, since the fixes are already in."
         )
     if found.open_disputes:
-        yield f"{count(found.open_disputes, 'open dispute')}: runs that await an adjudicator."
+        yield f"{count(found.open_disputes, 'open dispute')}, for an adjudicator to settle."
 
 
 def tables(found: StudyAgreement) -> list[Table]:

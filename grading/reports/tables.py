@@ -41,7 +41,7 @@ def groups_table(report: Report, links: Links) -> Table:
             wording.percent(group.rate),
             wording.rate_range(group.rate_interval),
             f"{group.first_try_failures:,}",
-            f"{group.corrections:,}",
+            f"{group.corrections:,}" if group.runs else wording.decimal(None),
             wording.decimal(group.corrections_per_run),
             wording.mean_score(group),
             wording.dollars(group.cost.median) + _own_n(group.cost, group),

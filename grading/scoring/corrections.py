@@ -38,11 +38,19 @@ def route_of(grading: Grading) -> str:
 
 
 def write(
-    grading: Grading, number: int, message: str, keys: Sequence[str], *, version: int = 0
+    grading: Grading,
+    number: int,
+    message: str,
+    keys: Sequence[str],
+    *,
+    version: int = 0,
+    unmasked: str = "",
 ) -> None:
     """Saves a draft. A new one has the next number and version 0, so a repeat is not doubled."""
     with changing(grading) as progress:
-        _write(progress, number, message, keys, version)
+        correction = _write(progress, number, message, keys, version)
+        correction.unmasked = unmasked.replace("\x00", "")
+        correction.save(update_fields=["unmasked"])
 
 
 def _write(

@@ -187,6 +187,8 @@ class Correction(models.Model):
     grading = models.ForeignKey(Grading, models.CASCADE, related_name="corrections")
     number = models.PositiveIntegerField()
     message = models.TextField()
+    # The message with the names back in its quoted log lines. Graders never see it.
+    unmasked = models.TextField(blank=True)
     criteria = models.ManyToManyField(Criterion, related_name="corrections", blank=True)
     state = models.CharField(max_length=20, choices=State, default=State.DRAFT)
     route = models.CharField(max_length=20, choices=Route, blank=True)
@@ -212,6 +214,10 @@ class Correction(models.Model):
                 fields=["grading"], condition=models.Q(state="sent"), name="one_in_flight"
             ),
         ]
+
+    @property
+    def for_the_agent(self) -> str:
+        return self.unmasked or self.message
 
 
 class AppendOnly(models.QuerySet["HistoryEntry"]):

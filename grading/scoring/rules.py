@@ -107,6 +107,12 @@ class Progress:
             and not self.is_locked(mark.criterion.key)
         )
 
+    def is_settled(self, mark: Mark) -> bool:
+        """It has an outcome, given since the last answer to a message that names it."""
+        answers = (each.round or 0 for each in self.naming(mark, Correction.State.ANSWERED))
+        unchecked = self.awaits_check(mark) and max(answers, default=0) > max(mark.failed_rounds)
+        return bool(mark.outcome) and not unchecked
+
     def invites_recheck(self, mark: Mark) -> bool:
         worked = mark.outcome in (Outcome.FIRST_TRY, Outcome.AFTER_ONE_CORRECTION)
         due = worked and self.grading.round not in mark.passed_rounds
@@ -157,6 +163,6 @@ class Progress:
             if pending[0].state == Correction.State.DRAFT:
                 return f"Send or withdraw correction {number} before submitting."
             return f"Correction {number} has not been answered yet."
-        if missing := [mark for mark in self.marks.values() if not mark.outcome]:
+        if missing := [mark for mark in self.marks.values() if not self.is_settled(mark)]:
             return f"Mark {listed(missing)} before submitting."
         return ""

@@ -43,7 +43,7 @@ def ask_agent(correction_id: int) -> None:
         if correction.asked_of is None:
             raise LastingFault("The run has no artifact to correct.")
         artifact, conversation = correction.asked_of.artifact, _conversation(grading)
-        message = correction.message
+        message = correction.for_the_agent
         turn = turns.take(
             turns.Ask(run.agent, run.agent_settings, message, run.study, artifact, conversation)
         )

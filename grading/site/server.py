@@ -70,7 +70,7 @@ def listen(host: str, port: int | None) -> socket.socket:
         try:
             listener = socket.create_server((host, candidate), family=family)
         except (OSError, OverflowError) as error:
-            problem = f"Cannot listen on {host}, port {candidate}: {error}."
+            problem = f"Cannot listen on {host}, port {candidate}: {str(error).rstrip('.')}."
         else:
             # Accepted sockets inherit this. Without it, each small reply waits 40 ms for an ACK.
             listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)

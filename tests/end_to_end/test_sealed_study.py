@@ -13,7 +13,7 @@ from tests.support.workbench import Workbench
 def test_one_person_runs_a_blind_study_alone(live, page):
     seed()
     study = Study.objects.get(slug="live")
-    study.runs.exclude(name="kestrel-low-2").update(excluded_because="One run is enough here.")
+    study.runs.exclude(name="osprey-low-5").update(excluded_because="One run is enough here.")
     received = []
     live.sign_in(page, make_person("owner", is_owner=True))
     page.goto(f"{live.url}/studies/live/settings/grading/")
@@ -52,10 +52,10 @@ def test_one_person_runs_a_blind_study_alone(live, page):
     expect(page.get_by_role("link", name="Sealed")).to_be_visible()
     page.keyboard.press("Enter")
     expect(page.get_by_text("All done")).to_be_visible()
-    assert "kestrel" not in "".join(received).lower()
+    assert "osprey" not in "".join(received).lower()
 
     page.get_by_role("link", name="Runs").click()
-    page.get_by_role("link", name="kestrel-low-2").click()
-    expect(page.get_by_text("The colours.").first).to_be_visible()
+    page.get_by_role("link", name="osprey-low-5").click()
+    expect(page.get_by_text("The grader could tell: The colours.")).to_be_visible()
     grading = Grading.objects.get(study=study)
     assert (grading.blind, grading.guess.name) == (True, "Low")

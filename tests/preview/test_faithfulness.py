@@ -49,6 +49,7 @@ def test_an_ordinary_app_works_with_nothing_adapted(bench, launch, tmp_path):
     assert frame.evaluate("prompt('Name?')") == "Ann"
     frame.drag_and_drop("p", "h2")
     expect(frame.locator("h2")).to_have_text("Moved")
+    page.context.grant_permissions(["clipboard-write"])  # Browsers give it; a headless one may not.
     frame.evaluate("navigator.clipboard.writeText('a link')")
 
     with page.expect_download() as download:

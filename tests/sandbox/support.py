@@ -67,10 +67,7 @@ def ask(launch, path="", port=None):
 
 
 def whole_log(launch):
-    lines, cursor = [], None
-    while (chunk := logs.read(launch, cursor)).lines:
-        lines, cursor = lines + chunk.lines, chunk.cursor
-    return "\n".join(lines)
+    return "\n".join(logs.read_all(launch))
 
 
 def status_of(launch):

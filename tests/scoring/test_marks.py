@@ -72,6 +72,15 @@ def test_a_second_message_leaves_the_mark_broken_but_worked_in_the_end(work):
     assert (work.mark("7").outcome, work.mark("7").worked_in_the_end) == ("broken", True)
 
 
+def test_a_broken_criterion_must_be_checked_after_a_further_message_to_it(work):
+    work.correct("12")
+    work.correct("12")
+    with pytest.raises(Refused, match="Mark criterion 12"):
+        gradings.submit(work.grading)
+    work.do(marks.broken, "12")
+    gradings.submit(work.grading)
+
+
 def test_failing_after_its_own_correction_is_final_even_if_another_repairs_it(work):
     work.correct("7")
     work.do(marks.broken, "7")

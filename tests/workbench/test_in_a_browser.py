@@ -49,6 +49,14 @@ def test_a_perfect_run_takes_one_key_per_criterion_and_one_to_submit(open_bench,
     expect(page.get_by_role("button", name="Broken")).to_have_count(0)
 
 
+def test_undo_straight_after_a_mark_takes_that_mark_back(open_bench):
+    bench = open_bench()
+    bench.press("333u")
+    bench.expect_saved()
+    bench.expect_current("3")
+    assert outcomes() == {"1": "first-try", "2": "first-try", "3": ""}
+
+
 def test_marks_notes_screenshots_and_ratings_are_there_after_a_reload(open_bench, page):
     bench = open_bench()
     note = "</textarea><b>Slow</b>\nbut it works"
@@ -100,6 +108,7 @@ def test_a_failed_build_is_gradable_and_one_action_marks_what_it_blocks(open_ben
     bench.press("3")
     bench.wait_for_status("Build failed")
     expect(page.get_by_role("log")).to_contain_text("static/index.html is missing")
+    bench.expect_saved()
     assert outcomes() == {"1": "first-try"}
 
     bench.press("1")

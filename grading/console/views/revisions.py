@@ -89,10 +89,5 @@ def smoke_log(
     request: SignedInRequest, study: Study, run_id: int, revision_id: int, mode: str
 ) -> HttpResponse:
     test = get_object_or_404(_find(study, run_id, revision_id).smoke_tests, mode=mode)
-    lines: list[str] = []
-    chunk = logs.read(test)
-    while chunk.lines:
-        lines += chunk.lines
-        chunk = logs.read(test, chunk.cursor)
-    text = "\n".join(lines) or "Nothing has been logged yet."
+    text = "\n".join(logs.read_all(test)) or "Nothing has been logged yet."
     return HttpResponse(text, content_type="text/plain; charset=utf-8")

@@ -36,7 +36,7 @@ const changing = {
   ),
   fails: onCriterion(() => rubric.judgeCurrent("fails")),
   "not-judged": onCriterion(composers.notJudged),
-  clear: onCriterion(() => rubric.judgeCurrent("clear")),
+  clear: rubric.undo,
   note: onCriterion(() => rubric.current.querySelector(".note").focus()),
   rate: (button) => rubric.rate(button.closest(".entry"), button.ariaPressed === "true" ? "" : button.value),
   "remove-screenshot": (button) => notes.removeScreenshot(rubric.current, button.dataset.digest),

@@ -1,11 +1,12 @@
 // The current criterion or rating, and verdicts on it.
 import { toast } from "../toast.js";
 import * as stage from "./stage.js";
-import { heading, write, writeOrTell } from "./sync.js";
+import { heading, onState, write, writeOrTell } from "./sync.js";
 
 const entries = [...document.querySelectorAll(".entry")];
 export const criteria = entries.filter((entry) => "criterion" in entry.dataset);
 export let current = null;
+let lastJudged = null;
 
 export const keyOf = (entry) => entry.dataset.criterion;
 export const factsOf = (entry) => entry.querySelector(".entry-head").dataset;
@@ -52,6 +53,7 @@ export function advance(from = null, fact = "needsAttention") {
 // Resolves to the reason for a refusal, if there is one.
 export async function judge(entry, kind, details = {}) {
   const seen = { key: keyOf(entry), revision: heading().revision, mode: stage.mode };
+  lastJudged = entry;
   entry.classList.add("saving");
   const refusal = await write("mark", () => ({
     ...seen,
@@ -69,7 +71,6 @@ export async function judgeCurrent(kind) {
   // Whoever rechecks one that passed before a correction is led on to the next such.
   const looksFor = "invitesRecheck" in factsOf(entry) ? "invitesRecheck" : undefined;
   const moveOn = () => {
-    if (kind === "clear") return;
     advance(entry, looksFor);
     if (!current) advance(entry);
   };
@@ -80,12 +81,24 @@ export async function judgeCurrent(kind) {
   if (refusal) {
     toast(refusal);
     select(entry);
-  } else if (current === guess) {
+  } else if (current === guess && !guess?.matches(".saving")) {
     // The verdict may have put other criteria within reach, or out of it.
     moveOn();
-    setStage();
   }
 }
+
+// A verdict moves the cursor on, so on a criterion with none this takes back the last one given.
+export async function undo() {
+  const hasVerdict = current?.matches(".saving") || current?.querySelector(".remark");
+  const entry = hasVerdict ? current : lastJudged;
+  if (!entry) return toast("There is no verdict to take back.", "warning");
+  select(entry);
+  const refusal = await judge(entry, "clear");
+  lastJudged = null;
+  if (refusal) toast(refusal);
+}
+
+onState(setStage); // A verdict can change the mode in which the current criterion is judged.
 
 export function rate(entry, value) {
   writeOrTell("rate", () => ({ key: entry.dataset.rating, value, replacing: factsOf(entry).value }));

@@ -43,7 +43,8 @@ export function write(action, fields = () => ({})) {
       for (const each of [value ?? []].flat()) body.append(name, each);
     }
     const refusal = await exchange(action, { method: "POST", body });
-    trouble = refusal ? "refused" : "";
+    // A rule's "not yet" loses nothing, but a refused note is still only on this page.
+    trouble = refusal.startsWith("Not saved") || (refusal && action === "note") ? "refused" : "";
     setUnsaved(token, false);
     return refusal;
   });
