@@ -24,8 +24,11 @@ setup: .venv/.installed
 demo: setup
 	$(BIN)/firsttry demo $(if $(PORT),--port $(PORT))
 
+# In three parts: a container's network coming up makes Chromium drop requests in other tests.
 test: setup
-	$(BIN)/python -m pytest -n 2 $(ARGS)
+	$(BIN)/python -m pytest -n 2 -m 'not on_demand and not browser' $(ARGS)
+	$(BIN)/python -m pytest -n 2 -m 'not on_demand and browser and not engine' $(ARGS)
+	$(BIN)/python -m pytest -m 'not on_demand and browser and engine' $(ARGS)
 
 lint: setup
 	$(BIN)/ruff check .

@@ -34,6 +34,11 @@ def pytest_configure():
     os.environ["DJANGO_ALLOW_ASYNC_UNSAFE"] = "true"
 
 
+@pytest.fixture(autouse=True)
+def _jobs_are_due_at_once(monkeypatch):
+    monkeypatch.setattr("benchmark.sandbox.limits.LIMITS.courtesy_seconds", 0)
+
+
 @pytest.fixture
 def real_study_folder():
     if not REAL_STUDY.is_dir():

@@ -41,7 +41,7 @@ def launch(revision: Revision, owner: str, mode: str, *, ahead: bool = False) ->
         if found.status == Status.STOPPED:
             _start_again(found, Renewal.NOTHING, priority)
         elif found.status in (Status.QUEUED, Status.BUILDING):
-            work.enqueue(found, found.priority)
+            work.enqueue(found, found.priority, can_wait=found.priority == work.PREPARING)
     return found
 
 
@@ -185,5 +185,5 @@ def _release(launch: Launch) -> None:
     Launch.objects.filter(pk=launch.pk).update(
         status=Status.STOPPED, addresses={}, released_at=timezone.now(), turn=F("turn") + 1
     )
-    work.enqueue(launch, work.BACKGROUND)
+    work.enqueue(launch, work.BACKGROUND, can_wait=True)
     work.tell(launch)

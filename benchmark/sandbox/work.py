@@ -12,6 +12,7 @@ from benchmark.jobs import queue
 from benchmark.jobs.notices import announce, owner_topic, study_topic
 from benchmark.sandbox.containers import Containers
 from benchmark.sandbox.failures import Interrupted
+from benchmark.sandbox.limits import LIMITS
 from benchmark.sandbox.models import Attempt, Build, Launch, SmokeTest
 from benchmark.sandbox.processes import Processes
 from benchmark.sandbox.runtime import Checkpoint, Runtime
@@ -35,13 +36,15 @@ def job_key(row: Build | Attempt) -> str:
 
 
 @transaction.atomic
-def enqueue(row: Build | Attempt, priority: int, *, faults: int = 0) -> None:
+def enqueue(
+    row: Build | Attempt, priority: int, *, faults: int = 0, can_wait: bool = False
+) -> None:
     """Queues the job that brings the row forward; after environment faults, with a pause."""
     name = f"sandbox.{row._meta.model_name}"
     if isinstance(row, SmokeTest) and row.build_id:
         priority += 2  # Built already: its result comes before the next build.
     job = queue.enqueue(name, key=job_key(row), priority=priority, row=row.key)
-    pause = PAUSE_SECONDS * (2 * faults - 1) if faults else 0
+    pause = PAUSE_SECONDS * (2 * faults - 1) if faults else can_wait * LIMITS.courtesy_seconds
     job.due_at = timezone.now() + timedelta(seconds=pause)
     job.save(update_fields=["due_at"])
 

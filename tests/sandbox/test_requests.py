@@ -12,6 +12,15 @@ from tests.sandbox.support import launched, probe_app, revision_of
 from tests.support.factories import do_jobs
 
 
+def test_a_prepared_launch_lets_the_open_page_load_first_until_it_is_claimed(study, monkeypatch):
+    monkeypatch.setattr("benchmark.sandbox.limits.LIMITS.courtesy_seconds", 60)
+    revision = revision_of(study, probe_app())
+    actions.launch(revision, "owner", "container", ahead=True)
+    assert queue.claim("launch") is None
+    actions.launch(revision, "owner", "container")
+    assert queue.claim("launch")
+
+
 def test_asking_twice_gives_one_launch_and_calls_no_engine(study, monkeypatch):
     monkeypatch.setattr(engine, "client", lambda: pytest.fail("The engine was called."))
     revision = revision_of(study, probe_app())

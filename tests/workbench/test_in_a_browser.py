@@ -171,6 +171,16 @@ def test_after_one_correction_asks_for_the_message(open_bench):
     assert Correction.objects.get().message == "npm start was missing."
 
 
+@pytest.mark.parametrize("dropped", ["**/workbench/stage.js", "**/panes/*/1/*", "**/static/app.js"])
+def test_a_request_that_the_browser_drops_does_not_leave_the_app_blank(open_bench, page, dropped):
+    lost = []
+    page.context.route(dropped, lambda route: (lost.append(1), route.abort()), times=1)
+    bench = open_bench()
+    bench.wait_for_app()
+    open_new_board(bench.pane())
+    assert lost == [1]
+
+
 def test_reset_empties_the_data_and_the_panes_storage(open_bench, page):
     bench = open_bench()
     bench.wait_for_app()

@@ -14,6 +14,8 @@
 
 export const LEAVE_KEY = "Alt+G";
 
+const MOST_RETRIES = 2;
+
 // The frame that made each step of the tab's history, oldest first.
 const steps = [];
 
@@ -21,6 +23,8 @@ export function connectPane(frame, { onPath = () => {}, onLeave = () => {} } = {
   let path = "/";
   let step = 0;
   let origin = null; // Known once the pane has spoken.
+  let retries = 0;
+  let silence = null;
   let listening = false; // A page that is not HTML has no shim.
 
   function isPane(sender) {
@@ -40,6 +44,7 @@ export function connectPane(frame, { onPath = () => {}, onLeave = () => {} } = {
   function receive({ source, origin: sender, data }) {
     if (source !== frame.contentWindow || !isPane(sender)) return;
     origin = sender;
+    if (data?.firsttry === "dropped" && retries++ < MOST_RETRIES) tell("reload");
     if (data?.firsttry === "leave" && document.activeElement === frame) onLeave();
     if (data?.firsttry === "path" && typeof data.path === "string" && data.path.startsWith("/")) {
       listening = true;
@@ -56,6 +61,11 @@ export function connectPane(frame, { onPath = () => {}, onLeave = () => {} } = {
   function greet() {
     listening = false;
     tell("hello");
+    // A pane that has never spoken may be the browser's own error page: see retry.js.
+    clearTimeout(silence);
+    silence = setTimeout(() => {
+      if (!origin && frame.src && retries++ < MOST_RETRIES) frame.setAttribute("src", frame.src);
+    }, 1_500);
   }
 
   function address(panePath, options) {
@@ -67,6 +77,8 @@ export function connectPane(frame, { onPath = () => {}, onLeave = () => {} } = {
 
   function open(panePath, options = {}) {
     const url = address(panePath, options);
+    clearTimeout(silence);
+    retries = 0;
     [origin, listening, path] = [null, false, url.searchParams.get("path") ?? "/"];
     frame.src = url;
   }
@@ -90,6 +102,7 @@ export function connectPane(frame, { onPath = () => {}, onLeave = () => {} } = {
     reload: () => (listening ? tell("reload") : reopen()),
     back: () => (listening ? tell("back", { isLatest: steps.at(-1) === frame }) : reopen()),
     disconnect() {
+      clearTimeout(silence);
       removeEventListener("message", receive);
       frame.removeEventListener("load", greet);
     },

@@ -191,6 +191,19 @@ if (navigation) {
   for (const name of ["popstate", "hashchange"]) addEventListener(name, tellPath);
 }
 
+// The gateway always answers, so a file of the app's with no status at all was dropped by the
+// browser: see retry.js. The app is not to blame, and the workbench loads it again.
+let lostAFile = false;
+addEventListener(
+  "error",
+  ({ target }) => (lostAFile ||= target.matches?.("script, link")),
+  true,
+);
+addEventListener("load", () => {
+  const dropped = (entry) => entry.responseStatus === 0 && entry.name.startsWith(location.origin);
+  if (lostAFile && performance.getEntriesByType("resource").some(dropped)) tell("dropped");
+});
+
 // Frames share one history, so a true step back would also undo the other pane's later steps.
 function back(isLatest) {
   if (!navigation) return history.back();
