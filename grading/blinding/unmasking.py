@@ -21,6 +21,6 @@ def unmasked(grading: Grading, message: str) -> str:
 
     def restored(line: str) -> str:
         found = originals.get(line.strip(), set())
-        return line.replace(line.strip(), *found) if len(found) == 1 else line
+        return line.replace(line.strip(), min(found)) if len(found) == 1 else line
 
     return "\n".join(map(restored, message.strip().splitlines()))
