@@ -17,6 +17,7 @@ from benchmark.studies.spend import Spend
 from grading.console.plan_actions import create_plan
 from grading.scoring import claims, debriefs, disputes, evidence, history, launches
 from grading.site.asgi import application
+from tests.blinding.routes import PARTS
 from tests.support.disputes import adjudication_of
 from tests.support.factories import make_person, make_run, make_study, make_submitted
 from tests.support.transcripts import PNG, claude_turn, lines, stored
@@ -101,7 +102,11 @@ def plant():
         "pane": 1,
         "elsewhere": "sockets/none/",
     }
-    return Planted(study, run, people, values, own)
+    planted = Planted(study, run, people, values, own)
+    for part in PARTS:
+        if hasattr(part, "plant"):
+            values |= part.plant(planted)
+    return planted
 
 
 def _open_grading(study, person):

@@ -13,55 +13,30 @@ from benchmark.studies.models import Run, RunLevel, Usage
 from grading.blinding.masking import HIDDEN
 from grading.site.sockets import socket_patterns
 from tests.blinding.planted import PLANTED, over_the_socket, plant
+from tests.blinding.routes import CLASS_OF, NAMING
 
 MEMBERS = {"grader", "adjudicator", "exporter", "sealed", "lead"}
 GRADERS = {"grader", "sealed"}
 ADJUDICATORS = {"adjudicator", "sealed", "lead"}
 BLIND = ["anonymous", "outsider", "grader", "adjudicator", "sealed"]
 
-# Who gets in, and the routes' names. An own route admits each person to their own code alone.
-CLASSES = {
-    "public": (
-        {"anonymous", "outsider", *MEMBERS},
-        "sign-in sign-out",
-    ),
-    # A link that does not exist, and the demo's switch outside the demo.
-    "closed": (set(), "use-link switch-person"),
-    "owner": ({"sealed"}, "create-owner"),  # The sealed lead is the site owner, who is sent home.
-    "signed in": ({"outsider", *MEMBERS}, "home password built-in-rubric"),
-    "any lead": ({"outsider", "sealed", "lead"}, "new-study"),
-    "member": (MEMBERS, "study seal"),
-    "grader": (GRADERS, "my-gradings grade-next"),
-    "own grading": (
-        GRADERS,
-        """workbench workbench-state documentation own-screenshot mark note rate add-screenshot
-        remove-screenshot write-correction send-corrections withdraw-correction attach-result
-        control-launch could-tell pass-on debrief submit""",
-    ),
-    "adjudicator": (ADJUDICATORS, "disputes next-dispute"),
-    "own dispute": (
-        {"adjudicator"},
-        """dispute dispute-state dispute-documentation dispute-screenshot dispute-revision
-        dispute-launch decide""",
-    ),
-    "own launch": ({*GRADERS, "adjudicator", "lead"}, "open-pane"),
-    "manager": (
-        {"sealed", "lead"},
-        """rubric download-rubric add-criterion edit-criterion retire-criterion restore-criterion
-        progress return-claim study-settings assignment people grade-too new-link remove-role""",
-    ),
-    "results": ({"exporter", "lead"}, "report agreement export export-table"),
-    "configuration": (
-        {"lead"},
-        """runs run prices remove-price reopen-grading calibrate stop-calibrating preview-as-grader
-        revision start-revision smoke-log artifact-file revision-zip download-transcript transcript
-        transcript-text transcript-image lead-screenshot launches retry-launches launch-setup
-        withdraw-accommodation plans new-plan plan edit-plan start-plan pause-plan delete-plan
-        relay-queue relay-correction agents run-agent blinding change-terms try-masking history
-        import""",
-    ),
+# Who gets in, by the class of a route. An own route admits each person to their own code alone.
+ADMITS = {
+    "public": {"anonymous", "outsider", *MEMBERS},
+    "closed": set(),
+    "owner": {"sealed"},  # The sealed lead is the site owner.
+    "signed in": {"outsider", *MEMBERS},
+    "any lead": {"outsider", "sealed", "lead"},
+    "member": MEMBERS,
+    "grader": GRADERS,
+    "own grading": GRADERS,
+    "adjudicator": ADJUDICATORS,
+    "own dispute": {"adjudicator"},
+    "own launch": {*GRADERS, "adjudicator", "lead"},
+    "manager": {"sealed", "lead"},
+    "results": {"exporter", "lead"},
+    "configuration": {"lead"},
 }
-CLASS_OF = {name: kind for kind, (_, names) in CLASSES.items() for name in names.split()}
 SOCKETS = {
     "sockets/studies/<slug:slug>/": {"exporter", "sealed", "lead"},
     "sockets/studies/<slug:slug>/grade/": GRADERS,
@@ -148,7 +123,7 @@ def test_each_person_gets_in_only_where_they_should_and_sees_names_only_if_they_
     wrong, naming = [], set()
     for (name, whose), (admitted, text) in walk(planted, who).items():
         leads_it = (name, who) == ("open-pane", "lead")
-        if admitted != (leads_it or expected(CLASSES[CLASS_OF[name]][0], who, whose)):
+        if admitted != (leads_it or expected(ADMITS[CLASS_OF[name]], who, whose)):
             wrong.append((name, whose, admitted))
         if whose == who:  # They may read what they wrote themselves.
             text = text.replace("It is quokka_run_7", "") if who == "grader" else text
@@ -157,11 +132,11 @@ def test_each_person_gets_in_only_where_they_should_and_sees_names_only_if_they_
     assert wrong == []
 
     if who == "lead":
-        everywhere = "runs run revision smoke-log artifact-file revision-zip download-transcript"
-        everywhere += " launches launch-setup relay-queue history blinding progress export-table"
-        assert naming >= {*everywhere.split(), "report"}
+        assert naming >= NAMING
+    elif who == "exporter":
+        assert naming == {name for name in NAMING if CLASS_OF[name] == "results"}
     else:
-        assert naming == ({"report", "export-table"} if who == "exporter" else set())
+        assert naming == set()
 
 
 @pytest.mark.parametrize("who", ["grader", "adjudicator", "sealed"])

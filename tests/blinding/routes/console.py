@@ -1,0 +1,15 @@
+CLASSES = {
+    "signed in": "home built-in-rubric",
+    "any lead": "new-study",
+    "member": "study",
+    "manager": """rubric download-rubric add-criterion edit-criterion retire-criterion
+        restore-criterion progress return-claim study-settings assignment""",
+    "configuration": """runs run prices remove-price reopen-grading calibrate stop-calibrating
+        preview-as-grader revision start-revision smoke-log artifact-file revision-zip
+        download-transcript transcript transcript-text transcript-image lead-screenshot launches
+        retry-launches launch-setup withdraw-accommodation plans new-plan plan edit-plan start-plan
+        pause-plan delete-plan relay-queue relay-correction agents run-agent blinding change-terms
+        try-masking history""",
+}
+NAMING = """runs run revision smoke-log artifact-file revision-zip download-transcript launches
+    launch-setup relay-queue history blinding progress"""

@@ -1,0 +1,2 @@
+CLASSES = {"results": "export export-table"}
+NAMING = "export-table"

@@ -1,0 +1,1 @@
+CLASSES = {"configuration": "import"}

@@ -1,0 +1,2 @@
+CLASSES = {"results": "report agreement"}
+NAMING = "report"

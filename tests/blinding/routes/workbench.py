@@ -1,0 +1,10 @@
+CLASSES = {
+    "grader": "my-gradings grade-next",
+    "own grading": """workbench workbench-state documentation own-screenshot mark note rate
+        add-screenshot remove-screenshot write-correction send-corrections withdraw-correction
+        attach-result control-launch could-tell pass-on debrief submit""",
+    "adjudicator": "disputes next-dispute",
+    "own dispute": """dispute dispute-state dispute-documentation dispute-screenshot
+        dispute-revision dispute-launch decide""",
+    "own launch": "open-pane",
+}
