@@ -3,7 +3,8 @@ from django.urls import include, path
 urlpatterns = [
     path("", include("grading.accounts.urls")),
     path("", include("grading.console.urls")),
-    path("", include("grading.exchange.urls")),
+    path("", include("grading.exchange.exports.urls")),
+    path("", include("grading.exchange.imports.urls")),
     path("", include("grading.preview.urls")),
     path("", include("grading.reports.urls")),
     path("", include("grading.workbench.disputes")),
