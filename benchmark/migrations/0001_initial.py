@@ -26,6 +26,8 @@ class Migration(migrations.Migration):
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
                 ('name', models.CharField(max_length=100)),
+                ('aliases', models.JSONField(blank=True, default=list)),
+                ('kept_apart', models.JSONField(blank=True, default=list)),
             ],
             options={
                 'ordering': ['id'],
@@ -117,6 +119,7 @@ class Migration(migrations.Migration):
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
                 ('name', models.CharField(max_length=200)),
+                ('aliases', models.JSONField(blank=True, default=list)),
                 ('factor', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='levels', to='benchmark.factor')),
             ],
             options={

@@ -40,19 +40,33 @@ def level_key(name: str) -> str:
 
 
 class LevelBook:
-    """A study's factors and levels, which grow as runs name new ones."""
+    """A study's factors and levels, which grow as runs name new ones. Former names count too."""
 
     def __init__(self, study: Study) -> None:
         self._study = study
-        self._factors = {factor.name: factor for factor in study.factors.all()}
-        self._levels = {
-            (level.factor_id, level_key(level.name)): level
-            for level in Level.objects.filter(factor__study=study)
+        self._factors = {
+            name: factor
+            for factor in study.factors.all()
+            for name in (factor.name, *factor.aliases)
         }
+        self._levels = {
+            (level.factor_id, level_key(name)): level
+            for level in Level.objects.filter(factor__study=study)
+            for name in (level.name, *level.aliases)
+        }
+
+    def present_names(self, factor_name: str, name: str) -> tuple[str, str]:
+        """What the study calls this factor and level, or would call them. Nothing is written."""
+        factor = self._factors.get(factor_name)
+        level = self._levels.get((factor.pk, level_key(name))) if factor else None
+        return (
+            factor.name if factor else factor_name,
+            level.name if level else " ".join(name.split()),
+        )
 
     def rows(self, run: Run, levels: Mapping[str, str]) -> list[RunLevel]:
         """Unsaved rows that give the run these levels. A blank level is unknown, and gets none."""
-        rows = []
+        rows = {}  # By factor, which may be named twice: as it is called, and as it was.
         for factor_name, name in levels.items():
             if factor_name not in self._factors:
                 self._factors[factor_name] = self._study.factors.create(name=factor_name)
@@ -60,5 +74,7 @@ class LevelBook:
             if key := level_key(name):
                 if (factor.pk, key) not in self._levels:
                     self._levels[factor.pk, key] = factor.levels.create(name=" ".join(name.split()))
-                rows.append(RunLevel(run=run, factor=factor, level=self._levels[factor.pk, key]))
-        return rows
+                rows[factor.pk] = RunLevel(
+                    run=run, factor=factor, level=self._levels[factor.pk, key]
+                )
+        return list(rows.values())

@@ -109,6 +109,9 @@ class RatingScale(models.Model):
 class Factor(models.Model):
     study = models.ForeignKey(Study, models.CASCADE, related_name="factors")
     name = models.CharField(max_length=100)
+    aliases = models.JSONField(default=list, blank=True)  # Former names, which files may still use.
+    # Pairs of level names that look like a near miss, but that a lead says are two levels.
+    kept_apart = models.JSONField(default=list, blank=True)
 
     class Meta:
         ordering = ["id"]
@@ -118,6 +121,7 @@ class Factor(models.Model):
 class Level(models.Model):
     factor = models.ForeignKey(Factor, models.CASCADE, related_name="levels")
     name = models.CharField(max_length=200)
+    aliases = models.JSONField(default=list, blank=True)  # Former names, and those merged into it.
 
     class Meta:
         ordering = ["id"]

@@ -16,6 +16,17 @@ class TermChoice(models.Model):
         ordering = ["id"]
 
 
+class RemovedLevel(models.Model):
+    """A name that a level once had. Removing the level does not take it out of the artifacts."""
+
+    study = models.ForeignKey(Study, models.CASCADE, related_name="removed_levels")
+    name = models.CharField(max_length=200)
+    of_a_model = models.BooleanField(default=False)
+
+    class Meta:
+        ordering = ["id"]
+
+
 class NamedModels(models.Model):
     """The models that a transcript names, kept so that it is searched only once."""
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from django.db import transaction
-from django.db.models import Count, Max
+from django.db.models import Count, Max, QuerySet
 
 from benchmark.artifacts import blobs
 from benchmark.inputs import BadInput
@@ -15,7 +15,7 @@ from benchmark.jobs.notices import announce, study_topic
 from benchmark.studies.models import Level, Run, Study
 from benchmark.transcripts.models import Transcript
 from grading.accounts.models import Person
-from grading.blinding.models import NamedModels, TermChoice
+from grading.blinding.models import NamedModels, RemovedLevel, TermChoice
 from grading.scoring import history
 from grading.scoring.models import HistoryEntry
 
@@ -90,9 +90,10 @@ def terms_of(study_id: int) -> list[Term]:
 
 def _derived(study_id: int) -> Iterator[tuple[str, Source]]:
     runs = Run.objects.filter(study=study_id)
-    levels = list(Level.objects.filter(factor__study=study_id).values_list("name", "factor__name"))
+    levels = list(_spellings(Level.objects.filter(factor__study=study_id)))
+    levels += RemovedLevel.objects.filter(study=study_id).values_list("name", "of_a_model")
     yield from ((name, Source.LEVEL) for name, _ in levels)
-    models = [name for name, factor in levels if "model" in factor.casefold()]
+    models = [name for name, of_a_model in levels if of_a_model]
     configured = runs.order_by().values_list("agent_settings__model", flat=True).distinct()
     for source, names in (
         (Source.SETTINGS, configured),
@@ -106,6 +107,22 @@ def _derived(study_id: int) -> Iterator[tuple[str, Source]]:
     families = (found[1] for name in models if (found := _FAMILY.match(name)))
     yield from ((name, Source.FAMILY) for name in families if is_distinctive(fold(name)))
     yield from ((name, Source.RUN) for name in runs.values_list("name", flat=True))
+
+
+def _spellings(levels: QuerySet[Level]) -> Iterator[tuple[str, bool]]:
+    """Every name that the levels have had, and whether it names a model."""
+    rows = levels.values_list("name", "aliases", "factor__name", "factor__aliases")
+    for name, aliases, factor, factor_aliases in rows:
+        of_a_model = any("model" in each.casefold() for each in (factor, *factor_aliases))
+        yield from ((spelling, of_a_model) for spelling in (name, *aliases))
+
+
+def keep_hidden(study: Study, levels: QuerySet[Level]) -> None:
+    """Call it before removing the levels, in the same transaction."""
+    RemovedLevel.objects.bulk_create(
+        RemovedLevel(study=study, name=name, of_a_model=of_a_model)
+        for name, of_a_model in _spellings(levels)
+    )
 
 
 def _models_in_transcripts(study_id: int) -> set[str]:
