@@ -1,21 +1,28 @@
-"""The product's settings, on a data folder that is thrown away."""
+"""The product's settings, on a data folder that is thrown away.
+
+FIRSTTRY_TEST_DATABASE_URL moves the tests to PostgreSQL, in a database named after the URL's.
+"""
 
 import atexit
 import os
 import shutil
 import tempfile
 
-for _name in [name for name in os.environ if name.startswith("FIRSTTRY_")]:
-    if _name not in ("FIRSTTRY_BUILD_NETWORK", "FIRSTTRY_AGENT_IMAGE"):
-        del os.environ[_name]
+_KEPT = ("FIRSTTRY_BUILD_NETWORK", "FIRSTTRY_AGENT_IMAGE", "FIRSTTRY_TEST_DATABASE_URL")
+for _name in [name for name in os.environ if name.startswith("FIRSTTRY_") and name not in _KEPT]:
+    del os.environ[_name]
 os.environ["FIRSTTRY_HOME"] = tempfile.mkdtemp(prefix="firsttry-tests-")
 atexit.register(shutil.rmtree, os.environ["FIRSTTRY_HOME"], ignore_errors=True)
 
+from grading.site import services  # noqa: E402
 from grading.site.settings import *  # noqa: E402, F403
-from grading.site.settings import ALLOWED_HOSTS, DATABASES, HOME  # noqa: E402
+from grading.site.settings import ALLOWED_HOSTS, HOME  # noqa: E402
 
 ALLOWED_HOSTS = [*ALLOWED_HOSTS, "testserver"]
-# A file, as in use: threads share it under the same locks.
-DATABASES["default"]["TEST"] = {"NAME": str(HOME / "test.sqlite3")}  # type: ignore[assignment]
-DATABASES["default"]["OPTIONS"]["init_command"] += "; PRAGMA synchronous=OFF"  # type: ignore[index]
+_database = services.database(os.environ.get("FIRSTTRY_TEST_DATABASE_URL", ""), HOME)
+if "sqlite" in _database["ENGINE"]:
+    # A file, as in use: threads share it under the same locks.
+    _database["TEST"] = {"NAME": str(HOME / "test.sqlite3")}
+    _database["OPTIONS"]["init_command"] += "; PRAGMA synchronous=OFF"
+DATABASES = {"default": _database}
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]

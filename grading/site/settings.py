@@ -8,7 +8,7 @@ import environ
 from csp.constants import NONE, SELF
 from django.core.exceptions import ImproperlyConfigured
 
-from grading.site import home
+from grading.site import home, services
 
 django_stubs_ext.monkeypatch()  # Lets Django's classes take type arguments at run time.
 
@@ -68,19 +68,12 @@ MIDDLEWARE = [
 ]
 ROOT_URLCONF = "grading.site.urls"
 
-DATABASES = {
-    "default": {
-        "ENGINE": "django.db.backends.sqlite3",
-        "NAME": HOME / "firsttry.sqlite3",
-        "OPTIONS": {
-            "init_command": "PRAGMA journal_mode=WAL",
-            "transaction_mode": "IMMEDIATE",
-            "timeout": 30,
-        },
-    }
-}
+DATABASES = {"default": services.database(env.str("FIRSTTRY_DATABASE_URL", default=""), HOME)}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
-CHANNEL_LAYERS = {"default": {"BACKEND": "channels.layers.InMemoryChannelLayer"}}
+REDIS_URL = services.redis_url(env.str("FIRSTTRY_REDIS_URL", default=""), DATABASES["default"])
+# Web processes then only serve, and workers do the jobs.
+TEAM = bool(REDIS_URL)
+CHANNEL_LAYERS = {"default": services.channel_layer(REDIS_URL, INSTALLATION_ID)}
 
 # A wheel carries templates and static files inside this package; a checkout has them on top.
 _site = Path(__file__).resolve().parent
