@@ -14,10 +14,10 @@ from rich.cells import cell_len
 from grading.reports import wording
 from grading.reports.groups import Group
 from grading.reports.links import Links
-from grading.reports.page import page_context
+from grading.reports.page import SECTIONS, Content, Section
 from grading.reports.report import Report
 from grading.reports.results import LeftOut
-from grading.reports.tables import Table, tables_of
+from grading.reports.tables import Table
 from grading.site.static_files import PLOTLY_SCRIPT
 
 SIMULATED = "This study is simulated. It says nothing about any real agent."
@@ -130,9 +130,16 @@ def as_markdown(report: Report) -> str:
 
 
 def as_html(report: Report) -> str:
-    context = page_context(report, Links(report, enabled=False))
-    context |= {"styles": "\n".join(map(_static_text, STYLES)), "made_at": timezone.now()}
-    if context["charts"]:
+    context = {
+        "report": report,
+        "headline": wording.headline(report),
+        "scope": list(wording.scope(report)),
+        "caveats": list(wording.caveats(report.whole)),
+        "sections": _sections(report),
+        "styles": "\n".join(map(_static_text, STYLES)),
+        "made_at": timezone.now(),
+    }
+    if context["sections"]:
         context["plotly"] = PLOTLY_SCRIPT.read_text(encoding="utf-8")
         context["drawing"] = _static_text("js/reports/charts.js")
     return render_to_string("reports/file.html", context)
@@ -148,9 +155,15 @@ def _opening(report: Report) -> Iterator[str]:
     yield wording.headline(report) if report.whole.results else "There are no runs to count."
 
 
+def _sections(report: Report) -> list[tuple[Section, Content]]:
+    links = Links(report, enabled=False)
+    filed = [each for each in SECTIONS if each.in_files and report.whole.marked]
+    return [(section, section.content(report, links)) for section in filed]
+
+
 def _tables(report: Report) -> list[Table]:
-    tables = tables_of(report, Links(report, enabled=False))
-    return list(tables.values()) if report.whole.marked else []
+    cards = [card for _, content in _sections(report) for card in content.cards]
+    return [table for card in cards for table in card.tables]
 
 
 def _aligned(table: Table, clean: Callable[[str], str]) -> list[list[str]]:

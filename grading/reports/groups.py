@@ -128,6 +128,16 @@ class Group:
         return Sample(result.spend.cache_read_tokens for result in self.counted)
 
     @cached_property
+    def ratings(self) -> dict[str, Sample]:
+        """By the scale's key. A rating needs no marks, so only excluded runs are left out."""
+        values = defaultdict(list)
+        for result in self.results:
+            if result.left_out != LeftOut.EXCLUDED:
+                for key, value in result.ratings.items():
+                    values[key].append(value)
+        return {key: Sample(values[key]) for key in sorted(values)}
+
+    @cached_property
     def criteria(self) -> dict[str, Tally]:
         marks = Counter(chain.from_iterable(result.outcomes.items() for result in self.marked))
         blocked = Counter(chain.from_iterable(result.blocked for result in self.marked))

@@ -1,6 +1,6 @@
 """Where a figure leads: to the runs behind it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from urllib.parse import urlencode
 
 from django.urls import reverse
@@ -17,13 +17,16 @@ class Links:
         self._where = report.where
         self._runs = reverse("runs", args=[report.study.slug]) if enabled else ""
 
+    def to_runs(self, levels: Mapping[str, str] | None = None, failed: Iterable[str] = ()) -> str:
+        """Those with these levels that failed any of these criteria or layers, if any are named."""
+        where = {**self._where, **{factor: [level] for factor, level in (levels or {}).items()}}
+        return self._to([*where_to_query(where), *(("failed", name) for name in failed)])
+
     def to_group(self, group: Group) -> str:
-        levels = {factor: [level] for factor, level in group.levels.items()}
-        return self._to(where_to_query({**self._where, **levels}))
+        return self.to_runs(group.levels)
 
     def to_failures(self, key_or_layer: str, tally: Tally) -> str:
-        query = [*where_to_query(self._where), ("failed", key_or_layer)]
-        return self._to(query) if tally.first_try_failures else ""
+        return self.to_runs(failed=[key_or_layer]) if tally.first_try_failures else ""
 
     def _to(self, query: Iterable[tuple[str, str]]) -> str:
         return f"{self._runs}?{urlencode(list(query))}".rstrip("?") if self._runs else ""

@@ -1,33 +1,95 @@
-"""What the report shows, on the site and in a file."""
+"""The frame that every section of the report shares, on the site and in a file.
 
-from typing import Any
+A section is a function `(report, links) -> Content`. It is called only when some run has marks.
 
-from grading.reports import wording
+    def content(report: Report, links: Links) -> Content:
+        card = Card("reach", "Failures within reach", chart=..., tables=[...], hint="...")
+        return Content("One sentence with the answer.", tiles=[...], cards=[card])
+
+Its view reads `by`, `where` and `without` from the address, and handles live refresh, bad
+filters and the empty states, by calling `grading.reports.views.section_page`:
+
+    @requires(Need.RESULTS)
+    @require_safe
+    @with_charts
+    def checks(request: SignedInRequest, study: Study) -> HttpResponse:
+        return section_page(request, study, "checks", content)
+
+Its entry in `SECTIONS` gives it a tab, once its route exists. If the entry names the function, the
+HTML and Markdown files have the section too; `links` are then all blank.
+
+For more than cards, give `section_page` a template that extends `reports/section.html`, and put
+what it needs in `Content.extra`. Its blocks are `more_head`, `more_controls` (inputs inside the
+form of filters, so that they reach the address), `before_cards` and `after_cards`. A refresh
+patches the page in place, matching nodes by `id` or `data-key`. `reports/parts.html` has the
+partials `card`, `chart`, `table`, `tiles` and `notes`.
+
+Charts come from `charts.theme.chart`, and tables are `tables.Table`. A card with a chart offers
+it as PNG and SVG, and its first table as CSV. Keys are unique across all sections.
+`Links.to_runs` leads from a figure down to its runs.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from django.utils.module_loading import import_string
+
 from grading.reports.links import Links
 from grading.reports.report import Report
-from grading.reports.tables import tables_of
+from grading.reports.tables import Table
+from grading.reports.wording import Tile
+
+if TYPE_CHECKING:
+    from grading.reports.charts.theme import Chart
 
 
-def page_context(report: Report, links: Links) -> dict[str, Any]:
-    # Late: only these pages pay for importing Plotly.
-    from grading.reports.charts.failures import criteria_chart, layers_chart
-    from grading.reports.charts.groups import MOST_ROWS, groups_chart
+@dataclass(frozen=True)
+class Card:
+    key: str
+    title: str
+    chart: "Chart | None" = None
+    tables: Sequence[Table] = ()  # The first has the chart's data.
+    hint: str = ""  # How to read it, beside the title.
+    text: Sequence[str] = ()  # What it shows, or why it is empty, in paragraphs above the chart.
+    folded: bool = False  # Whether the first table starts closed, as the others do.
 
-    whole = report.whole
-    charts = []
-    if whole.runs:
-        charts.append(groups_chart(report, links))
-    if whole.first_try_failures:
-        charts.append(layers_chart(whole, links))
-    if any(tally.marks for tally in whole.criteria.values()):
-        charts.append(criteria_chart(whole, links))
-    return {
-        "report": report,
-        "headline": wording.headline(report),
-        "tiles": wording.tiles(whole),
-        "scope": list(wording.scope(report)),
-        "caveats": list(wording.caveats(whole)),
-        "tables": tables_of(report, links),
-        "charts": {chart.key: chart for chart in charts},
-        "most_rows": MOST_ROWS,
-    }
+
+@dataclass(frozen=True)
+class Content:
+    headline: str
+    tiles: Sequence[Tile] = ()
+    cards: Sequence[Card] = ()
+    notes: Sequence[str] = ()  # What the figures rest on, beyond the runs that were left out.
+    extra: Mapping[str, Any] = field(default_factory=dict)  # For the section's own template.
+
+
+Builder = Callable[[Report, Links], Content]
+
+
+class Section(NamedTuple):
+    route: str
+    tab: str
+    title: str
+    in_files: str = ""  # The dotted path of its `Builder`, which is imported late.
+
+    def content(self, report: Report, links: Links) -> Content:
+        builder: Builder = import_string(self.in_files)
+        return builder(report, links)
+
+
+SECTIONS = [
+    Section(
+        "report",
+        "Configurations",
+        "Which configuration delivers?",
+        "grading.reports.sections.delivery.content",
+    ),
+    Section(
+        "failures", "Failures", "Where does it fail?", "grading.reports.sections.failures.content"
+    ),
+    Section("checks", "Checks", "Would a check have caught it?"),
+    Section("compare", "Factors", "Did this factor matter?"),
+    Section("cost", "Cost", "What does it cost?"),
+    Section("agreement", "Agreement", "Do graders agree?"),
+]

@@ -5,12 +5,12 @@ from collections.abc import Collection
 from datetime import datetime
 from typing import NamedTuple
 
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import Avg, Exists, OuterRef, Q, QuerySet
 
 from benchmark.studies.models import Level, Run, RunLevel, Study, Usage
 from benchmark.studies.spend import AMOUNTS, Spend
 from grading.scoring.differences import Disputes
-from grading.scoring.models import Correction, Grading, Mark, Outcome
+from grading.scoring.models import Correction, Grading, Mark, Outcome, Rating
 
 SPEND = (*AMOUNTS, "cost_source")
 # The gradings that can be primary.
@@ -45,6 +45,7 @@ class Records:
         self.submissions = submissions_by_run(self._gradings)
         self.outcomes, self.blocked = self._read_marks(keys)
         self.messages = self._read_messages()
+        self.ratings = self._read_ratings()
         self.disputes = Disputes(self._scope)
 
     def _read_levels(self, study: Study) -> dict[int, dict[str, str]]:
@@ -78,6 +79,17 @@ class Records:
                 if blocker and outcome == broken:
                     blocked[grading_id].append(keys[criterion_id])
         return outcomes, blocked
+
+    def _read_ratings(self) -> dict[int, dict[str, float]]:
+        submitted = Grading.objects.filter(
+            self._scope, kind=Grading.Kind.REGULAR, state=Grading.State.SUBMITTED
+        )
+        given = Rating.objects.filter(grading__in=submitted.values("pk"))
+        means = given.values_list("grading__run", "scale__key").annotate(Avg("value"))
+        ratings: dict[int, dict[str, float]] = defaultdict(dict)
+        for run_id, key, mean in means:
+            ratings[run_id][key] = mean
+        return ratings
 
     def _read_messages(self) -> dict[int, dict[int, Message]]:
         sent = Correction.objects.filter(

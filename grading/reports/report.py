@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from benchmark.inputs import BadInput
-from benchmark.studies.models import Study
+from benchmark.studies.models import RatingScale, Study
 from grading.reports.blinding import Blinding, blinding_of
 from grading.reports.criteria import CountedCriterion, criteria_of, named_criteria
 from grading.reports.groups import Group, levels_of
@@ -26,6 +26,12 @@ class Report:
     by: list[str]
     whole: Group
     groups: list[Group]  # The highest first-try-perfect rate first.
+
+    @cached_property
+    def scales(self) -> dict[str, str]:
+        """The titles, by key, of the ratings that these runs have, in the rubrics' order."""
+        scales = RatingScale.objects.filter(task__study=self.study).values_list("key", "title")
+        return {key: title for key, title in scales if key in self.whole.ratings}
 
     @cached_property
     def blinding(self) -> Blinding:

@@ -58,6 +58,7 @@ class RunResult:
     spend: Spend
     delivery_spend: Spend
     cost_comparable: bool
+    ratings: dict[str, float]  # By the scale's key: the mean of its submitted gradings' ratings.
 
     @property
     def first_try_failures(self) -> int:
@@ -169,6 +170,7 @@ class _Counting:
             spend=_whole_spend(records.usages.get((run_id, TOTAL)), delivery, spends),
             delivery_spend=delivery,
             cost_comparable=comparable,
+            ratings=records.ratings[run_id],
         )
 
 

@@ -1,8 +1,12 @@
 """A report's tables as plain cells, for the page, the terminal and Markdown alike."""
 
+import csv
+import io
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from grading.exchange.cells import as_text, guard
 from grading.reports import wording
 from grading.reports.groups import Group, Sample, Tally
 from grading.reports.links import Links
@@ -22,11 +26,15 @@ class Table:
     name_columns: list[str]
     number_columns: list[str]
     rows: list[Row]
+    # For the CSV, if not the cells as shown: a header, then rows of unrounded values.
+    data: Sequence[Sequence[object]] = ()
 
-
-def tables_of(report: Report, links: Links) -> dict[str, Table]:
-    builders = (groups_table, spend_table, layers_table, criteria_table)
-    return {table.key: table for table in (build(report, links) for build in builders)}
+    def as_csv(self) -> str:
+        shown = ([*row.names, *row.numbers] for row in self.rows)
+        rows = self.data or [[*self.name_columns, *self.number_columns], *shown]
+        output = io.StringIO()
+        csv.writer(output).writerows([guard(as_text(cell)) for cell in row] for row in rows)
+        return output.getvalue()
 
 
 def groups_table(report: Report, links: Links) -> Table:

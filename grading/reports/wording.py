@@ -78,6 +78,7 @@ class Tile(NamedTuple):
     title: str
     value: str
     detail: str
+    link: str = ""
 
 
 def tiles(group: Group) -> list[Tile]:

@@ -50,7 +50,7 @@ def test_a_filter_chosen_while_refreshes_are_waiting_is_not_undone(live, graded,
 
 
 def test_an_empty_report_fills_in_and_its_charts_lead_to_the_runs(live, study, lead, page):
-    live.sign_in(page, lead).goto(f"{live.url}/studies/retro/report/")
+    live.sign_in(page, lead).goto(f"{live.url}/studies/retro/report/failures/")
     expect(page.get_by_text("No runs yet")).to_be_visible()
     make_submitted(make_run(study, "first"), {"2": "broken"})
     announce(study_topic(study.pk))

@@ -13,11 +13,15 @@ URL = "/studies/retro/report/"
 @pytest.fixture
 def get(client_of, lead):
     client = client_of(lead)
-    return lambda query="", **options: client.get(f"{URL}?{query}", **options)
+    return lambda query="", section="": client.get(f"{URL}{section}?{query}")
 
 
-def traces(response, chart):
-    return {trace.get("name"): trace for trace in response.context["charts"][chart].figure["data"]}
+def cards(response):
+    return {card.key: card for card in response.context["content"].cards}
+
+
+def traces(response, key):
+    return {trace.get("name"): trace for trace in cards(response)[key].chart.figure["data"]}
 
 
 def test_a_lead_gets_links_an_exporter_only_figures_and_a_grader_nothing(graded, get, client_of):
@@ -59,7 +63,7 @@ def test_past_a_limit_dots_that_cover_each_other_are_drawn_once(graded, get, mon
 
 def test_one_very_costly_run_makes_the_cost_scale_logarithmic_unless_one_was_free(graded, get):
     def scale():
-        return get().context["charts"]["groups"].figure["layout"]["xaxis4"]["type"]
+        return cards(get())["groups"].chart.figure["layout"]["xaxis4"]["type"]
 
     assert scale() == "linear"
     make_submitted(make_run(graded, "costly", spend=Spend(180.0)))
@@ -72,7 +76,7 @@ def test_blocked_failures_are_drawn_apart_from_their_cause(study, get):
     grading = make_submitted(make_run(study, "dead"), dict.fromkeys(["3", "4", "5"], "broken"))
     cause = grading.run.task.criteria.get(key="3")
     grading.marks.filter(criterion__key__in=["4", "5"]).update(blocked_by=cause)
-    response = get()
+    response = get(section="failures/")
     layers, criteria = traces(response, "layers"), traces(response, "criteria")
     assert (layers["Broken"]["x"][0], layers["Blocked"]["x"][0]) == (1, 2)
     assert (criteria["Broken"]["x"][2:5], criteria["Blocked"]["x"][2:5]) == ([1, 0, 0], [0, 1, 1])

@@ -28,5 +28,23 @@ function followLinks(chart) {
   chart.on("plotly_unhover", () => chart.classList.remove("on-link"));
 }
 
+const BYTE_ORDER_MARK = "\ufeff"; // Without it, Excel misreads all but ASCII.
+
+async function download(button) {
+  const format = button.dataset.download;
+  const link = document.createElement("a");
+  link.download = `${button.parentElement.dataset.name}.${format}`;
+  if (format === "csv") {
+    const text = BYTE_ORDER_MARK + JSON.parse(button.nextElementSibling.textContent);
+    link.href = `data:text/csv;charset=utf-8,${encodeURIComponent(text)}`;
+  } else {
+    const { data, layout, clientWidth } = button.closest("section").querySelector(".chart");
+    const size = { width: Math.max(clientWidth, 1100), height: layout.height, scale: format === "png" ? 2 : 1 };
+    link.href = await Plotly.toImage({ data, layout }, { format, ...size });
+  }
+  link.click();
+}
+
+document.addEventListener("click", ({ target }) => target.matches("[data-download]") && download(target));
 matchMedia("(prefers-color-scheme: dark)").addEventListener("change", drawCharts);
 drawCharts();

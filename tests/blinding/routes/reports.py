@@ -1,2 +1,2 @@
-CLASSES = {"results": "report agreement"}
-NAMING = "report"
+CLASSES = {"results": "report failures agreement"}
+NAMING = "report failures"
