@@ -20,14 +20,26 @@ def wilson(successes: int, trials: int) -> Interval | None:
     """The score interval of a rate, with no continuity correction."""
     if not 0 <= successes <= trials:
         raise ValueError(f"{successes} successes in {trials} trials are impossible.")
-    if trials == 0:
-        return None
-    centre = (successes + Z**2 / 2) / (trials + Z**2)
-    reach = Z * math.sqrt(successes * (trials - successes) / trials + Z**2 / 4) / (trials + Z**2)
+    return wilson_of_rate(successes / trials, trials) if trials else None
+
+
+def wilson_of_rate(rate: float, trials: float) -> Interval:
+    centre = (rate * trials + Z**2 / 2) / (trials + Z**2)
+    reach = Z * math.sqrt(trials * rate * (1 - rate) + Z**2 / 4) / (trials + Z**2)
     # Rounding must not leave a rate of 0 or 1 outside its own interval.
-    return Interval(
-        0.0 if successes == 0 else centre - reach, 1.0 if successes == trials else centre + reach
-    )
+    return Interval(0.0 if rate == 0 else centre - reach, 1.0 if rate == 1 else centre + reach)
+
+
+def t_quantile(freedom: float) -> float:
+    """Student's counterpart of Z. It spares the server SciPy, which takes 70 MiB."""
+    # With t = sqrt(freedom) * tan(angle), the density is a power of the angle's cosine.
+    scale = math.exp(math.lgamma((freedom + 1) / 2) - math.lgamma(freedom / 2)) / math.sqrt(math.pi)
+    angle, steps = math.atan(Z / math.sqrt(freedom)), 64
+    for _ in range(8):  # Newton's method, on Simpson's rule.
+        heights = [math.cos(angle * step / steps) ** (freedom - 1) for step in range(steps + 1)]
+        area = heights[0] + heights[-1] + 4 * sum(heights[1::2]) + 2 * sum(heights[2:-1:2])
+        angle += (0.475 / scale - area * angle / steps / 3) / heights[-1]
+    return math.sqrt(freedom) * math.tan(angle)
 
 
 def median_interval(values: Collection[float], seed: int) -> Interval | None:

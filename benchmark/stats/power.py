@@ -5,6 +5,7 @@ over every possible outcome.
 """
 
 import math
+from bisect import bisect_left
 from collections.abc import Callable
 from functools import lru_cache
 from statistics import NormalDist
@@ -14,6 +15,7 @@ ALPHA = 0.05
 POWER = 0.8
 # Above this many possible outcomes, the continuity-corrected approximation stands in.
 MOST_OUTCOMES = 100_000
+MOST_RUNS = 1_000_000
 
 
 class Detectable(NamedTuple):
@@ -53,6 +55,27 @@ def detectable_difference(
     return Detectable(towards(1.0), towards(0.0))
 
 
+def runs_needed(
+    rate_a: float, rate_b: float, *, power: float = POWER, alpha: float = ALPHA
+) -> int | None:
+    """Per level, for the test to have that power. None: more than MOST_RUNS."""
+
+    def is_enough(runs: int) -> bool:
+        return fisher_power(runs, runs, rate_a, rate_b, alpha) >= power
+
+    runs = bisect_left(
+        range(MOST_RUNS + 1), power, 1, key=lambda n: _approximate(n, n, rate_a, rate_b, alpha)
+    )
+    if runs > MOST_RUNS:
+        return None
+    while not is_enough(runs):
+        runs += 1
+    # Exact power rises in a saw-tooth, so one size that falls short does not end the search.
+    while fewer := next((n for n in range(max(runs - 3, 1), runs) if is_enough(n)), None):
+        runs = fewer
+    return runs
+
+
 def _power_against(
     runs_a: int, runs_b: int, rate_a: float, alpha: float
 ) -> Callable[[float], float]:
@@ -60,47 +83,12 @@ def _power_against(
         raise ValueError(f"{runs_a} and {runs_b} runs at a rate of {rate_a} are impossible.")
     if runs_a * runs_b > MOST_OUTCOMES:
         return lambda rate_b: _approximate(runs_a, runs_b, rate_a, rate_b, alpha)
-    chances_a = _binomial(runs_a, rate_a)
-    rejecting = [0.0] * (runs_b + 1)  # The chance of p <= alpha, given B's count.
-    for a, b in _significant(runs_a, runs_b, alpha):
-        rejecting[b] += chances_a[a]
-    return lambda rate_b: sum(
-        chance * given for chance, given in zip(_binomial(runs_b, rate_b), rejecting, strict=True)
-    )
+    # Late: the pages that merely import this module need not pay for NumPy.
+    from benchmark.stats.outcomes import binomial, significant
 
-
-def _significant(runs_a: int, runs_b: int, alpha: float) -> list[tuple[int, int]]:
-    """The pairs of counts at which the outcomes no likelier than that one sum to alpha or less."""
-    ways_a, ways_b, ways = _log_ways(runs_a), _log_ways(runs_b), _log_ways(runs_a + runs_b)
-    pairs = []
-    for total in range(runs_a + runs_b + 1):
-        outcomes = sorted(
-            (math.exp(ways_a[a] + ways_b[total - a] - ways[total]), a)
-            for a in range(max(0, total - runs_b), min(runs_a, total) + 1)
-        )
-        tail = 0.0
-        for first_kept, _ in outcomes:
-            tail += first_kept
-            if tail > alpha * (1 + 1e-9):
-                break
-        # Equally likely outcomes share one p, whatever rounding did to them.
-        pairs += [(a, total - a) for chance, a in outcomes if chance <= first_kept * (1 - 1e-7)]
-    return pairs
-
-
-def _log_ways(trials: int) -> list[float]:
-    factorials = [math.lgamma(count + 1) for count in range(trials + 1)]
-    return [factorials[-1] - factorials[k] - factorials[trials - k] for k in range(trials + 1)]
-
-
-def _binomial(trials: int, rate: float) -> list[float]:
-    if rate in (0, 1):
-        return [float(count == trials * rate) for count in range(trials + 1)]
-    hit, miss = math.log(rate), math.log1p(-rate)
-    return [
-        math.exp(ways + count * hit + (trials - count) * miss)
-        for count, ways in enumerate(_log_ways(trials))
-    ]
+    # The chance of p <= alpha, given B's count.
+    rejecting = binomial(runs_a, rate_a) @ significant(runs_a, runs_b, alpha)
+    return lambda rate_b: float(rejecting @ binomial(runs_b, rate_b))
 
 
 def _approximate(runs_a: int, runs_b: int, rate_a: float, rate_b: float, alpha: float) -> float:

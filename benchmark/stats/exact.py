@@ -1,0 +1,87 @@
+"""Exact tests of two rates, and Holm's adjustment."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+TIE = 1 + 1e-7  # Outcomes this close are equally likely, whatever rounding did to them.
+NEGLIGIBLE = 1e-300
+
+
+class Counts(NamedTuple):
+    """One stratum's table."""
+
+    hits_a: int
+    runs_a: int
+    hits_b: int
+    runs_b: int
+
+    @property
+    def is_matched(self) -> bool:
+        return self.runs_a > 0 and self.runs_b > 0
+
+    @property
+    def varies(self) -> bool:
+        return self.is_matched and 0 < self.hits_a + self.hits_b < self.runs_a + self.runs_b
+
+
+def pooled(strata: Iterable[Counts]) -> Counts:
+    return Counts(*map(sum, zip((0, 0, 0, 0), *strata, strict=True)))
+
+
+def exact_p(strata: Iterable[Counts]) -> float:
+    """The chance of a total of B's hits no likelier than the one seen, given all strata's margins.
+
+    With one stratum, this is Fisher's test.
+    """
+    varying = [each for each in strata if each.varies]
+    margins = Counter((each.runs_a, each.runs_b, each.hits_a + each.hits_b) for each in varying)
+    total = _Chances(0, np.ones(1))
+    for margin, times in margins.items():
+        total = total.plus(_hypergeometric(*margin).repeated(times))
+    seen = sum(each.hits_b for each in varying) - total.first
+    if not 0 <= seen < len(total.chances):
+        return NEGLIGIBLE
+    tail = total.chances[total.chances <= total.chances[seen] * TIE]
+    return float(tail.sum() / total.chances.sum())
+
+
+def holm(ps: Sequence[float]) -> list[float]:
+    adjusted, highest = [0.0] * len(ps), 0.0
+    for rank, index in enumerate(sorted(range(len(ps)), key=ps.__getitem__)):
+        adjusted[index] = highest = min(1.0, max(highest, ps[index] * (len(ps) - rank)))
+    return adjusted
+
+
+class _Chances(NamedTuple):
+    """The distribution of a count, from the value `first` upwards."""
+
+    first: int
+    chances: NDArray[np.float64]
+
+    def plus(self, other: "_Chances") -> "_Chances":
+        # Not by FFT, whose rounding would swamp the tails.
+        return _trimmed(self.first + other.first, np.convolve(self.chances, other.chances))
+
+    def repeated(self, times: int) -> "_Chances":
+        if times == 1:
+            return self
+        half = self.repeated(times // 2)
+        return half.plus(half).plus(self) if times % 2 else half.plus(half)
+
+
+def _hypergeometric(runs_a: int, runs_b: int, hits: int) -> _Chances:
+    first = max(0, hits - runs_a)
+    b = np.arange(first, min(runs_b, hits), dtype=float)
+    steps = np.log((runs_b - b) * (hits - b) / ((b + 1) * (runs_a - hits + b + 1)))
+    logs = np.concatenate(([0.0], np.cumsum(steps)))
+    chances = np.exp(logs - logs.max())
+    return _trimmed(first, chances / chances.sum())
+
+
+def _trimmed(first: int, chances: NDArray[np.float64]) -> _Chances:
+    kept = np.flatnonzero(chances >= NEGLIGIBLE)
+    return _Chances(first + int(kept[0]), chances[kept[0] : kept[-1] + 1])
