@@ -44,6 +44,7 @@ GRANTS = {
     Role.EXPORTER: {Need.MEMBER, Need.RESULTS},
 }
 SEALED_OFF = {Need.CONFIGURATION, Need.RESULTS}
+UNSEALING_ROLES = [role for role, needs in GRANTS.items() if needs & SEALED_OFF]
 
 
 class Sealed(Http404):
@@ -86,7 +87,7 @@ def standing_in(person: Person, study: Study) -> Standing:
     if person.is_owner:
         held.add(Role.LEAD)
     roles = tuple(role for role in Role if role in held)
-    sealed = any(GRANTS[role] & SEALED_OFF for role in roles) and seals.holds(study, person)
+    sealed = any(role in UNSEALING_ROLES for role in roles) and seals.holds(study, person)
     return Standing(study.slug, study.name, study.simulated, roles, sealed)
 
 

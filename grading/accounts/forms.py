@@ -1,11 +1,13 @@
 from typing import Any
 
 from django import forms
+from django.contrib.auth import authenticate
 from django.contrib.auth.forms import AuthenticationForm
 from django.contrib.auth.password_validation import validate_password
 
 from benchmark.inputs import BadInput
-from grading.accounts.models import Person
+from grading.accounts import throttling
+from grading.accounts.access import SignedInRequest
 from grading.accounts.people import checked_username, person_named
 
 
@@ -23,10 +25,8 @@ def _password_field(label: str, autocomplete: str, **options: Any) -> forms.Char
 
 
 class SignInForm(AuthenticationForm):
-    error_messages = {
-        **AuthenticationForm.error_messages,
-        "invalid_login": "That username and password do not match.",
-    }
+    def get_invalid_login_error(self) -> forms.ValidationError:
+        return throttling.refusal(self.request, "That username and password do not match.")
 
     def clean_username(self) -> str:
         typed: str = self.cleaned_data["username"]
@@ -47,13 +47,14 @@ class ChangePasswordForm(NewPasswordForm):
     current = _password_field("Current password", "current-password")
     field_order = ["current"]
 
-    def __init__(self, data: Any, person: Person) -> None:
+    def __init__(self, data: Any, request: SignedInRequest) -> None:
         super().__init__(data)
-        self.person = person
+        self.request = request
 
     def clean_current(self) -> None:
-        if not self.person.check_password(self.cleaned_data["current"]):
-            raise forms.ValidationError("That is not your current password.")
+        username, current = self.request.user.username, self.cleaned_data["current"]
+        if not authenticate(self.request, username=username, password=current):
+            raise throttling.refusal(self.request, "That is not your current password.")
 
 
 class OwnerForm(NewPasswordForm):

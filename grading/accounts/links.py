@@ -1,27 +1,23 @@
 """Single-use links that sign a person in, or create the owner."""
 
-import hashlib
 import secrets
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from django.urls import reverse
 from django.utils import timezone
 
-from grading.accounts.models import Person, Role, SignInLink
-from grading.accounts.people import has_password
+from grading.accounts import seals
+from grading.accounts.access import UNSEALING_ROLES
+from grading.accounts.models import Person, Role, SignInLink, hash_of
 from grading.site.addresses import dashboard_url
 
 LIFETIME = timedelta(days=7)
 
 
-def _hash(token: str) -> str:
-    return hashlib.sha256(token.encode()).hexdigest()
-
-
 def _issue(person: Person | None, route: str, issued_by: Person | None = None) -> str:
     token = secrets.token_urlsafe(24)
     SignInLink.objects.create(
-        token_hash=_hash(token),
+        token_hash=hash_of(token),
         person=person,
         issued_by=issued_by,
         expires_at=timezone.now() + LIFETIME,
@@ -29,17 +25,33 @@ def _issue(person: Person | None, route: str, issued_by: Person | None = None) -
     return dashboard_url(reverse(route, args=[token]))
 
 
-def may_issue(issuer: Person | None, person: Person) -> bool:
+def why_not_issue(issuer: Person | None, person: Person, at: datetime | None = None) -> str:
     """Whoever holds a link can become the person, so it must open nothing new to its issuer.
 
-    No issuer means a command, and whoever runs commands can read the database anyway.
+    No issuer means a command, and whoever runs commands can read the database anyway. A seal put
+    on after the time `at` does not count, so that invitations outlast the start of grading.
     """
-    if issuer is None or issuer.is_owner:
-        return True
-    if person.is_owner or has_password(person):
-        return False
-    led = issuer.memberships.filter(role=Role.LEAD).values("study")
-    return not person.memberships.exclude(study__in=led).exists()
+    if issuer is None:
+        return ""
+    if not issuer.is_owner:
+        led = issuer.memberships.filter(role=Role.LEAD).values("study")
+        held = person.memberships
+        if person.is_owner or not held.exists() or held.exclude(study__in=led).exists():
+            return "They have access beyond the studies that you lead. Ask the site owner for one."
+    in_force = issuer.seals.filter(broken_at=None, created_at__lte=at or timezone.now())
+    if not person.is_owner:
+        opened = person.memberships.filter(role__in=UNSEALING_ROLES)
+        in_force = in_force.filter(study__in=opened.values("study"))
+    if any(seals.holds(seal.study, issuer) for seal in in_force.select_related("study")):
+        return (
+            "It would open what your seal closes to you. "
+            "Ask another lead for one, or wait until your grading is done."
+        )
+    return ""
+
+
+def may_issue(issuer: Person | None, person: Person) -> bool:
+    return not why_not_issue(issuer, person)
 
 
 def sign_in_link(person: Person, issued_by: Person | None = None) -> str:
@@ -54,7 +66,7 @@ def owner_link() -> str | None:
 def find(token: str) -> SignInLink | None:
     """Whether or not it can still be used."""
     links = SignInLink.objects.select_related("person", "issued_by")
-    return links.filter(token_hash=_hash(token)).first()
+    return links.filter(token_hash=hash_of(token)).first()
 
 
 def is_usable(link: SignInLink) -> bool:
@@ -62,8 +74,8 @@ def is_usable(link: SignInLink) -> bool:
         return False
     if link.person is None:
         return not Person.objects.filter(is_owner=True).exists()
-    # Asked again, since the person may have joined another study after the link was made.
-    return may_issue(link.issued_by, link.person)
+    # Asked again, since the person may have been given another role after the link was made.
+    return not why_not_issue(link.issued_by, link.person, link.created_at)
 
 
 def use(link: SignInLink) -> bool:

@@ -2,6 +2,7 @@ import time
 
 from django.conf import settings
 from django.contrib import auth, messages
+from django.contrib.auth.forms import AuthenticationForm
 from django.contrib.auth.views import LoginView
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
@@ -10,7 +11,7 @@ from django.views.decorators.http import require_http_methods, require_POST
 
 from benchmark.inputs import BadInput
 from benchmark.studies.models import Study
-from grading.accounts import actions, links, seals
+from grading.accounts import actions, links, seals, sessions, throttling, tokens
 from grading.accounts.access import Need, SignedInRequest, requires, studies_of
 from grading.accounts.forms import ChangePasswordForm, NewPasswordForm, OwnerForm, SignInForm
 from grading.accounts.models import Person, Role
@@ -20,19 +21,30 @@ RESET_SECONDS = 30 * 60  # For so long after a sign-in link, the old password is
 
 shows_a_form = require_http_methods(["GET", "HEAD", "POST"])
 
-sign_in = requires(Need.NOTHING)(
-    LoginView.as_view(
-        template_name="accounts/sign_in.html",
-        form_class=SignInForm,
-        redirect_authenticated_user=True,
-    )
-)
+
+class SignInView(LoginView):
+    template_name = "accounts/sign_in.html"
+    form_class = SignInForm
+    redirect_authenticated_user = True
+
+    def form_invalid(self, form: AuthenticationForm) -> HttpResponse:
+        response = super().form_invalid(form)
+        if throttling.is_locked_out(self.request):
+            response.status_code = 429
+            response["Retry-After"] = settings.AXES_COOLOFF_TIME.seconds
+        return response
+
+
+sign_in = requires(Need.NOTHING)(SignInView.as_view())
 
 
 @requires(Need.NOTHING)
 @require_POST
 def sign_out(request: HttpRequest) -> HttpResponse:
+    person = request.user
     auth.logout(request)
+    if person.is_authenticated:
+        sessions.recheck(person)
     return redirect("sign-in")
 
 
@@ -43,13 +55,15 @@ def use_link(request: HttpRequest, token: str) -> HttpResponse:
     link = links.find(token)
     if link is None or link.person is None:
         return _dead_link(request)
-    if request.method == "POST" and links.use(link):
+    resets = link.issued_by is not None and has_password(link.person)
+    if request.method == "POST" and actions.use_link(link):
         auth.login(request, link.person)
         request.session["link_used_at"] = time.time()
-        return _land(link.person)
+        return redirect("password") if resets else _land(link.person)
     if request.method != "POST" and links.is_usable(link):
         # A lead who opens an invitation to check it should not spend it by accident.
-        context = {"person": link.person, "own_invitation": link.issued_by == request.user}
+        own_invitation = link.issued_by == request.user
+        context = {"person": link.person, "own_invitation": own_invitation, "resets": resets}
         return render(request, "accounts/use_link.html", context)
     return redirect("home") if link.person == request.user else _dead_link(request)
 
@@ -80,14 +94,42 @@ def password(request: SignedInRequest) -> HttpResponse:
     person, data = request.user, request.POST or None
     just_used_link = time.time() - request.session.get("link_used_at", 0) < RESET_SECONDS
     needs_current = has_password(person) and not just_used_link
-    form = ChangePasswordForm(data, person) if needs_current else NewPasswordForm(data)
+    form = ChangePasswordForm(data, request) if needs_current else NewPasswordForm(data)
     if form.is_valid():
-        actions.set_password(person, form.cleaned_data["password"])
+        resets = has_password(person) and not needs_current
+        save = actions.reset_password if resets else actions.set_password
+        save(person, form.cleaned_data["password"])
         auth.update_session_auth_hash(request, person)
         request.session.pop("link_used_at", None)
         messages.success(request, f"Your password is set. Your username is {person.username}.")
         return _land(person)
     return render(request, "accounts/password.html", {"form": form, "choosing_password": True})
+
+
+@requires(Need.SIGN_IN)
+@shows_a_form
+def api_tokens(request: SignedInRequest) -> HttpResponse:
+    """Shows a new token in the reply itself: after a redirect, it would have had to be stored."""
+    person, name = request.user, " ".join(request.POST.get("name", "").split())
+    context: dict[str, object] = {"longest": tokens.LONGEST_NAME}
+    if request.method == "POST":
+        try:
+            # Reloading the reply would otherwise make another.
+            if name in person.tokens.values_list("name", flat=True):
+                raise BadInput(f"You have a token named {name}. Revoke it, or choose another name.")
+            context["token"] = tokens.create(person, name)
+        except BadInput as error:
+            context |= {"problem": str(error), "name": name}
+    return render(request, "accounts/tokens.html", {**context, "tokens": person.tokens.all()})
+
+
+@requires(Need.SIGN_IN)
+@require_POST
+def revoke_token(request: SignedInRequest, token_id: int) -> HttpResponse:
+    if not tokens.revoke(request.user, token_id):
+        raise Http404
+    messages.success(request, "The token is revoked.")
+    return redirect("tokens")
 
 
 @requires(Need.NOTHING)

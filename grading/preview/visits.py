@@ -1,15 +1,13 @@
 """Who is in a pane: the ticket that lets them in, and the cookie that keeps them there."""
 
 from django.conf import settings
-from django.contrib.auth import get_user
-from django.contrib.sessions.backends.db import SessionStore
 from django.core import signing
 from django.db import transaction
-from django.http import Http404, HttpRequest
+from django.http import Http404
 
 from benchmark.sandbox.models import Launch
 from grading.accounts.access import launch_for
-from grading.accounts.models import Person
+from grading.accounts.sessions import person_in
 from grading.preview.models import Pane, Visit
 
 COOKIE_NAME = f"{settings.COOKIE_PREFIX}firsttry-pane"
@@ -50,11 +48,9 @@ def launch_of(visit_id: int) -> Launch | None:
     visit = Visit.objects.select_related("pane__launch").filter(pk=visit_id).first()
     if visit is None:
         return None
-    request = HttpRequest()
-    request.session = SessionStore(visit.session_id)
-    person = get_user(request)  # Also refuses an expired session, or one from an old password.
+    person = person_in(visit.session_id)
     try:
-        return launch_for(person, visit.pane.launch.key) if isinstance(person, Person) else None
+        return launch_for(person, visit.pane.launch.key) if person else None
     except Http404:
         return None
 

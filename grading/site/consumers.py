@@ -5,12 +5,15 @@ from channels.generic.websocket import AsyncJsonWebsocketConsumer
 from django.http import Http404
 
 from benchmark.jobs.notices import study_topic
+from grading.accounts import sessions
 from grading.accounts.access import Need, study_for
 from grading.accounts.models import Person
 
 
 class NoticeConsumer(AsyncJsonWebsocketConsumer):
-    """Passes on notices to a signed-in page of the dashboard itself."""
+    """Passes on notices to a signed-in page of the dashboard itself, while it has the right."""
+
+    _is_open = False
 
     def authorise(self, person: Person, **route: Any) -> list[str]:
         """Returns the topics to follow, or raises Http404."""
@@ -24,15 +27,42 @@ class NoticeConsumer(AsyncJsonWebsocketConsumer):
         try:
             if not (same_origin and scope["user"].is_authenticated):
                 raise Http404
-            authorise = database_sync_to_async(self.authorise)
-            self.groups = await authorise(scope["user"], **scope["url_route"]["kwargs"])
+            # First, so that a removal cannot fall between the check and the listening.
+            await self._follow(sessions.access_topic(scope["user"]))
+            topics = await database_sync_to_async(self._topics)()
         except Http404:
             await self.close()
             return
-        for topic in self.groups:
-            await self.channel_layer.group_add(topic, self.channel_name)
+        for topic in topics:
+            await self._follow(topic)
+        self._is_open = True
         await self.accept()
         await self.opened()
+
+    async def _follow(self, topic: str) -> None:
+        self.groups = [*self.groups, topic]
+        await self.channel_layer.group_add(topic, self.channel_name)
+
+    def _topics(self) -> list[str]:
+        scope: Any = self.scope
+        if person := sessions.person_in(scope["session"].session_key):
+            return self.authorise(person, **scope["url_route"]["kwargs"])
+        raise Http404
+
+    async def dispatch(self, message: Any) -> None:
+        if message["type"] == "notice" and not self._is_open:
+            return  # It was on its way when the socket closed.
+        if message.get("event") != sessions.RECHECK:
+            await super().dispatch(message)
+            return
+        try:
+            await database_sync_to_async(self._topics)()
+        except Http404:
+            await self.close()
+
+    async def close(self, code: Any = None, reason: str | None = None) -> None:
+        self._is_open = False
+        await super().close(code, reason)
 
     async def opened(self) -> None:
         """Runs once the socket is accepted."""

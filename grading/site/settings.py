@@ -1,5 +1,6 @@
 """Every setting has a default; `FIRSTTRY_*` variables change them."""
 
+from datetime import timedelta
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -49,6 +50,7 @@ INSTALLED_APPS = [
     "django.contrib.sessions",
     "django.contrib.staticfiles",
     "django.forms",
+    "axes",
     "django_htmx",
     "template_partials",
 ]
@@ -108,6 +110,16 @@ AUTH_PASSWORD_VALIDATORS = [
     {"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator"},
     {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
 ]
+AUTHENTICATION_BACKENDS = ["grading.accounts.throttling.ThrottledBackend"]
+AXES_FAILURE_LIMIT = 5
+AXES_COOLOFF_TIME = timedelta(minutes=10)
+AXES_LOCKOUT_PARAMETERS = [["username", "ip_address"]]
+AXES_RESET_COOL_OFF_ON_FAILURE_DURING_LOCKOUT = False
+AXES_RESET_ON_SUCCESS = AXES_DISABLE_ACCESS_LOG = True
+AXES_CLIENT_IP_CALLABLE = "grading.accounts.throttling.address_of"
+AXES_USERNAME_CALLABLE = "grading.accounts.throttling.username_in"
+AXES_SENSITIVE_PARAMETERS = ["username", "current", "csrfmiddlewaretoken"]  # Beside "password".
+SILENCED_SYSTEM_CHECKS = ["axes.W002"]  # The forms answer a lockout, in place of its middleware.
 LOGIN_URL = "sign-in"
 LOGIN_REDIRECT_URL = "home"
 MESSAGE_STORAGE = "django.contrib.messages.storage.session.SessionStorage"

@@ -26,6 +26,7 @@ ADMITS = {
     "closed": set(),
     "owner": {"sealed"},  # The sealed lead is the site owner.
     "signed in": {"outsider", *MEMBERS},
+    "own token": {"exporter"},
     "any lead": {"outsider", "sealed", "lead"},
     "member": MEMBERS,
     "grader": GRADERS,

@@ -39,13 +39,12 @@ def test_an_invitation_shows_its_link_once(as_lead, client, study):
     ]
 
 
-@pytest.mark.parametrize("kind", ["with a password", "the owner", "in another study"])
-def test_only_the_owner_gets_a_link_for_an_established_person(as_lead, client_of, study, kind):
+@pytest.mark.parametrize("kind", ["the owner", "in another study"])
+def test_only_the_owner_gets_a_link_for_someone_with_wider_access(as_lead, client_of, study, kind):
     if kind == "in another study":
         person = add_role(make_study("other"), "known", "exporter", actor=None)
     else:
-        person = make_person("known", is_owner=kind == "the owner")
-    if kind == "the owner":
+        person = make_person("known", is_owner=True)
         person.set_unusable_password()
         person.save()
     for response in (invite(as_lead, "KNOWN"), new_link(as_lead, person)):

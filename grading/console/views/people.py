@@ -10,6 +10,7 @@ from benchmark.studies.models import Study
 from grading.accounts import actions, links
 from grading.accounts.access import Need, SignedInRequest, requires, standing_in
 from grading.accounts.models import Person, Role
+from grading.accounts.people import has_password
 from grading.accounts.views import shows_a_form
 from grading.console import progress
 from grading.console.forms import InviteForm
@@ -53,11 +54,15 @@ def grade_too(request: SignedInRequest, study: Study) -> HttpResponse:
 def remove_role(request: SignedInRequest, study: Study, person_id: int) -> HttpResponse:
     person, role = _member(study, person_id), request.POST.get("role", "")
     try:
-        actions.remove_role(study, person, role, actor=request.user)
+        if role == "all":
+            actions.remove_member(study, person, actor=request.user)
+        else:
+            actions.remove_role(study, person, role, actor=request.user)
     except BadInput as error:
         messages.error(request, str(error))
     else:
-        messages.success(request, f"{person.username} no longer has the {role} role.")
+        lost = "a role in this study" if role == "all" else f"the {role} role"
+        messages.success(request, f"{person.username} no longer has {lost}.")
     if standing_in(request.user, study).allows(Need.MANAGE):
         return redirect("people", study.slug)
     return redirect("home")
@@ -74,6 +79,10 @@ def _session_key(study: Study) -> str:
 
 def _show(request: SignedInRequest, study: Study, invitation: actions.Invitation) -> HttpResponse:
     """After a redirect, so that reloading the page neither shows the link again nor makes one."""
-    shown = {"username": invitation.person.username, "link": invitation.link}
-    request.session[_session_key(study)] = shown
+    request.session[_session_key(study)] = {
+        "username": invitation.person.username,
+        "link": invitation.link,
+        "why_no_link": invitation.why_no_link,
+        "resets": has_password(invitation.person),
+    }
     return redirect("people", study.slug)
