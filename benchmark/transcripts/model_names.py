@@ -57,7 +57,8 @@ def disagree(declared: str, used: str) -> bool:
 
 def declared_models(run: Run) -> list[str]:
     """The agent's setting first, as it is the more exact."""
-    level = run.levels.filter(factor__name__iexact="model").values_list("level__name", flat=True)
+    rows = run.levels.values_list("level__name", "factor__name", "factor__aliases")
+    level = [name for name, factor, former in rows if "model" in map(str.lower, (factor, *former))]
     names = [run.agent_settings.get("model"), *level]
     return list(dict.fromkeys(name for name in names if name and isinstance(name, str)))
 

@@ -13,6 +13,7 @@ from grading.console.views import (
     prices,
     relay,
     revisions,
+    run_editing,
     runs,
     studies,
     transcripts,
@@ -20,6 +21,8 @@ from grading.console.views import (
 
 of_a_run = [
     path("", runs.run, name="run"),
+    path("edit/", run_editing.edit, name="edit-run"),
+    path("exclusion/", run_editing.exclusion, name="exclude-run"),
     path("gradings/<int:grading_id>/reopen/", runs.reopen, name="reopen-grading"),
     path("gradings/<int:grading_id>/calibrate/", assignment.calibrate, name="calibrate"),
     path("stop-calibrating/", assignment.stop_calibrating, name="stop-calibrating"),
@@ -47,6 +50,7 @@ of_a_run = [
 of_a_study: list[URLPattern | URLResolver] = [
     path("", studies.study_start, name="study"),
     path("runs/", runs.runs, name="runs"),
+    path("runs/factors/", include("grading.console.factors.urls")),
     path("runs/prices/", prices.prices, name="prices"),
     path("runs/prices/<int:price_id>/remove/", prices.remove, name="remove-price"),
     path("runs/<int:run_id>/", include(of_a_run)),

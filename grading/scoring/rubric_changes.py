@@ -11,7 +11,7 @@ from django.utils import timezone
 from benchmark.inputs import BadInput
 from benchmark.jobs import notices
 from benchmark.sandbox import actions as sandbox
-from benchmark.studies.models import Criterion, Task
+from benchmark.studies.models import Criterion, Study, Task
 from benchmark.studies.rubric import CriterionSpec
 from grading.accounts.access import grades_blind
 from grading.accounts.models import Person, Role
@@ -189,5 +189,9 @@ def _log(criterion: Criterion, actor: Person | None, action: str, **sides: Any) 
     task = criterion.task
     history.record(task.study, actor, action, f"{task.key}/{criterion.key}", **sides)
     notices.announce(notices.study_topic(task.study_id))
-    for person_id in task.study.memberships.filter(role=Role.GRADER).values_list("person"):
+    tell_graders(task.study)
+
+
+def tell_graders(study: Study) -> None:
+    for person_id in study.memberships.filter(role=Role.GRADER).values_list("person"):
         notices.announce(grader_topic(*person_id))

@@ -21,10 +21,21 @@ document.addEventListener("submit", (event) => {
   if (question && !confirm(question)) event.preventDefault();
 });
 
-// Most notices change nothing in the list, and a needless swap would lose a selection or a click.
-let shownRuns = null;
+// Most notices change nothing in a list, and a needless swap would lose a selection or a click.
+const shown = new Map();
 document.addEventListener("htmx:beforeSwap", ({ detail }) => {
-  if (detail.target.id !== "runs" || !detail.shouldSwap) return;
-  detail.shouldSwap = detail.serverResponse !== shownRuns;
-  shownRuns = detail.serverResponse;
+  const { id, dataset } = detail.target;
+  if (!("calm" in dataset) || !detail.shouldSwap) return;
+  const withoutTokens = detail.serverResponse.replace(/"[A-Za-z0-9]{64}"/g, "");
+  detail.shouldSwap = withoutTokens !== shown.get(id);
+  shown.set(id, withoutTokens);
+});
+
+document.addEventListener("click", ({ target }) => {
+  const pattern = target.closest("[data-pattern]")?.dataset.pattern;
+  if (!pattern) return;
+  const field = document.getElementById("id_patterns");
+  field.value = pattern;
+  field.focus();
+  field.dispatchEvent(new Event("input", { bubbles: true }));
 });
