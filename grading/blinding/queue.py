@@ -34,12 +34,13 @@ class Queue:
             on_hold=Count("pk", filter=is_open & Q(waiting=True)),
         )
         pool = Pool(self._study, self._person)
+        unclaimed = pool.unclaimed
         return BlindQueue(
             submitted=counts["submitted"],
             unfinished=counts["unfinished"],
             waiting=counts["on_hold"],
-            unclaimed=len(pool.offers),
-            held_by_others=pool.held_by_others,
+            unclaimed=unclaimed,
+            held_by_others=0 if unclaimed else pool.held_by_others,
             due_later=pool.due_later,
             debrief_due=self.debrief_code() is not None,
             blind=not seals.is_broken(self._study, self._person),
@@ -56,10 +57,12 @@ class Queue:
         )
         with_outcome = Q(marks__outcome__gt="", marks__criterion__retired_at=None)
         counted = Q(corrections__state__in=Correction.COUNTED)
+        order = (ExpressionWrapper(~Q(state=Grading.State.OPEN), BooleanField()), "-pk")
+        ids = self._gradings.order_by(*order).values_list("pk", flat=True)
+        page = Paginator(ids, PAGE_SIZE).get_page(number)
         found = (
-            self._gradings.order_by(
-                ExpressionWrapper(~Q(state=Grading.State.OPEN), BooleanField()), "-pk"
-            )
+            claims.with_waiting(Grading.objects.filter(pk__in=list(page)))
+            .order_by(*order)
             .annotate(
                 marked=Count("marks", filter=with_outcome, distinct=True),
                 sent=Count("corrections", filter=counted, distinct=True),
@@ -77,16 +80,17 @@ class Queue:
                     row["code"], state, label, row["marked"], size, row["sent"], row["created_at"]
                 )
             )
-        return Paginator(rows, PAGE_SIZE).get_page(number)
+        return Page(rows, page.number, Paginator(range(page.paginator.count), PAGE_SIZE))
 
     def prepare_next(self) -> None:
         claims.prepare_next(self._study, self._person)
 
     def debrief_code(self) -> str | None:
-        return self._gradings.filter(debrief_due=True).values_list("code", flat=True).first()
+        due = Grading.objects.filter(grader=self._person, study=self._study, debrief_due=True)
+        return min(due.order_by().values_list("pk", "code"), default=(0, None))[1]
 
-    def next_code(self, *, passing: str, accepts_seal: bool) -> str | None:
+    def next_code(self, *, passing: str, accepts_seal: bool, key: str = "") -> str | None:
         grading = claims.next_grading(
-            self._study, self._person, passing=passing, accepts_seal=accepts_seal
+            self._study, self._person, passing=passing, accepts_seal=accepts_seal, key=key
         )
         return grading.code if grading else None

@@ -193,7 +193,7 @@ def exempt(study: Study, text: str, *, actor: Person | None) -> None:
 
 def _take(study: Study, text: str) -> Term | None:
     """The term as it stood. Any choice about it is deleted, for the caller to make anew."""
-    Study.objects.select_for_update().get(pk=study.pk)
+    Study.objects.select_for_update(no_key=True).get(pk=study.pk)
     key = fold(text)
     term = next((each for each in terms_of(study.pk) if fold(each.text) == key), None)
     for choice in study.term_choices.all():

@@ -11,9 +11,9 @@ from benchmark.jobs.notices import announce, study_topic
 from benchmark.sandbox import actions as sandbox
 from benchmark.studies.models import Run, Study
 from grading.accounts.models import Person
-from grading.scoring import history
+from grading.scoring import history, lineup
 from grading.scoring.models import Calibration, Grading, Repeat
-from grading.scoring.pool import Quotas
+from grading.scoring.quotas import Quotas
 from grading.scoring.refusals import Refused
 
 CALIBRATING = "It is a calibration run."
@@ -49,6 +49,7 @@ def stop_calibrating(run: Run, actor: Person) -> None:
 @transaction.atomic
 def draw_repeats(study: Study, percent: int, days: int, actor: Person) -> int:
     """Draws that share of each grader's gradings not drawn before. Returns how many."""
+    lineup.take_turn(study.pk)
     quotas = Quotas(study)
     done = study.gradings.filter(
         state=Grading.State.SUBMITTED, kind=Grading.Kind.REGULAR, imported=False, repeat=None
@@ -72,6 +73,7 @@ def draw_repeats(study: Study, percent: int, days: int, actor: Person) -> int:
 @transaction.atomic
 def preview(revision: Revision, lead: Person) -> Grading:
     """A grading that takes no marks and counts nowhere. A lead has one running at a time."""
+    Person.objects.select_for_update(no_key=True).get(pk=lead.pk)
     own = Grading.with_previews.filter(grader=lead, kind=Grading.Kind.PREVIEW)
     for owner_key in own.exclude(revision=revision).values_list("owner_key", flat=True):
         sandbox.release(owner_key)

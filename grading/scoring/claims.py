@@ -1,5 +1,7 @@
 """Taking the next run."""
 
+from dataclasses import replace
+
 from django.db import transaction
 from django.db.models import Exists, OuterRef, QuerySet
 
@@ -8,9 +10,9 @@ from benchmark.studies.models import Study
 from grading.accounts import seals
 from grading.accounts.access import grades_blind
 from grading.accounts.models import Person
-from grading.scoring import gradings, history, launches
+from grading.scoring import gradings, history, launches, lineup
 from grading.scoring.models import Correction, Grading
-from grading.scoring.pool import Offer, Pool
+from grading.scoring.pool import Offer, Pool, idle_claims
 from grading.scoring.refusals import Refused
 from grading.scoring.rules import Progress
 
@@ -19,9 +21,13 @@ class NeedsWarning(Refused):
     """Claiming would seal the person from what they can now see, and they have not agreed."""
 
 
-def own_gradings(study: Study, person: Person) -> QuerySet[Grading]:
+def with_waiting(found: QuerySet[Grading]) -> QuerySet[Grading]:
     in_flight = Correction.objects.filter(grading=OuterRef("pk"), state=Correction.State.SENT)
-    return study.gradings.filter(grader=person, imported=False).annotate(waiting=Exists(in_flight))
+    return found.annotate(waiting=Exists(in_flight))
+
+
+def own_gradings(study: Study, person: Person) -> QuerySet[Grading]:
+    return with_waiting(study.gradings.filter(grader=person, imported=False))
 
 
 def would_be_sealed(study: Study, person: Person) -> bool:
@@ -38,47 +44,68 @@ def prepare_next(study: Study, person: Person) -> None:
     launches.prepare(study, person, _delivered(offer) if offer else None)
 
 
-@transaction.atomic
 def next_grading(
-    study: Study, person: Person, *, passing: str = "", accepts_seal: bool = False
+    study: Study, person: Person, *, passing: str = "", accepts_seal: bool = False, key: str = ""
 ) -> Grading | None:
-    """Unfinished work comes first, unless the grader is `passing` over the one of that code."""
-    # Claims in one study take turns.
-    study = Study.objects.select_for_update().get(pk=study.pk)
-    unfinished = (
-        own_gradings(study, person)
-        .filter(state=Grading.State.OPEN, waiting=False)  # type: ignore[misc]
-        .exclude(code=passing)
-        .first()
-    )
-    offer = None if unfinished and not passing else Pool(study, person).first()
-    if offer is None:
-        return unfinished
-    if not accepts_seal and would_be_sealed(study, person):
-        raise NeedsWarning("Grading seals you from this study's configurations.")
-    return _claim(study, person, offer)
+    """Unfinished work comes first, unless the grader is `passing` over the one of that code.
+
+    Asking again with the same `key` gives the same grading, for as long as it is open.
+    """
+    key = gradings.as_write_key(key)
+    lineup.bring_up_to_date(study)  # Before the turn, in which others would wait for it.
+    with transaction.atomic():
+        study = lineup.take_turn(study.pk)
+        unfinished = None
+        for each in own_gradings(study, person).filter(state=Grading.State.OPEN):
+            if key in each.write_keys:
+                return each
+            if not (unfinished or each.waiting or each.code == passing):  # type: ignore[attr-defined]
+                unfinished = each
+        offer = None if unfinished and not passing else _offer(study, person)
+        if offer is None:
+            return unfinished
+        if not accepts_seal and would_be_sealed(study, person):
+            raise NeedsWarning("Grading seals you from this study's configurations.")
+        return _claim(study, person, offer, key)
 
 
-def _claim(study: Study, person: Person, offer: Offer) -> Grading:
+def _offer(study: Study, person: Person) -> Offer | None:
+    """One that holds until the claim's turn ends."""
+    while offer := Pool(study, person, lined_up=True).first():
+        if offer.kind != Grading.Kind.REGULAR:
+            break
+        if offer.displaces:
+            # Its grader may have come back, or submitted it, since it was found idle.
+            gradings.locked(Grading(pk=offer.displaces))
+            if idle_claims(study).filter(pk=offer.displaces).exists():
+                break
+        elif (place := lineup.recount(offer.run_id, taking=True)) is not None:
+            return replace(offer, place=place)
+    return offer
+
+
+def _claim(study: Study, person: Person, offer: Offer, key: str) -> Grading:
     if offer.displaces:
         idle = Grading.objects.get(pk=offer.displaces)
         gradings.abandon(idle, None, "It lay idle, and another grader took the run.")
+        lineup.recount(offer.run_id, taking=True)
     seals.put_on(study, person)
     revision = _delivered(offer)
-    # A repeat is made on the same terms as the grading that it repeats.
-    repeats_a_short_one = revision.run.gradings.filter(
-        grader=person, repeat__isnull=False, first_delivery_only=True
-    ).exists()
-    grading = study.gradings.create(
+    first_delivery_only = bool(offer.place) and not study.second_graders_correct
+    if offer.kind == Grading.Kind.REPEAT:  # On the same terms as the grading that it repeats.
+        repeated = revision.run.gradings.filter(grader=person, repeat__isnull=False)
+        first_delivery_only = repeated.filter(first_delivery_only=True).exists()
+    grading = Grading.objects.create(
+        study=study,
         run=revision.run,
         revision=revision,
         grader=person,
         grader_name=person.username,
         kind=offer.kind,
         place=offer.place,
-        first_delivery_only=repeats_a_short_one
-        or (bool(offer.place) and not study.second_graders_correct),
+        first_delivery_only=first_delivery_only,
         blind=not seals.is_broken(study, person),
+        write_keys=[key] if key else [],
     )
     history.record(grading, person, "claimed", after=offer.kind)
     launches.take_prepared(Progress(grading), person)

@@ -21,7 +21,7 @@ from grading.scoring import history
 from grading.scoring.differences import Disputes, contending_marks
 from grading.scoring.dispute_models import Adjudication, Decision
 from grading.scoring.models import Mark, Outcome
-from grading.scoring.pool import lot
+from grading.scoring.quotas import lot
 from grading.scoring.refusals import Refused, Stale, typed
 
 
@@ -104,7 +104,7 @@ def _letter(index: int) -> str:
 
 def _lock(adjudication: Adjudication) -> dict[str, Question]:
     """The run's questions, which no other adjudicator can change until the transaction ends."""
-    Run.objects.select_for_update().get(pk=adjudication.run_id)
+    Run.objects.select_for_update(no_key=True).get(pk=adjudication.run_id)
     return questions_of(adjudication.run)
 
 
@@ -123,6 +123,9 @@ def decide(
     before = question.decision if question else None
     if before and before.adjudicator_id != person.pk:
         raise Stale(f"Not saved: another adjudicator has decided criterion {key}.")
+    reason = typed(reason).strip()
+    if question and before and (before.mark, before.reason) == (question.marks.get(letter), reason):
+        return  # As when a page repeats a write whose answer it never got.
     if question is None or question.version != version:
         raise Stale(
             f"Not saved: criterion {key} has changed since this page showed it. "
@@ -141,7 +144,7 @@ def decide(
             "among": [(each.pk, each.outcome) for each in question.marks.values()],
             "adjudicator": person,
             "blind": grades_blind(person, run.study),
-            "reason": typed(reason).strip(),
+            "reason": reason,
             "at": timezone.now(),
         },
     )

@@ -1,5 +1,7 @@
 """What a grader adds beside the marks: notes, screenshots and ratings."""
 
+import os
+
 from benchmark.artifacts import blobs
 from benchmark.studies.models import RatingScale
 from grading.scoring import history
@@ -41,6 +43,8 @@ def add_screenshot(grading: Grading, key: str, image: bytes) -> None:
     if len(image) > LARGEST_SCREENSHOT:
         raise Refused(f"A screenshot can be {LARGEST_SCREENSHOT >> 20} MB at most.")
     blob = blobs.put(image)
+    with blobs.path_of(blob).open("r+b") as stored:
+        os.fsync(stored.fileno())  # It must outlast a power cut, as the row that names it does.
     with changing(grading) as progress:
         mark = progress.mark(key)
         progress.refuse_if_locked(key)

@@ -1,7 +1,9 @@
 """Opening a grading for a change, and the ways in which it ends."""
 
+import hashlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 
 from django.db import transaction
 from django.utils import timezone
@@ -10,10 +12,13 @@ from benchmark.jobs import notices
 from benchmark.sandbox import actions as sandbox
 from grading.accounts.access import grades_blind
 from grading.accounts.models import Person
-from grading.scoring import history
+from grading.scoring import history, lineup
 from grading.scoring.models import Correction, Grading
 from grading.scoring.refusals import Refused, Stale, typed
 from grading.scoring.rules import PENDING, Progress
+
+WRITE_KEYS_KEPT = 32
+_write_key = ContextVar("write_key", default="")
 
 
 def grader_topic(person_id: int | None) -> str:
@@ -21,8 +26,38 @@ def grader_topic(person_id: int | None) -> str:
 
 
 def locked(grading: Grading) -> Grading:
-    rows = Grading.with_previews.select_for_update(of=["self"])
-    return rows.select_related("study", "run", "revision", "grader").get(pk=grading.pk)
+    """A fresh copy, which nobody else can change until the transaction ends."""
+    # With no joins: after waiting for the lock, PostgreSQL would keep the joined rows from before.
+    fresh = Grading.with_previews.select_for_update(no_key=True).get(pk=grading.pk)
+    for name in ("study", "run", "revision", "grader"):
+        column = f"{name}_id"
+        is_loaded = getattr(Grading, name).is_cached(grading)
+        if is_loaded and getattr(fresh, column) == getattr(grading, column):
+            setattr(fresh, name, getattr(grading, name))
+    return fresh
+
+
+class _StoredAlready(Exception):
+    pass
+
+
+@contextmanager
+def once(key: str) -> Iterator[None]:
+    """Skips the change inside if it was made under this key before, and only its answer was lost.
+
+    The key is stored in the change's own transaction.
+    """
+    token = _write_key.set(as_write_key(key))
+    try:
+        with suppress(_StoredAlready):
+            yield
+    finally:
+        _write_key.reset(token)
+
+
+def as_write_key(key: str) -> str:
+    """Short and storable, whatever a client sends. No key stays none."""
+    return key and hashlib.sha256(key.encode(errors="replace")).hexdigest()[:16]
 
 
 @contextmanager
@@ -30,6 +65,10 @@ def changing(grading: Grading, *, launching: bool = False) -> Iterator[Progress]
     """The grading as it now stands, in a transaction that no other change to it can enter."""
     with transaction.atomic():
         grading = locked(grading)
+        if key := _write_key.get():
+            if key in grading.write_keys:
+                raise _StoredAlready
+            grading.write_keys = [*grading.write_keys, key][-WRITE_KEYS_KEPT:]
         if grading.state == Grading.State.SUBMITTED:
             raise Stale("This grading is submitted, so nothing was changed. A lead can reopen it.")
         if grading.state != Grading.State.OPEN:
@@ -37,7 +76,7 @@ def changing(grading: Grading, *, launching: bool = False) -> Iterator[Progress]
         if grading.kind == Grading.Kind.PREVIEW and not launching:
             raise Refused("This is a preview of what a grader sees. It takes no marks.")
         grading.active_at = timezone.now()
-        grading.save(update_fields=["active_at"])
+        grading.save(update_fields=["active_at", "write_keys"])
         yield Progress(grading)
 
 
@@ -79,14 +118,17 @@ def abandon(grading: Grading, actor: Person | None, reason: str) -> None:
     _give_up(grading, Grading.State.ABANDONED, actor, reason)
 
 
+@transaction.atomic
 def _give_up(grading: Grading, state: Grading.State, actor: Person | None, reason: str) -> None:
     """Its work stays on record, and the next grader starts afresh."""
+    lineup.take_turn(grading.study_id)
     with changing(grading) as progress:
         if not (reason := typed(reason).strip()):
             raise Refused("Give a reason. It goes into the history.")
         grading = progress.grading
         grading.state, grading.place = state, None
         grading.save(update_fields=["state", "place"])
+        lineup.recount(grading.run_id)
         grading.corrections.filter(state__in=PENDING).update(state=Correction.State.WITHDRAWN)
         history.record(grading, actor, state.label.lower(), reason=reason)
         sandbox.release(grading.owner_key)

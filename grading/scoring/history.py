@@ -1,8 +1,32 @@
 from typing import Any
 
-from benchmark.studies.models import Study
+from benchmark.studies.models import Run, Study
 from grading.accounts.models import Person
 from grading.scoring.models import Grading, HistoryEntry
+
+
+# These are frequent, and change no run, level or term.
+ABOUT_PEOPLE = (
+    "added a role",
+    "broke the seal",
+    "finished grading, which lifted the seal",
+    "issued a link",
+    "removed a role",
+    "was sealed",
+)
+# On PostgreSQL a row can appear after ones with later ids, so the newest alone would miss it.
+_NEWEST = 20
+
+
+def stamp(study: Study) -> tuple[object, ...]:
+    """Changes whenever the study's runs, levels or terms may have. It takes two index look-ups.
+
+    Each action on them writes an entry of no grading, however many runs it makes in bulk.
+    """
+    entries = HistoryEntry.objects.filter(study=study.pk, grading=None)
+    tables = (entries.exclude(action__in=ABOUT_PEOPLE), Run.objects.filter(study=study.pk))
+    newest = (rows.order_by("-pk").values_list("pk", flat=True)[:_NEWEST] for rows in tables)
+    return study.created_at, *map(tuple, newest)
 
 
 def record(

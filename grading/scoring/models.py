@@ -98,6 +98,8 @@ class Grading(models.Model):
     revision = models.ForeignKey(Revision, models.RESTRICT, null=True, blank=True, related_name="+")
     # How many corrections have been answered. A recorded one may bring no revision.
     round = models.PositiveIntegerField(default=0)
+    # The keys of its latest writes, by which one that is sent again is known.
+    write_keys = models.JSONField(default=list, blank=True)
     created_at = models.DateTimeField(default=timezone.now)
     active_at = models.DateTimeField(default=timezone.now)
     submitted_at = models.DateTimeField(null=True, blank=True)
@@ -108,7 +110,10 @@ class Grading(models.Model):
     class Meta:
         ordering = ["id"]
         constraints = [models.UniqueConstraint(fields=["run", "place"], name="one_per_place")]
-        indexes = [models.Index(fields=["grader", "study", "state"], name="gradings_of_grader")]
+        indexes = [
+            models.Index(fields=["grader", "study", "state"], name="gradings_of_grader"),
+            models.Index(fields=["study", "state"], name="gradings_in_state"),
+        ]
 
 
 class Calibration(models.Model):
@@ -245,6 +250,7 @@ class HistoryEntry(models.Model):
 
     class Meta:
         ordering = ["id"]
+        indexes = [models.Index(fields=["study", "grading", "id"], name="history_of_study")]
 
     def save(self, *arguments: Any, **options: Any) -> None:
         if not self._state.adding:

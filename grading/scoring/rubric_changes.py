@@ -15,7 +15,7 @@ from benchmark.studies.models import Criterion, Study, Task
 from benchmark.studies.rubric import CriterionSpec
 from grading.accounts.access import grades_blind
 from grading.accounts.models import Person, Role
-from grading.scoring import history
+from grading.scoring import history, lineup
 from grading.scoring.gradings import grader_topic
 from grading.scoring.models import Grading, HistoryEntry, Mark
 
@@ -46,7 +46,7 @@ def reword(criterion: Criterion, *, actor: Person | None, **wording: Any) -> Non
 
 @transaction.atomic
 def add(task: Task, spec: CriterionSpec, *, actor: Person | None) -> Effect:
-    Task.objects.select_for_update().get(pk=task.pk)
+    _take_turn(task.pk)
     keys = dict(task.criteria.values_list("key", "retired_at"))
     if spec.key in keys:
         cure = "It is retired: restore it, or choose" if keys[spec.key] else "Choose"
@@ -99,8 +99,19 @@ def effect_on(task: Task, restored: Criterion | None = None) -> Effect:
 
 
 def _current(criterion: Criterion) -> Criterion:
-    """Changes to one rubric take turns."""
-    return Task.objects.select_for_update().get(pk=criterion.task_id).criteria.get(pk=criterion.pk)
+    return _take_turn(criterion.task_id).criteria.get(pk=criterion.pk)
+
+
+def _take_turn(task_id: int) -> Task:
+    """Changes to one rubric take turns, also with claims and with the gradings that are open.
+
+    Else one could be submitted without a criterion that is just being added, and not be reopened.
+    """
+    task = Task.objects.get(pk=task_id)
+    lineup.take_turn(task.study_id)
+    under_way = Grading.objects.filter(study=task.study_id, state=State.OPEN)
+    list(under_way.select_for_update(no_key=True).values_list("pk"))
+    return task
 
 
 def _submitted_without(task: Task, criterion: Criterion | None) -> QuerySet[Grading]:

@@ -1,4 +1,4 @@
-"""The automatic route: a job carries the message to the agent."""
+"""Jobs: carrying a message to the agent on the automatic route, and keeping lineups ready."""
 
 from itertools import chain
 
@@ -6,9 +6,10 @@ from benchmark.agents import resuming, turns
 from benchmark.agents.base import AgentFault, LastingFault
 from benchmark.artifacts.intake import StoredFile
 from benchmark.jobs.registry import handler
-from benchmark.studies.models import Route
+from benchmark.studies.models import Route, Study
 from benchmark.transcripts.reading import read_files
-from grading.scoring import corrections, relaying
+from grading.accounts.models import Role
+from grading.scoring import corrections, lineup, relaying
 from grading.scoring.models import Correction, Grading
 
 
@@ -55,3 +56,10 @@ def ask_agent(correction_id: int) -> None:
         turn.artifact, turn.transcripts, turn.reply, turn.spend, turn.metered
     )
     corrections.take_answer(correction, answer)
+
+
+@handler("scoring.line-up", lane="upkeep", every=30)
+def line_up() -> None:
+    """So that after an import, a grader's claim seldom has to do this first."""
+    for study in Study.objects.filter(memberships__role=Role.GRADER).distinct():
+        lineup.bring_up_to_date(study)

@@ -9,7 +9,8 @@ from grading.blinding.queue import Queue
 from grading.reports.results import run_results
 from grading.scoring import assignment, claims, corrections, debriefs, gradings, launches, marks
 from grading.scoring.models import Grading, Repeat
-from grading.scoring.pool import Pool, Quotas
+from grading.scoring.pool import Pool
+from grading.scoring.quotas import Quotas
 from grading.scoring.refusals import Refused, Stale
 from tests.scoring.conftest import Work
 from tests.support.factories import make_person, make_run, make_submitted

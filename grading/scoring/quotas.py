@@ -1,0 +1,53 @@
+"""How many graders each run needs. This reads every run, so no grader's request waits for it."""
+
+import hashlib
+from functools import cache, cached_property, partial
+
+from benchmark.studies.models import Level, RunLevel, Study
+
+
+def lot(study: Study, *about: object) -> float:
+    """A number from 0 up to 1, which the study's seed fixes for whatever it is about."""
+    digest = hashlib.sha256(repr((study.seed, *about)).encode()).digest()
+    return int.from_bytes(digest[:6]) / 2**48
+
+
+class Quotas:
+    """The runs that are to be graded, and how many graders each needs."""
+
+    def __init__(self, study: Study) -> None:
+        self._study = study
+        runs = study.runs.filter(excluded_because="", revisions__owner="").order_by()
+        rows = list(runs.values_list("pk", "name", "task__key"))
+        self.names = {pk: name for pk, name, _ in rows}
+        self.configurations: dict[int, tuple[str, ...]] = {pk: (task,) for pk, _, task in rows}
+        levels = Level.objects.filter(factor__study=study).values_list("pk", "factor__name", "name")
+        named = {pk: (factor, name) for pk, factor, name in levels}
+        uses = RunLevel.objects.filter(factor__study=study).order_by("factor")
+        for run_id, level_id in uses.values_list("run", "level"):
+            if run_id in self.configurations:
+                self.configurations[run_id] += named.get(level_id, ())
+
+    def of(self, run_id: int) -> int:
+        return max(self._study.graders_per_run, 2 if run_id in self._doubled else 1)
+
+    @cached_property
+    def _doubled(self) -> set[int]:
+        if not self._study.double_percent:
+            return set()
+        return set(self.sample(list(self.names), self._study.double_percent, "double"))
+
+    def sample(self, run_ids: list[int], percent: int, *purpose: object) -> list[int]:
+        """Takes runs at even steps along the configurations, so that each gives its share."""
+        draw = partial(lot, self._study, *purpose)
+        among_configurations = cache(draw)
+
+        def place(run_id: int) -> tuple[float, float]:
+            return among_configurations(self.configurations[run_id]), draw(self.names[run_id])
+
+        # Starting half a step along rounds the number of runs to the nearest.
+        return [
+            run_id
+            for index, run_id in enumerate(sorted(run_ids, key=place))
+            if ((index + 1) * percent + 50) // 100 > (index * percent + 50) // 100
+        ]
