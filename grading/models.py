@@ -4,4 +4,5 @@ import grading.accounts.models
 import grading.blinding.models
 import grading.preview.models
 import grading.scoring.dispute_models
+import grading.scoring.lineup_models
 import grading.scoring.models  # noqa: F401

@@ -31,7 +31,7 @@ def holds(study: Study, person: Person) -> bool:
         return True
     with transaction.atomic():
         # Asked again under the lock that claims take, since one may have come in between.
-        Study.objects.select_for_update().get(pk=study.pk)
+        Study.objects.select_for_update(no_key=True).get(pk=study.pk)
         if _has_work(study, person):
             return True
         if seals.delete()[0]:
@@ -46,7 +46,7 @@ def _has_work(study: Study, person: Person) -> bool:
     if not study.memberships.filter(person=person, role=Role.GRADER).exists():
         return False
     pool = Pool(study, person)
-    return bool(pool.offers or pool.due_later)
+    return bool(pool.unclaimed or pool.due_later)
 
 
 @transaction.atomic

@@ -12,7 +12,7 @@ from benchmark.studies.models import RunLevel, Study
 from grading.accounts.models import Role
 from grading.blinding.masking import masker_for
 from grading.scoring.models import Correction, Grading, HistoryEntry, Repeat
-from grading.scoring.pool import Quotas
+from grading.scoring.quotas import Quotas
 
 State = Grading.State
 MOST_LISTED = 100

@@ -18,6 +18,13 @@ class Migration(migrations.Migration):
 
     operations = [
         migrations.CreateModel(
+            name='Lineup',
+            fields=[
+                ('study', models.OneToOneField(on_delete=django.db.models.deletion.CASCADE, primary_key=True, related_name='+', serialize=False, to='benchmark.study')),
+                ('stamp', models.CharField(max_length=64)),
+            ],
+        ),
+        migrations.CreateModel(
             name='Person',
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
@@ -48,6 +55,16 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name='Cell',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('key', models.CharField(max_length=64)),
+                ('size', models.PositiveIntegerField(default=0)),
+                ('vacant', models.IntegerField(default=0)),
+                ('study', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='+', to='benchmark.study')),
+            ],
+        ),
+        migrations.CreateModel(
             name='Grading',
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
@@ -65,6 +82,7 @@ class Migration(migrations.Migration):
                 ('debrief_due', models.BooleanField(default=False)),
                 ('reopened_for', models.JSONField(blank=True, default=list)),
                 ('round', models.PositiveIntegerField(default=0)),
+                ('write_keys', models.JSONField(blank=True, default=list)),
                 ('created_at', models.DateTimeField(default=django.utils.timezone.now)),
                 ('active_at', models.DateTimeField(default=django.utils.timezone.now)),
                 ('submitted_at', models.DateTimeField(blank=True, null=True)),
@@ -284,6 +302,16 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name='Ticket',
+            fields=[
+                ('run', models.OneToOneField(on_delete=django.db.models.deletion.CASCADE, primary_key=True, related_name='ticket', serialize=False, to='benchmark.run')),
+                ('lot', models.FloatField()),
+                ('quota', models.PositiveSmallIntegerField()),
+                ('vacant', models.BooleanField()),
+                ('cell', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='tickets', to='grading.cell')),
+            ],
+        ),
+        migrations.CreateModel(
             name='Visit',
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
@@ -306,9 +334,17 @@ class Migration(migrations.Migration):
                 'constraints': [models.UniqueConstraint(fields=('run', 'adjudicator'), name='one_adjudication')],
             },
         ),
+        migrations.AddConstraint(
+            model_name='cell',
+            constraint=models.UniqueConstraint(fields=('study', 'key'), name='one_cell'),
+        ),
         migrations.AddIndex(
             model_name='grading',
             index=models.Index(fields=['grader', 'study', 'state'], name='gradings_of_grader'),
+        ),
+        migrations.AddIndex(
+            model_name='grading',
+            index=models.Index(fields=['study', 'state'], name='gradings_in_state'),
         ),
         migrations.AddConstraint(
             model_name='grading',
@@ -321,6 +357,10 @@ class Migration(migrations.Migration):
         migrations.AddConstraint(
             model_name='correction',
             constraint=models.UniqueConstraint(condition=models.Q(('state', 'sent')), fields=('grading',), name='one_in_flight'),
+        ),
+        migrations.AddIndex(
+            model_name='historyentry',
+            index=models.Index(fields=['study', 'grading', 'id'], name='history_of_study'),
         ),
         migrations.AddConstraint(
             model_name='mark',
@@ -353,6 +393,10 @@ class Migration(migrations.Migration):
         migrations.AddConstraint(
             model_name='seal',
             constraint=models.UniqueConstraint(fields=('study', 'person'), name='one_seal'),
+        ),
+        migrations.AddIndex(
+            model_name='ticket',
+            index=models.Index(condition=models.Q(('vacant', True)), fields=['cell', 'lot'], name='vacant_tickets'),
         ),
         migrations.AddConstraint(
             model_name='visit',

@@ -61,16 +61,20 @@ def next_grading(
                 return each
             if not (unfinished or each.waiting or each.code == passing):  # type: ignore[attr-defined]
                 unfinished = each
-        offer = None if unfinished and not passing else _offer(study, person)
+        if unfinished and not passing:
+            return unfinished
+        # Asked first: with the last place taken, a seal would look due to lift.
+        needs_warning = not accepts_seal and would_be_sealed(study, person)
+        offer = _offer(study, person)
         if offer is None:
             return unfinished
-        if not accepts_seal and would_be_sealed(study, person):
+        if needs_warning:
             raise NeedsWarning("Grading seals you from this study's configurations.")
         return _claim(study, person, offer, key)
 
 
 def _offer(study: Study, person: Person) -> Offer | None:
-    """One that holds until the claim's turn ends."""
+    """One that holds until the claim's turn ends. A free place is counted as taken."""
     while offer := Pool(study, person, lined_up=True).first():
         if offer.kind != Grading.Kind.REGULAR:
             break

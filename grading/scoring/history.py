@@ -4,7 +4,6 @@ from benchmark.studies.models import Run, Study
 from grading.accounts.models import Person
 from grading.scoring.models import Grading, HistoryEntry
 
-
 # These are frequent, and change no run, level or term.
 ABOUT_PEOPLE = (
     "added a role",

@@ -109,9 +109,9 @@ def test_nobody_adjudicates_a_run_that_they_graded(case, client, url, how):
 
 def test_nobody_is_given_a_run_to_grade_whose_dispute_they_have_opened(case, client, url):
     client.get(LIST)
-    assert Pool(case.study, case.adjudicator).offers
+    assert Pool(case.study, case.adjudicator).unclaimed
     client.get(url)
-    assert not Pool(case.study, case.adjudicator).offers
+    assert not Pool(case.study, case.adjudicator).unclaimed
 
 
 def test_a_code_and_its_launches_serve_one_adjudicator_while_they_have_the_role(
