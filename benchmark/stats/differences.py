@@ -37,7 +37,7 @@ def weighted_rates(strata: Iterable[Counts]) -> tuple[Weighted, Weighted] | None
     matched = [each for each in strata if each.is_matched]
     if not matched:
         return None
-    weights = [_weight(each.runs_a, each.runs_b) for each in matched]
+    weights = [weight(each.runs_a, each.runs_b) for each in matched]
 
     def weighted(counts: list[tuple[int, int]]) -> Weighted:
         rate = fmean([hits / runs for hits, runs in counts], weights)
@@ -85,7 +85,7 @@ def median_ratio(strata: Iterable[Values], seed: int | None) -> Estimate | None:
         return None
     if not medians.all():
         return Estimate(0.0, None)
-    weights = np.array([_weight(len(a), len(b)) for a, b in matched])
+    weights = np.array([weight(len(a), len(b)) for a, b in matched])
     weights /= weights.sum()
     ratio = float(np.prod((medians[:, 1] / medians[:, 0]) ** weights))
     errors = None if seed is None else _errors_of_log_ratio(matched, weights, seed)
@@ -153,7 +153,7 @@ class _Fit:
         self.freedom = len(values) - len(strata) - 1
 
 
-def _weight(runs_a: int, runs_b: int) -> float:
+def weight(runs_a: int, runs_b: int) -> float:
     return runs_a * runs_b / (runs_a + runs_b)
 
 

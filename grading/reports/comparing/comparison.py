@@ -1,0 +1,157 @@
+"""Level B against level A, on matched strata. Each figure is worked out when first asked for."""
+
+from collections import defaultdict
+from functools import cached_property
+from typing import NamedTuple
+
+from benchmark.stats.differences import Estimate, median_ratio, rate_difference, weighted_rates
+from benchmark.stats.exact import Counts, exact_p, pooled
+from benchmark.stats.power import ALPHA, Detectable, detectable_difference
+from grading.reports.comparing.strata import Key, Matching, Side
+from grading.reports.criteria import CountedCriterion
+from grading.reports.groups import Group
+from grading.reports.report import Report
+from grading.reports.results import RunResult
+
+UNMATCHED = "unmatched"
+# A result rests on a criterion if less than this share of it remains without that one...
+REMAINS = 0.5
+# ...or less than this, and it is no longer significant. A bare p < 0.05 is lost to any change.
+REMAINS_UNSHOWN = 0.75
+
+
+class Rates:
+    """The share of runs of which something is true, in A and in B."""
+
+    def __init__(self, strata: list[Counts]) -> None:
+        self.strata = [each for each in strata if each.is_matched]
+        self.total = pooled(self.strata)
+        self.difference = rate_difference(self.strata)
+        self.pooled_difference = rate_difference([self.total])
+        self.varies = any(each.varies for each in self.strata)
+
+    @cached_property
+    def p(self) -> float | None:
+        return exact_p(self.strata) if self.strata else None
+
+    @cached_property
+    def p_fisher(self) -> float | None:
+        return exact_p([self.total]) if self.strata else None
+
+    @property
+    def is_shown(self) -> bool:
+        return self.p is not None and self.p <= ALPHA
+
+    @cached_property
+    def is_even(self) -> bool:
+        """Whether every stratum has the same mix of A and B, so that pooling does no harm."""
+        total = self.total
+        return all(each.runs_a * total.runs_b == each.runs_b * total.runs_a for each in self.strata)
+
+    @property
+    def is_reversed(self) -> bool:
+        """Simpson's paradox."""
+        within, overall = self.difference, self.pooled_difference
+        return within is not None and overall is not None and within.value * overall.value < 0
+
+    @cached_property
+    def baseline(self) -> float | None:
+        rates = weighted_rates(self.strata)
+        return rates[0].rate if rates else None
+
+    @cached_property
+    def detectable(self) -> Detectable:
+        if (rates := weighted_rates(self.strata)) is None:
+            return Detectable(None, None)
+        a, b = rates
+        return detectable_difference(round(a.runs), round(b.runs), a.rate)
+
+
+class Reliance(NamedTuple):
+    criterion: CountedCriterion
+    rest: Rates  # First-try perfect on the other criteria.
+
+
+class Omission(NamedTuple):
+    result: RunResult
+    level: str
+    key: Key
+    reason: str  # UNMATCHED, or a `LeftOut`.
+
+
+class Comparison:
+    def __init__(self, report: Report, matching: Matching, level_a: str, level_b: str) -> None:
+        self.report = report
+        self.matching = matching
+        self.factor = matching.factor
+        self.levels = self.level_a, self.level_b = level_a, level_b
+        self.strata = matching.strata(level_a, level_b)
+        self.perfect = Rates([stratum.counts for stratum in self.strata])
+
+    @cached_property
+    def a(self) -> Group:
+        return self._group(self.level_a, [stratum.a for stratum in self.strata])
+
+    @cached_property
+    def b(self) -> Group:
+        return self._group(self.level_b, [stratum.b for stratum in self.strata])
+
+    @cached_property
+    def both(self) -> Group:
+        whole = self.report.whole
+        return Group({}, self.a.results + self.b.results, whole.rubric, whole.seed)
+
+    @cached_property
+    def unmatched(self) -> list[Group]:
+        """All runs of each level, as a report grouped by this factor has them."""
+        return [self._group(each, list(self.matching.sides(each).values())) for each in self.levels]
+
+    @cached_property
+    def confounded_with(self) -> list[str]:
+        return self.matching.confounders(*self.levels)
+
+    @cached_property
+    def left_out(self) -> list[Omission]:
+        matched = {stratum.key for stratum in self.strata}
+        return [
+            Omission(result, level, key, result.left_out or UNMATCHED)
+            for level in self.levels
+            for key, side in sorted(self.matching.sides(level).items())
+            for result in side.results
+            if result.left_out or key not in matched
+        ]
+
+    @cached_property
+    def cost_ratio(self) -> Estimate | None:
+        """With no interval, which would slow an overview down."""
+        return median_ratio([(a.costs, b.costs) for _, a, b in self.strata], None)
+
+    @cached_property
+    def rests_on(self) -> Reliance | None:
+        """The criterion without which a difference that was shown mostly goes."""
+        whole = self.perfect.difference
+        if not self.perfect.is_shown or whole is None or not whole.value:
+            return None
+        gains: dict[str, float] = defaultdict(float)
+        for _, a, b in self.strata:
+            # Each run's weight in the difference, but for a constant.
+            for side, weight in ((a, b.runs), (b, -a.runs)):
+                for key, runs in side.sole_failures.items():
+                    gains[key] += runs * weight / (a.runs + b.runs)
+        rubric = self.report.whole.rubric
+        if len(rubric) < 2:
+            return None
+        criterion = max(rubric, key=lambda each: gains[each.key] * whole.value)
+
+        def forgiven(side: Side) -> tuple[int, int]:
+            return side.perfect + side.sole_failures[criterion.key], side.runs
+
+        rest = Rates([Counts(*forgiven(a), *forgiven(b)) for _, a, b in self.strata])
+        remains = rest.difference.value / whole.value if rest.difference else 1
+        limit = REMAINS if rest.is_shown else REMAINS_UNSHOWN
+        return Reliance(criterion, rest) if remains < limit else None
+
+    def _group(self, level: str, sides: list[Side]) -> Group:
+        results = [result for side in sides for result in side.results]
+        whole = self.report.whole
+        return Group({self.factor: level}, results, whole.rubric, whole.seed)

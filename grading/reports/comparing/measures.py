@@ -1,0 +1,149 @@
+"""What is set side by side besides the first-try rate: amounts, layers and criteria."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import chain
+from statistics import fmean
+from typing import NamedTuple
+
+from benchmark.stats.differences import Estimate, mean_difference, median_ratio, weight
+from benchmark.stats.exact import Counts, holm
+from grading.reports import wording
+from grading.reports.comparing.comparison import Comparison, Rates
+from grading.reports.comparing.strata import Side
+from grading.reports.groups import Sample, score_share
+from grading.reports.results import LeftOut, RunResult
+
+RATING = "rating:"
+
+
+@dataclass(frozen=True)
+class Measure:
+    key: str
+    title: str
+    of_run: Callable[[RunResult], float | None]
+    words: Callable[[float | None], str] = wording.decimal
+    by_ratio: bool = False  # Of medians. Otherwise it is a difference of means.
+
+    def values(self, results: list[RunResult]) -> list[float]:
+        # A rating needs no marks.
+        admitted = set(LeftOut) - {LeftOut.EXCLUDED} if self.key.startswith(RATING) else ()
+        found = (self.of_run(r) for r in results if r.left_out is None or r.left_out in admitted)
+        return [value for value in found if value is not None]
+
+    def summary(self, sample: Sample) -> float | None:
+        return sample.median if self.by_ratio else sample.mean
+
+
+class Amount(NamedTuple):
+    measure: Measure
+    a: Sample
+    b: Sample
+    within_strata: Estimate | None
+    pooled: Estimate | None
+
+
+def amounts_of(comparison: Comparison) -> dict[str, Amount]:
+    seed = comparison.report.study.seed
+    amounts = {}
+    for measure in _measures(comparison):
+        values = measure.values
+        strata = [(values(a.results), values(b.results)) for _, a, b in comparison.strata]
+        a, b = (Sample(chain.from_iterable(each[side] for each in strata)) for side in (0, 1))
+        within, pooled = (
+            median_ratio(each, seed) if measure.by_ratio else mean_difference(each)
+            for each in (strata, [(a.values, b.values)])
+        )
+        amounts[measure.key] = Amount(measure, a, b, within, pooled)
+    return amounts
+
+
+def _measures(comparison: Comparison) -> list[Measure]:
+    def rating(key: str, title: str) -> Measure:
+        return Measure(RATING + key, f"{title}, mean rating", lambda run: run.ratings.get(key))
+
+    def percent_of_max(run: RunResult) -> float | None:
+        return None if (share := score_share(run)) is None else 100 * share
+
+    maxima = {run.max_score for group in comparison.unmatched for run in group.counted}
+    score = Measure("mean_score", "Mean score", lambda run: run.score)
+    if len(maxima) > 1:
+        score = Measure("mean_score", "Mean score, % of max", percent_of_max)
+    medians = [
+        ("cost", "cost", lambda run: run.comparable_cost, wording.dollars),
+        ("output_tokens", "output tokens", lambda run: run.spend.output_tokens, None),
+        ("cache_read_tokens", "cache reads", lambda run: run.spend.cache_read_tokens, None),
+    ]
+    return [
+        Measure("corrections_per_run", "Corrections per run", lambda run: run.corrections),
+        score,
+        *(
+            Measure(f"median_{key}", f"Median {title}", of_run, words or wording.whole_number, True)
+            for key, title, of_run, words in medians
+        ),
+        *(rating(*scale) for scale in comparison.report.scales.items()),
+    ]
+
+
+def cost_per_perfect_run(comparison: Comparison) -> list[float | None]:
+    """A's and B's mean cost over its rate, in the strata where both have a known cost."""
+    strata = [(a, b) for _, a, b in comparison.strata if a.costs and b.costs]
+    weights = [weight(a.runs, b.runs) for a, b in strata]
+
+    def of(sides: list[Side]) -> float | None:
+        if not any(side.perfect for side in sides):
+            return None
+        cost = fmean([fmean(side.costs) for side in sides], weights)
+        return cost / fmean([side.perfect / side.runs for side in sides], weights)
+
+    return [of([pair[index] for pair in strata]) for index in (0, 1)]
+
+
+class Failures(NamedTuple):
+    """The runs with a first-try failure in one layer, or of one criterion."""
+
+    name: str
+    title: str
+    is_layer: bool
+    rates: Rates
+    p_holm: float | None
+
+
+def failures_of(comparison: Comparison) -> list[Failures]:
+    layers = defaultdict(set)
+    for criterion in comparison.both.rubric:
+        layers[criterion.layer].add(criterion.key)
+    rows = [(layer, f"{layer} layer", True, frozenset(keys)) for layer, keys in layers.items()]
+    rows += [
+        (each.key, f"{each.key}. {each.title}", False, frozenset([each.key]))
+        for each in comparison.both.rubric
+    ]
+    # A layer of one criterion is that criterion's test over again.
+    tables: dict[frozenset[str], list[Counts]] = {keys: [] for *_, keys in rows}
+    for _, *sides in comparison.strata:
+        a, b = (_Marks(side) for side in sides)
+        for keys, strata in tables.items():
+            strata.append(Counts(*a.failing(keys), *b.failing(keys)))
+    rates = {keys: Rates(strata) for keys, strata in tables.items()}
+    ps = {keys: each.p for keys, each in rates.items() if each.varies and each.p is not None}
+    adjusted = dict(zip(ps, holm(list(ps.values())), strict=True))
+    return [
+        Failures(name, title, is_layer, rates[keys], adjusted.get(keys))
+        for name, title, is_layer, keys in rows
+        if rates[keys].strata
+    ]
+
+
+class _Marks:
+    def __init__(self, side: Side) -> None:
+        self.complete, self.rubric = side.runs, side.counted[0].outcomes
+        self.incomplete = [each for each in side.results if each.left_out == LeftOut.INCOMPLETE]
+        self.patterns = Counter(each.failed for each in side.counted + self.incomplete).items()
+
+    def failing(self, keys: frozenset[str]) -> tuple[int, int]:
+        """The runs that fail any of these criteria, and the runs judged on any."""
+        if self.rubric.keys().isdisjoint(keys):
+            return 0, 0
+        judged = self.complete + sum(each.is_judged_on(set(keys)) for each in self.incomplete)
+        return sum([runs for failed, runs in self.patterns if not keys.isdisjoint(failed)]), judged

@@ -1,0 +1,78 @@
+"""What the address asks for: `factor`, `a` and `b` name a comparison, and none the overview."""
+
+from dataclasses import replace
+from typing import Any
+
+from django.http import QueryDict
+
+from grading.reports.comparing import sentences, trust
+from grading.reports.comparing.addresses import Addresses
+from grading.reports.comparing.calculator import calculator_for
+from grading.reports.comparing.detail import Detail, detail_of
+from grading.reports.comparing.overview import Overview
+from grading.reports.comparing.overview_section import overview_content
+from grading.reports.comparing.pair_section import cards_of
+from grading.reports.controls import Choice, Menu
+from grading.reports.links import Links
+from grading.reports.page import Builder, Content
+from grading.reports.report import Report
+from grading.reports.selection import TASK
+
+
+def content_for(query: QueryDict) -> Builder:
+    def content(report: Report, links: Links) -> Content:
+        overview = Overview(report, list(filter(None, query.getlist("ignore"))))
+        addresses = Addresses(query)
+        extra = _choices(overview, addresses)
+        if not (factor := query.get("factor")):
+            extra["calculator"] = calculator_for()
+            return replace(overview_content(overview, addresses), extra=extra)
+        detail = detail_of(overview, factor, query.get("a", ""), query.get("b", ""))
+        extra |= _about(detail, addresses)
+        cards = cards_of(detail, links)
+        return Content(sentences.headline(detail), sentences.tiles(detail), cards, extra=extra)
+
+    return content
+
+
+def _choices(overview: Overview, addresses: Addresses) -> dict[str, Any]:
+    def opening(factor: str) -> str:
+        """Its comparison with the most matched runs."""
+        own = (each for each in overview.comparisons if each.factor == factor)
+        best = max(own, key=lambda each: min(each.perfect.total[1::2]))
+        return addresses.to_comparison(factor, *best.levels)
+
+    ignorable = _ignorable(overview.report)
+    choices = [Choice(name, name, name in overview.ignored) for name in ignorable]
+    return {
+        "overview_address": addresses.to_overview(),
+        "openings": [(factor, opening(factor)) for factor in overview.levels],
+        "ignoring": Menu("ignore", "factors", choices) if len(choices) > 1 else None,
+    }
+
+
+def _about(detail: Detail, addresses: Addresses) -> dict[str, Any]:
+    comparison = detail.comparison
+    factor, (a, b), reliance = comparison.factor, comparison.levels, comparison.rests_on
+    onward = []
+    if reliance:
+        key = reliance.criterion.key
+        address = addresses.to_comparison(factor, a, b, ("without", key))
+        onward.append((f"Compare without criterion {key}", address))
+    confounders = comparison.confounded_with
+    if confounders and set(confounders) <= set(_ignorable(comparison.report)):
+        address = addresses.to_comparison(factor, a, b, *(("ignore", each) for each in confounders))
+        onward.append(("Compare them all the same", address))
+    return {
+        "comparison": comparison,
+        "levels": sorted(comparison.report.factors.levels[factor], key=str.casefold),
+        "swapped": addresses.to_comparison(factor, b, a),
+        "onward": onward,
+        "facts": trust.facts(detail),
+        "calculator": calculator_for(detail),
+    }
+
+
+def _ignorable(report: Report) -> list[str]:
+    factors = report.factors
+    return [name for name in factors.levels if name != TASK or not factors.task_is_factor]

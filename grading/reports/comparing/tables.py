@@ -1,0 +1,181 @@
+"""One comparison's tables, for the page and the terminal alike."""
+
+from collections import defaultdict
+from urllib.parse import urlencode
+
+from benchmark.stats.differences import Estimate, median_ratio, rate_difference
+from grading.reports import wording
+from grading.reports.comparing import numbers, sentences
+from grading.reports.comparing.comparison import UNMATCHED, Comparison
+from grading.reports.comparing.detail import Detail
+from grading.reports.comparing.lines import DATA_COLUMNS, Line
+from grading.reports.comparing.measures import Amount, Failures, Measure
+from grading.reports.comparing.numbers import estimate, fraction, p_value
+from grading.reports.comparing.strata import Key, Stratum
+from grading.reports.groups import Group, Sample
+from grading.reports.links import Links
+from grading.reports.results import LeftOut
+from grading.reports.selection import where_to_query
+from grading.reports.tables import Row, Table
+
+MOST_ROWS = 40
+NAMED_RUNS = 2
+BETWEEN = " · "
+P_COLUMNS = ["Exact p", "Fisher p", "Holm p"]
+PERFECT = "First-try perfect"
+REASONS = {UNMATCHED: "with no match at the other level"} | {
+    why.value: wording.REASONS[why] for why in LeftOut
+}
+
+
+def side_by_side(detail: Detail, links: Links) -> Table:
+    comparison = detail.comparison
+    link, groups = _link(comparison, links), (comparison.a, comparison.b)
+    found = estimate(comparison.perfect.difference, numbers.points)
+    rows = [Row([f"{PERFECT}, points"], [*map(_perfect, groups), found], link)]
+    for measure, a, b, within, _ in _known(detail):
+        sides = [_amount(measure, *pair) for pair in zip((a, b), groups, strict=True)]
+        rows.append(Row([measure.title], [*sides, _estimate(measure, within)], link))
+    columns = [*sentences.names(comparison), "Difference within strata (95%)"]
+    return Table("side-by-side", "Side by side", ["Measure"], columns, rows)
+
+
+def pooled_table(detail: Detail) -> Table:
+    found = estimate(detail.comparison.perfect.pooled_difference, numbers.points)
+    rows = [Row([f"{PERFECT}, points"], [found], "")]
+    rows += [Row([m.title], [_estimate(m, pooled)], "") for m, *_, pooled in _known(detail)]
+    title = "The matched runs, pooled across strata"
+    return Table("pooled", title, ["Measure"], ["Difference (95%)"], rows)
+
+
+def unmatched_table(detail: Detail, links: Links) -> Table:
+    comparison = detail.comparison
+    link, groups = _link(comparison, links), comparison.unmatched
+    rows = [Row([PERFECT], [*map(_perfect, groups)], link)]
+    for measure, *_ in detail.amounts.values():
+        samples = [Sample(measure.values(group.results)) for group in groups]
+        if any(sample.n for sample in samples):
+            sides = [_amount(measure, *pair) for pair in zip(samples, groups, strict=True)]
+            rows.append(Row([measure.title], sides, link))
+    title = "All runs of each level, without matching"
+    return Table("unmatched", title, ["Measure"], sentences.names(comparison), rows)
+
+
+def failures_table(detail: Detail, links: Links) -> Table:
+    comparison = detail.comparison
+
+    def row(failures: Failures) -> Row:
+        rates, total = failures.rates, failures.rates.total
+        sides = [fraction(*total[:2]), fraction(*total[2:])]
+        for index, group in enumerate((comparison.a, comparison.b)):
+            if not failures.is_layer and (blocked := group.criteria[failures.name].blocked):
+                sides[index] += f" ({blocked:,} blocked)"
+        ps = (rates.p, rates.p_fisher, failures.p_holm) if rates.varies else (None,) * 3
+        link = _link(comparison, links, failed=failures.name) if total[0] + total[2] else ""
+        cells = [*sides, estimate(rates.difference, numbers.points), *map(p_value, ps)]
+        return Row([failures.title], cells, link)
+
+    columns = [*sentences.names(comparison), "Difference, points (95%)", *P_COLUMNS]
+    rows = [*map(row, detail.failures)]
+    return Table("failing", "Runs that fail on the first try", ["Where"], columns, rows)
+
+
+def strata_lines(detail: Detail, links: Links) -> list[Line]:
+    """The largest strata, and then all together."""
+    comparison, perfect = detail.comparison, detail.comparison.perfect
+    largest = sorted(comparison.strata, key=lambda each: -each.a.runs - each.b.runs)[:MOST_ROWS]
+    labels = _labels(comparison, [each.key for each in largest])
+    lines = [
+        stratum_line(comparison, each, labels[each.key], _link(comparison, links, each.key))
+        for each in sorted(largest, key=lambda each: each.key)
+    ]
+    if len(lines) > 1:
+        _, a, b, cost, _ = detail.amounts["median_cost"]
+        label, link = f"All {len(comparison.strata):,} strata", _link(comparison, links)
+        medians = (a.median, b.median)
+        lines.append(Line(label, link, perfect.total, perfect.difference, cost, medians, True))
+    return lines
+
+
+def stratum_line(comparison: Comparison, stratum: Stratum, label: str = "", link: str = "") -> Line:
+    a, b = stratum.a.costs, stratum.b.costs
+    cost = median_ratio([(a, b)], comparison.report.study.seed)
+    medians = (Sample(a).median, Sample(b).median)
+    return Line(label, link, stratum.counts, rate_difference([stratum.counts]), cost, medians)
+
+
+def strata_table(comparison: Comparison, lines: list[Line]) -> Table:
+    rows = []
+    for line in lines:
+        cells = [fraction(*line.counts[:2]), fraction(*line.counts[2:])]
+        cells += [estimate(line.difference, numbers.points), *map(wording.dollars, line.medians)]
+        rows.append(Row([line.label], [*cells, estimate(line.cost, numbers.change)], line.link))
+    names = sentences.names(comparison)
+    columns = [*(f"Perfect, {name}" for name in names), "Difference, points (95%)"]
+    columns += [*(f"Median cost, {name}" for name in names), "Cost change (95%)"]
+    data = [["stratum", *DATA_COLUMNS], *([line.label, *line.data] for line in lines)]
+    return Table("strata", "Stratum by stratum", ["Stratum"], columns, rows, data)
+
+
+def left_out_table(comparison: Comparison, links: Links) -> Table:
+    """By configuration and reason. Its CSV has every run."""
+    names = defaultdict(list)
+    for result, level, key, reason in comparison.left_out:
+        names[level, key, reason].append(result.name)
+    shown = list(names)[:MOST_ROWS]
+    keys = [key for _, key, _ in shown] + [each.key for each in comparison.strata[:MOST_ROWS]]
+    labels = _labels(comparison, keys)
+    rows = []
+    for level, key, reason in shown:
+        runs = names[level, key, reason]
+        some = ", ".join(runs[:NAMED_RUNS]) + (", …" if runs[NAMED_RUNS:] else "")
+        link = links.to_runs(_filter(comparison, key) | {comparison.factor: level})
+        rows.append(Row([level, labels[key], REASONS[reason], some], [f"{len(runs):,}"], link))
+    if more := sum(map(len, list(names.values())[MOST_ROWS:])):
+        rows.append(Row(["", "Other configurations", "", ""], [f"{more:,}"], ""))
+    data = [["run", comparison.factor, *comparison.matching.others, "reason"]]
+    data += [[each.result.name, each.level, *each.key, each.reason] for each in comparison.left_out]
+    columns = [comparison.factor, "Other levels", "Why", "Names"]
+    return Table("left-out", "Runs left out", columns, ["Runs"], rows, data)
+
+
+def _known(detail: Detail) -> list[Amount]:
+    return [each for each in detail.amounts.values() if each.a.n or each.b.n]
+
+
+def _perfect(group: Group) -> str:
+    return f"{fraction(group.first_try_perfect, group.runs)} ({wording.percent(group.rate)})"
+
+
+def _amount(measure: Measure, sample: Sample, group: Group) -> str:
+    notes = [f"{round(sum(sample.values)):,} in all"] if measure.key.startswith("corr") else []
+    notes += [f"n = {sample.n:,}"] if sample.n not in (0, group.runs) else []
+    return measure.words(measure.summary(sample)) + (f" ({', '.join(notes)})" if notes else "")
+
+
+def _estimate(measure: Measure, found: Estimate | None) -> str:
+    return estimate(found, numbers.change if measure.by_ratio else numbers.amount)
+
+
+def _labels(comparison: Comparison, keys: list[Key]) -> dict[Key, str]:
+    """Each by the levels that tell it from the rest."""
+    matching = comparison.matching
+    telling = matching.varying(keys) or matching.others[:-1] or matching.others
+
+    def label(key: Key) -> str:
+        levels = matching.levels_in(key)
+        return BETWEEN.join(sentences.named(name, levels[name]) for name in telling) or "All runs"
+
+    return {key: label(key) for key in keys}
+
+
+def _filter(comparison: Comparison, key: Key) -> dict[str, str]:
+    levels = comparison.matching.levels_in(key)
+    return {name: levels[name] for name in levels if name in comparison.report.factors.levels}
+
+
+def _link(comparison: Comparison, links: Links, key: Key = (), failed: str = "") -> str:
+    """To the runs of both levels. A filter cannot name a set of strata, so it may show more."""
+    levels = _filter(comparison, key) if key else {}
+    first = links.to_runs(levels | {comparison.factor: comparison.level_a}, filter(None, [failed]))
+    return first and f"{first}&{urlencode(where_to_query({comparison.factor: [comparison.level_b]}))}"

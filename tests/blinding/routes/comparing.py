@@ -1,0 +1,2 @@
+CLASSES = {"results": "compare runs-needed"}
+NAMING = "compare"
