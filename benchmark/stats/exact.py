@@ -1,5 +1,6 @@
 """Exact tests of two rates, and Holm's adjustment."""
 
+import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
@@ -47,6 +48,16 @@ def exact_p(strata: Iterable[Counts]) -> float:
         return NEGLIGIBLE
     tail = total.chances[total.chances <= total.chances[seen] * TIE]
     return float(tail.sum() / total.chances.sum())
+
+
+def could_reach(alpha: float, strata: Iterable[Counts]) -> bool:
+    """False where so few runs give a larger p, whatever their outcomes."""
+    ways = 1
+    for each in strata:
+        ways *= math.comb(each.runs_a + each.runs_b, min(each.runs_a, each.runs_b, 50))
+        if ways >= 1 / alpha:
+            return True
+    return False
 
 
 def holm(ps: Sequence[float]) -> list[float]:

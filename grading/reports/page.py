@@ -89,7 +89,12 @@ SECTIONS = [
         "failures", "Failures", "Where does it fail?", "grading.reports.sections.failures.content"
     ),
     Section("checks", "Checks", "Would a check have caught it?"),
-    Section("compare", "Factors", "Did this factor matter?"),
+    Section(
+        "compare",
+        "Factors",
+        "Did this factor matter?",
+        "grading.reports.comparing.overview_section.content",
+    ),
     Section("cost", "Cost", "What does it cost?"),
     Section("agreement", "Agreement", "Do graders agree?"),
 ]

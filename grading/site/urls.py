@@ -6,6 +6,7 @@ urlpatterns = [
     path("", include("grading.exchange.exports.urls")),
     path("", include("grading.exchange.imports.urls")),
     path("", include("grading.preview.urls")),
+    path("", include("grading.reports.comparing.urls")),
     path("", include("grading.reports.urls")),
     path("", include("grading.workbench.disputes")),
     path("", include("grading.workbench.urls")),

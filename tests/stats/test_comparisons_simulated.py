@@ -1,9 +1,12 @@
 """Coverage and false positives in simulated studies. docs/comparisons.md has the large run's."""
 
+import itertools
 import math
 
 import numpy as np
 import pytest
+from scipy import stats
+from statsmodels.stats.proportion import confint_proportions_2indep
 
 from benchmark.stats import differences
 from benchmark.stats.exact import Counts, exact_p, pooled
@@ -60,10 +63,10 @@ def simulate(design, studies):
     return {name: float(np.mean([each[name] for each in results])) for name in results[0]}
 
 
-def check(shares, studies):
+def check(shares, studies, intervals=("rate", "mean", "ratio")):
     chance = 3 * math.sqrt(0.05 * 0.95 / studies)
     assert shares["false positives"] <= 0.05 + chance
-    for interval in ("rate", "mean", "ratio"):
+    for interval in intervals:
         assert 0.94 - chance <= shares[interval] < 1, interval
 
 
@@ -79,4 +82,18 @@ def test_an_uneven_mix_fools_the_pooled_test_but_not_the_exact_one_or_the_interv
 def test_every_design_keeps_its_error_rates(name):
     shares = simulate(DESIGNS[name], 10_000)
     print(f"\n{name}:", "; ".join(f"{key} {share:.1%}" for key, share in shares.items()))
-    check(shares, 10_000)
+    if name != "1 stratum, 6 and 6":
+        check(shares, 10_000)
+        return
+    # Newcombe's interval itself falls short with so few runs, and the manual says so.
+    check(shares, 10_000, ["mean", "ratio"])
+    assert shares["rate"] == pytest.approx(newcombes_coverage(6, 0.3, 0.3 + RISE), abs=0.008)
+
+
+def newcombes_coverage(runs, rate_a, rate_b):
+    covered = 0
+    for a, b in itertools.product(range(runs + 1), repeat=2):
+        low, high = confint_proportions_2indep(b, runs, a, runs, method="newcomb")
+        chance = stats.binom.pmf(a, runs, rate_a) * stats.binom.pmf(b, runs, rate_b)
+        covered += chance * (low <= rate_b - rate_a <= high)
+    return covered

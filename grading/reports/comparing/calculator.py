@@ -29,7 +29,9 @@ class Calculator(forms.Form):
             cure = "Give rates that lie further apart."
             return {"problems": [f"Not even {MOST_RUNS:,} runs per level would show that. {cure}"]}
         tiles = [
-            Tile("Runs per level", f"{runs:,}", f"to reach p ≤ {alpha:.2g}, {power:.0%} of the time"),
+            Tile(
+                "Runs per level", f"{runs:,}", f"to reach p ≤ {alpha:.2g}, {power:.0%} of the time"
+            ),
             Tile("Runs in all", f"{2 * runs:,}", "spread evenly over any strata"),
         ]
         if asked["cost"] is not None:

@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from benchmark.stats.differences import Estimate, median_ratio, rate_difference, weighted_rates
-from benchmark.stats.exact import Counts, exact_p, pooled
+from benchmark.stats.exact import Counts, could_reach, exact_p, pooled
 from benchmark.stats.power import ALPHA, Detectable, detectable_difference
 from grading.reports.comparing.strata import Key, Matching, Side
 from grading.reports.criteria import CountedCriterion
@@ -16,7 +16,7 @@ from grading.reports.results import RunResult
 UNMATCHED = "unmatched"
 # A result rests on a criterion if less than this share of it remains without that one...
 REMAINS = 0.5
-# ...or less than this, and it is no longer significant. A bare p < 0.05 is lost to any change.
+# ...or less than this, and a test no longer shows it. A bare p < 0.05 is lost to any change.
 REMAINS_UNSHOWN = 0.75
 
 
@@ -37,6 +37,10 @@ class Rates:
     @cached_property
     def p_fisher(self) -> float | None:
         return exact_p([self.total]) if self.strata else None
+
+    @property
+    def could_be_shown(self) -> bool:
+        return could_reach(ALPHA, self.strata)
 
     @property
     def is_shown(self) -> bool:
@@ -148,7 +152,8 @@ class Comparison:
 
         rest = Rates([Counts(*forgiven(a), *forgiven(b)) for _, a, b in self.strata])
         remains = rest.difference.value / whole.value if rest.difference else 1
-        limit = REMAINS if rest.is_shown else REMAINS_UNSHOWN
+        doubted = rest.is_even and (rest.p_fisher or 0) > ALPHA
+        limit = REMAINS if rest.is_shown and not doubted else REMAINS_UNSHOWN
         return Reliance(criterion, rest) if remains < limit else None
 
     def _group(self, level: str, sides: list[Side]) -> Group:

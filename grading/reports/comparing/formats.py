@@ -103,7 +103,10 @@ def _amount(amount: Amount) -> dict[str, Any]:
     measure, a, b, within, pooled = amount
     name = "ratio" if measure.by_ratio else "difference"
     return {
-        **{"a": measure.summary(a), "b": measure.summary(b), "runs_a": a.n, "runs_b": b.n},
+        "a": measure.summary(a),
+        "b": measure.summary(b),
+        "runs_a": a.n,
+        "runs_b": b.n,
         **_estimate(name, pooled),
         "within_strata": _estimate(name, within),
     }
@@ -112,7 +115,9 @@ def _amount(amount: Amount) -> dict[str, Any]:
 def _failures(detail: Detail, *, of_layers: bool) -> dict[str, Any]:
     return {
         each.name: {
-            **dict(zip(("failing_a", "runs_a", "failing_b", "runs_b"), each.rates.total, strict=True)),
+            **dict(
+                zip(("failing_a", "runs_a", "failing_b", "runs_b"), each.rates.total, strict=True)
+            ),
             **_rates(each.rates),
             "p_holm": each.p_holm,
         }

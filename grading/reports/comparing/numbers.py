@@ -15,7 +15,7 @@ Words = Callable[[float], str]
 
 def points(difference: float) -> str:
     """Percentage points. Rounding must not make a small difference look like none."""
-    return _signed(100 * difference, 1 if 0 < abs(difference) < 0.01 else 0)
+    return _signed(100 * difference, 1 if 0.0005 <= abs(difference) < 0.01 else 0)
 
 
 def amount(difference: float) -> str:
@@ -59,5 +59,5 @@ def listed(names: list[str]) -> str:
 
 
 def _signed(value: float, places: int) -> str:
-    sign = "+" if value > 0 else MINUS if value < 0 else ""
-    return f"{sign}{abs(value) + wording.HALF_UP:,.{places}f}"
+    size = f"{abs(value) + wording.HALF_UP:,.{places}f}"
+    return ("+" if value > 0 else MINUS) + size if size.strip("0.") else size

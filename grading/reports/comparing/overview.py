@@ -54,12 +54,16 @@ class Overview:
 
     @cached_property
     def tested(self) -> list[Comparison]:
-        return [each for each in self.comparisons if each.strata]
+        """The rest could show nothing, and would only make Holm's adjustment harsher."""
+        return [each for each in self.comparisons if each.perfect.could_be_shown]
 
     def family(self, comparison: Comparison) -> list[Comparison]:
         """The tests among which it is adjusted, itself first."""
         pair = (comparison.factor, {*comparison.levels})
-        return [comparison, *(each for each in self.tested if (each.factor, {*each.levels}) != pair)]
+        return [
+            comparison,
+            *(each for each in self.tested if (each.factor, {*each.levels}) != pair),
+        ]
 
     def _matching(self, factor: str) -> Matching:
         if factor not in self._matchings:

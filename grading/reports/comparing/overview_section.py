@@ -24,9 +24,9 @@ def content(report: Report, links: Links) -> Content:
 
 def overview_content(overview: Overview, addresses: Addresses) -> Content:
     tests = list(zip(overview.tested, adjusted(overview.tested), strict=True))
-    confounded = [each for each in overview.comparisons if not each.strata]
+    untested = [each for each in overview.comparisons if not each.perfect.could_be_shown]
     cards = [_tested(tests, addresses)] if tests else []
-    cards += [_confounded(confounded, addresses, folded=bool(tests))] if confounded else []
+    cards += [_untested(untested, addresses, folded=bool(tests))] if untested else []
     notes = [
         f"With {len(levels):,} levels of {factor}, only the {min(len(levels), MOST_LEVELS)} "
         f"commonest are here, each against {levels[0]}."
@@ -52,7 +52,11 @@ def _headline(overview: Overview, tests: list[tuple[Comparison, float]]) -> str:
             "the table says how large one would have to be."
         )
     if untested := [factor for factor in overview.levels if factor not in tested]:
-        parts.append(f"Other factors are confounded with {listed(untested)}.")
+        matched = {each.factor for each in overview.comparisons if each.strata}
+        if confounded := [factor for factor in untested if factor not in matched]:
+            parts.append(f"Other factors are confounded with {listed(confounded)}.")
+        if few := [factor for factor in untested if factor in matched]:
+            parts.append(f"Too few runs match to show any difference for {listed(few)}.")
     return " ".join(parts)
 
 
@@ -66,7 +70,11 @@ def _tested(tests: list[tuple[Comparison, float]], addresses: Addresses) -> Card
         label = f"{each.factor}: {a} → {b}"
         line = Line(label, link, perfect.total, perfect.difference, cost, (), p_holm <= ALPHA)
         ps = (perfect.p, perfect.p_fisher, p_holm)
-        cells = [fraction(*perfect.total[:2]), fraction(*perfect.total[2:]), f"{len(each.strata):,}"]
+        cells = [
+            fraction(*perfect.total[:2]),
+            fraction(*perfect.total[2:]),
+            f"{len(each.strata):,}",
+        ]
         cells += [estimate(perfect.difference, numbers.points), *map(p_value, ps)]
         cells.append(estimate(cost, numbers.change))
         lines.append(line)
@@ -85,19 +93,22 @@ def _tested(tests: list[tuple[Comparison, float]], addresses: Addresses) -> Card
     return Card("factors", title, forest("factors", lines[:MOST_LINES], "A", "B"), [table], hint)
 
 
-def _confounded(comparisons: list[Comparison], addresses: Addresses, *, folded: bool) -> Card:
+def _untested(comparisons: list[Comparison], addresses: Addresses, *, folded: bool) -> Card:
+    def why(comparison: Comparison) -> str:
+        if confounders := comparison.confounded_with:
+            return f"Confounded with {listed(confounders)}"
+        total = comparison.perfect.total
+        return f"Too few matched runs to show any difference: {total.runs_a} and {total.runs_b}"
+
     rows = [
         Row(
-            [each.factor, *each.levels, listed(each.confounded_with)],
+            [each.factor, *each.levels, why(each)],
             [f"{each.matching.runs(level):,}" for level in each.levels],
             addresses.to_comparison(each.factor, *each.levels),
         )
         for each in comparisons
     ]
-    title, columns = "Levels that cannot be compared", ["Factor", "A", "B", "Confounded with"]
-    table = Table("confounded", title, columns, ["Runs, A", "Runs, B"], rows)
-    hint = (
-        f"{count(len(rows), 'pair')} with no matched stratum: "
-        "whenever the level changes, something else does too."
-    )
-    return Card("confounded", title, tables=[table], hint=hint, folded=folded)
+    title = "Levels that cannot be compared"
+    table = Table("untested", title, ["Factor", "A", "B", "Why"], ["Runs, A", "Runs, B"], rows)
+    hint = f"{count(len(rows), 'pair')} with few or no runs that are otherwise alike."
+    return Card("untested", title, tables=[table], hint=hint, folded=folded)

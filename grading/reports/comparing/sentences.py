@@ -76,7 +76,9 @@ def tiles(detail: Detail) -> list[Tile]:
     rates = " → ".join(wording.percent(each.rate) for each in (comparison.a, comparison.b))
     interval = numbers.span(found, numbers.points)
     title = "First-try perfect"
-    shown = [Tile(title, f"{numbers.points(found.value)} points", f"{pooled}{rates}; 95%: {interval}")]
+    shown = [
+        Tile(title, f"{numbers.points(found.value)} points", f"{pooled}{rates}; 95%: {interval}")
+    ]
     for key in ("corrections_per_run", "mean_score", "median_cost"):
         measure, a, b, within, _ = detail.amounts[key]
         words = numbers.change if measure.by_ratio else numbers.amount
@@ -129,9 +131,11 @@ def _cost(detail: Detail) -> Iterator[str]:
 def _reliance(comparison: Comparison) -> Iterator[str]:
     if reliance := comparison.rests_on:
         criterion, rest = reliance
+        subject = "Much of the first-try result" if rest.is_shown else "The first-try result"
+        fisher = f"; Fisher's {p_equals(rest.p_fisher)}" if rest.is_even else ""
         yield (
-            f"The first-try result rests {'mostly ' if rest.is_shown else ''}on criterion "
-            f"{criterion.key} ({criterion.title}): without it, {_counts(rest)} ({p_equals(rest.p)})."
+            f"{subject} rests on criterion {criterion.key} ({criterion.title}): "
+            f"without it, {_counts(rest)} ({p_equals(rest.p)}{fisher})."
         )
 
 

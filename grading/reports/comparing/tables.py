@@ -178,4 +178,6 @@ def _link(comparison: Comparison, links: Links, key: Key = (), failed: str = "")
     """To the runs of both levels. A filter cannot name a set of strata, so it may show more."""
     levels = _filter(comparison, key) if key else {}
     first = links.to_runs(levels | {comparison.factor: comparison.level_a}, filter(None, [failed]))
-    return first and f"{first}&{urlencode(where_to_query({comparison.factor: [comparison.level_b]}))}"
+    return (
+        first and f"{first}&{urlencode(where_to_query({comparison.factor: [comparison.level_b]}))}"
+    )

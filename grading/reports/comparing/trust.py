@@ -58,9 +58,12 @@ def _doubts(detail: Detail) -> Iterator[str]:
 def _tests(detail: Detail) -> Fact:
     perfect = detail.comparison.perfect
     pooled = numbers.estimate(perfect.pooled_difference, numbers.points)
-    text = f"Conditional on the strata. Pooled: {pooled} points, Fisher's {p_equals(perfect.p_fisher)}."
+    fisher = p_equals(perfect.p_fisher)
+    text = f"Conditional on the strata. Pooled: {pooled} points, Fisher's {fisher}."
     if detail.family > 1:
-        text += f" Among the overview's {detail.family} comparisons, Holm's {p_equals(detail.p_holm)}."
+        text += (
+            f" Among the overview's {detail.family} comparisons, Holm's {p_equals(detail.p_holm)}."
+        )
     return Fact("Exact test", p_equals(perfect.p), "", text)
 
 
