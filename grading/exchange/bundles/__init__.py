@@ -1,0 +1,1 @@
+"""A whole study in one zip file. docs/bundle-format.md describes the format."""

@@ -1,0 +1,51 @@
+"""An artifact in a bundle: a list of its files and links."""
+
+from typing import Any
+
+from benchmark.artifacts import archives, intake, store
+from benchmark.artifacts.models import Artifact
+from benchmark.artifacts.store import Entry
+from benchmark.inputs import BadInput
+from grading.exchange.bundles.layout import Record
+from grading.exchange.bundles.values import UNSTORABLE, File, Incoming, Outgoing, Wrong, has_shape
+
+
+def written(artifact: Artifact, out: Outgoing) -> list[Record]:
+    return [
+        {"path": each.path, "link": each.link}
+        if each.link
+        else {"path": each.path, "file": File().write(each.blob, out), "executable": each.executable}
+        for each in store.entries(artifact)
+    ]
+
+
+def read(files: Any, incoming: Incoming) -> list[Entry]:
+    """Holds them to the rules of any archive, since they will be written to disk for a build."""
+    if not has_shape(files, list[dict[str, object]]):
+        raise Wrong("a list of objects")
+    entries = [_entry(each, incoming) for each in files]
+    links = {entry.path.casefold() for entry in entries if entry.link}
+    if len({entry.path for entry in entries}) < len(entries):
+        raise Wrong("a list that has each path once")
+    tree: archives.Tree = {}
+    try:
+        archives.ARTIFACT_LIMITS.check("files", len(entries), sum(each.size for each in entries))
+        for entry in entries:
+            parts = archives.parts_of(entry.path, "files")
+            if not parts or "/".join(parts) != entry.path or UNSTORABLE.search(entry.path):
+                raise Wrong(f"a list of plain relative paths, unlike {entry.path[:200]!r}")
+            archives.insert(tree, parts, archives.Link(""), "files")
+            if entry.link and intake._inner_target(entry.path, entry.link, links) != entry.link:
+                raise Wrong(f"free of links that lead outside, such as {entry.path[:200]!r}")
+    except BadInput as error:
+        raise Wrong(f"safe to unpack ({error})") from error
+    return entries
+
+
+def _entry(fields: Record, incoming: Incoming) -> Entry:
+    match fields:
+        case {"path": str(path), "link": str(link)} if link and len(fields) == 2:
+            return Entry(path, link=link)
+        case {"path": str(path), "file": file, "executable": bool(executable)} if len(fields) == 3:
+            return Entry(path, File().read(file, incoming), incoming.sizes[file], executable)
+    raise Wrong("a list of objects with a path, and either a link, or a file and executable")

@@ -1,0 +1,194 @@
+"""Reads a bundle's records and checks every one, before anything is stored."""
+
+import json
+import pickle
+from collections.abc import Iterator
+from itertools import islice
+from typing import IO, Any
+
+from django.db.models import UniqueConstraint
+
+from benchmark.inputs import BadInput
+from grading.exchange.bundles import arrival, artifacts, parts
+from grading.exchange.bundles.layout import Field, Part, Record
+from grading.exchange.bundles.values import FILES, Incoming, Json, Wrong
+from grading.exchange.checked_zip import Progress, Reader
+
+LONGEST_RECORD = 32 << 20
+MOST_RECORDS = 10_000_000
+# What a record refers to must agree: a mark's criterion is of its grading's run's task.
+AGREEING = {
+    "run_levels": [("level.factor", "factor")],
+    "planned_runs": [("cell.plan", "plan")],
+    "revisions": [("parent.run", "run"), ("grading.run", "run")],
+    "gradings": [("revision.run", "run"), ("guess.factor", "guessed_factor")],
+    "marks": [("criterion.task", "grading.run.task"), ("blocked_by.task", "criterion.task")],
+    "ratings": [("scale.task", "grading.run.task")],
+    "corrections": [("from_revision.run", "grading.run"), ("to_revision.run", "grading.run")],
+    "calibrations": [("known.run", "run")],
+    "decisions": [("mark.grading.run", "run"), ("mark.criterion", "criterion")],
+}
+
+
+def version_of(reader: Reader) -> int:
+    """It comes before the checksums, which a later version may keep in another way."""
+    try:
+        head = json.loads(next(reader.chunks(parts.HEAD), b""))
+    except (ValueError, RecursionError):
+        head = None
+    match head:
+        case {"format": parts.FORMAT, "version": int(version)} if version > parts.VERSION:
+            raise BadInput(
+                f"{reader.label}: this bundle is from a newer version of First Try. Its format "
+                f"version is {version}, and this one reads up to {parts.VERSION}. Upgrade First Try."
+            )
+        case {"format": parts.FORMAT, "version": int(version)} if version >= 1:
+            return version
+    raise reader.damaged(f"{parts.HEAD} does not name the format and its version")
+
+
+class Contents:
+    """The checked records. They wait in `spool`, a temporary file that only this code writes."""
+
+    def __init__(self, reader: Reader, spool: IO[bytes], progress: Progress) -> None:
+        self._reader, self._spool = reader, spool
+        self._version = version_of(reader)
+        reader.check_room()
+        reader.verify(progress)
+        files = {digest for name, digest in reader.sums.items() if name == FILES + digest}
+        self.incoming = Incoming({digest: reader.sizes[FILES + digest] for digest in files})
+        self.counts: dict[str, int] = {}
+        self._batches: dict[str, list[int]] = {}
+        self._links: dict[tuple[str, str], list[int | None]] = {}
+        for done, part in enumerate(parts.PARTS):
+            progress("Reading", done, len(parts.PARTS))
+            self._take(part)
+        self._check_ids()
+
+    def records(self, part: str) -> Iterator[Record]:
+        for start in self._batches[part]:
+            self._spool.seek(start)
+            yield from pickle.load(self._spool)
+
+    def _take(self, part: Part) -> None:
+        self.counts[part.name], self._batches[part.name] = 0, []
+        if self._version < parts.VERSION and part.path not in self._reader.sizes:
+            return  # A later version added it.
+        records = self._checked(part)
+        size = 1 if part in (parts.ARTIFACTS, parts.SMOKE_TESTS) else 200
+        while batch := list(islice(records, size)):
+            self._batches[part.name].append(self._spool.tell())
+            pickle.dump(batch, self._spool)
+            self.counts[part.name] += len(batch)
+            if sum(self.counts.values()) > MOST_RECORDS:
+                raise BadInput(
+                    f"{self._reader.label}: this holds over {MOST_RECORDS:,} records, the limit "
+                    "for a bundle. Move the study with `firsttry backup`."
+                )
+
+    def _checked(self, part: Part) -> Iterator[Record]:
+        seen: dict[tuple[str, ...], set[Any]] = {names: set() for names in _unique_in(part)}
+        links = {
+            field.name: self._links.setdefault((part.name, field.name), [])
+            for field in part.fields
+            if hasattr(field.value, "part") and not field.many
+        }
+        for number, line in enumerate(self._reader.lines(part.path, LONGEST_RECORD), 1):
+            try:
+                record = self._record(part, number, line)
+                for names, keys in seen.items():
+                    key = tuple([record[name] for name in names])
+                    if key in keys and None not in key:
+                        raise Wrong(f"the only one with its {' and '.join(names)}")
+                    keys.add(key)
+            except Wrong as wrong:
+                raise self._wrong(part.name, number, f"the record must be {wrong}") from None
+            for name, ids in links.items():
+                ids.append(record[name])
+            yield record
+
+    def _record(self, part: Part, number: int, line: bytes) -> Record:
+        try:
+            given = json.loads(line)
+        except (ValueError, RecursionError):
+            given = None
+        if not isinstance(given, dict) or given.pop("id", None) != number:
+            raise Wrong(f"a JSON object with the id {number}")
+        for version in range(self._version, parts.VERSION):
+            if upgrade := parts.UPGRADES.get(version):
+                given = upgrade(part.name, given)
+        record: Record = {}
+        name = ""
+        try:
+            for field in part.fields:
+                name = field.name
+                record[name] = self._value(field, given)
+            if part is parts.ARTIFACTS:
+                name = "files"
+                record[name] = artifacts.read(given.pop(name, None), self.incoming)
+            elif part is parts.SMOKE_TESTS:
+                name = "log"
+                record[name] = Json(list[str]).read(given.pop(name, None), self.incoming)
+        except (Wrong, RecursionError) as wrong:
+            cause = wrong if isinstance(wrong, Wrong) else "less deeply nested"
+            raise self._wrong(part.name, number, f"'{name}' must be {cause}") from None
+        if given:
+            raise self._wrong(part.name, number, f"{min(given)[:60]!r} is not one of its fields")
+        arrival.settle(part.name, record, self.incoming)
+        return record
+
+    def _value(self, field: Field, given: Record) -> Any:
+        if field.name not in given:
+            if self._version == parts.VERSION:
+                raise Wrong("there")
+            return [] if field.many else field.column.get_default()
+        value = given.pop(field.name)
+        if field.many:
+            if not isinstance(value, list):
+                raise Wrong("a list")
+            return sorted({field.value.read(each, self.incoming) for each in value})
+        if value is None and not field.null:
+            raise Wrong("given")
+        return None if value is None else field.value.read(value, self.incoming)
+
+    def _check_ids(self) -> None:
+        if self.counts["study"] != 1:
+            raise self._reader.damaged(f"{parts.STUDY.path} must hold one record")
+        for part, highest in self.incoming.highest.items():
+            if highest > self.counts[part]:
+                raise self._wrong(part, highest, "another record refers to it, but it is missing")
+        for part, pairs in AGREEING.items():
+            for paths in pairs:
+                ends = zip(*(self._follow(part, path) for path in paths), strict=True)
+                for number, (one, other) in enumerate(ends, 1):
+                    if one is not None and other is not None and one != other:
+                        raise self._wrong(part, number, " is not its ".join(paths))
+        for number, parent in enumerate(self._links.get(("revisions", "parent"), []), 1):
+            if parent and parent >= number:
+                raise self._wrong("revisions", number, "its parent must come before it")
+
+    def _follow(self, part: str, path: str) -> list[int | None]:
+        ids: list[int | None] = list(range(1, self.counts[part] + 1))
+        for name in path.split("."):
+            links = self._links.get((part, name), [])
+            ids = [number and links[number - 1] for number in ids]
+            fields = next(each for each in parts.PARTS if each.name == part).fields
+            part = vars(next(each for each in fields if each.name == name).value)["part"]
+        return ids
+
+    def _wrong(self, part: str, number: int, cause: str) -> BadInput:
+        return self._reader.damaged(f"study/{part}.jsonl, line {number}: {cause}")
+
+
+def _unique_in(part: Part) -> Iterator[tuple[str, ...]]:
+    """The database would refuse these too, but a dry run does not ask it."""
+    names = {field.column.name: field.name for field in part.fields}
+    groups = [(field.column.name,) for field in part.fields if field.column.unique]
+    for each in part.model._meta.constraints:
+        if isinstance(each, UniqueConstraint) and each.fields and not each.condition:
+            groups.append(tuple(name for name in each.fields if name != "study"))
+    if "uid" in names:
+        groups.append(("uid",))
+    for group in dict.fromkeys(groups):
+        if names.keys() >= set(group):
+            yield tuple(names[name] for name in group)

@@ -1,0 +1,36 @@
+"""What a bundle does not carry, and why. A test holds every model and field to this or `PARTS`.
+
+Name a model, a model's field, or a whole app. A field that is left out gets its default.
+"""
+
+_REASONS = {
+    "Access belongs to an installation, and a bundle must not be able to give any": [
+        *("auth", "axes", "sessions", "grading.Membership", "grading.SignInLink"),
+        *("grading.Person.password", "grading.Person.is_owner", "grading.Person.last_login"),
+        "grading.Person.created_at",
+    ],
+    "It opens pages or names containers, so it is made anew": [
+        *("grading.Grading.code", "grading.Grading.owner_key"),
+        *("grading.Adjudication.code", "grading.Adjudication.owner_key"),
+        *("benchmark.SmokeTest.key", "benchmark.Launch.key"),
+    ],
+    "It is worked out again from what is carried": [
+        *("contenttypes", "grading.NamedModels", "grading.Scan"),
+        *("benchmark.Artifact.file_count", "benchmark.Artifact.size"),
+    ],
+    "It is the state of work on one machine": [
+        *("benchmark.Job", "benchmark.Build", "grading.Pane", "grading.Visit"),
+        *(
+            f"benchmark.{model}.{name}"
+            for model in ("Launch", "SmokeTest")
+            for name in ("build", "faults", "priority", "turn")
+        ),
+        *("benchmark.Launch.addresses", "benchmark.Launch.renewal", "benchmark.Launch.used_at"),
+        "benchmark.Plan.faults_in_a_row",
+    ],
+    "It only tells an open tab that it is stale": [
+        *("grading.Mark.version", "grading.Correction.version"),
+    ],
+    "Whoever imports the bundle chooses it": ["benchmark.Study.slug"],
+}
+LEFT_OUT = {name: reason for reason, names in _REASONS.items() for name in names}

@@ -1,0 +1,302 @@
+"""The bundle format: its parts, their fields, and what it leaves out.
+
+This is a promise. Any change to what is written raises VERSION, and brings a step in `UPGRADES`
+unless older records mean the same with the model's default for what they lack.
+"""
+
+from collections.abc import Callable
+
+from django.db.models import Q
+
+from benchmark.artifacts.models import Artifact, Revision
+from benchmark.sandbox.models import FAILED, UNDER_WAY, Accommodation, Launch, SmokeTest, Status
+from benchmark.sandbox.recipes import check_fields
+from benchmark.studies import models as studies
+from benchmark.studies.models import Study
+from benchmark.studies.plans import models as plans
+from benchmark.studies.plans.design import Definition
+from benchmark.transcripts.models import Price, Transcript
+from grading.accounts.models import Person, Seal
+from grading.blinding import models as blinding
+from grading.exchange.bundles.layout import Part, Record
+from grading.exchange.bundles.values import Choices, File, Id, Json, OneOf, Owner, Text, Whole
+from grading.scoring import models as scoring
+from grading.scoring.dispute_models import Adjudication, Decision
+from grading.scoring.evidence import IMAGE_SIGNATURES
+
+FORMAT = "firsttry-bundle"
+VERSION = 1
+HEAD = "bundle.json"
+
+# By version: what turns one of its records, given its part's name, into one of the next version.
+UPGRADES: dict[int, Callable[[str, Record], Record]] = {}
+
+TASK, CRITERION, RUN = Id("tasks"), Id("criteria"), Id("runs")
+FACTOR, LEVEL, PLAN = Id("factors"), Id("levels"), Id("plans")
+PERSON, GRADING, MARK, REVISION = Id("people"), Id("gradings"), Id("marks"), Id("revisions")
+TEXTS, OBJECT, ROUNDS = Json(list[str]), Json(dict), Json(list[int])
+PAIRS = Json(list[tuple[str, str]])
+UID = Text(pattern="[0-9a-z]{1,16}")
+ATTEMPT = "mode diagnosis telling_lines contained port"
+CONDITIONS = {"environment": OBJECT, "terms": OBJECT, "accommodations": TEXTS}
+
+
+def _graded(path: str) -> Callable[[Study], Q]:
+    """Leaves out a lead's previews."""
+    return lambda study: Q(**{f"{path}__in": study.gradings.values("pk")})
+
+
+def _owned(study: Study) -> Q:
+    return Q(run__study=study) & (Q(owner="") | Q(owner__in=study.gradings.values("owner_key")))
+
+
+def _named(study: Study) -> Q:
+    return (
+        Q(pk__in=study.gradings.values("grader"))
+        | Q(pk__in=study.seals.values("person"))
+        | Q(pk__in=Adjudication.objects.filter(run__study=study).values("adjudicator"))
+        | Q(pk__in=Decision.objects.filter(run__study=study).values("adjudicator"))
+    )
+
+
+def _revised(study: Study) -> Q:
+    return Q(revision__in=Revision.objects.filter(_owned(study)))
+
+
+STUDY = Part(
+    "study",
+    Study,
+    "pk",
+    "name description simulated route graders_per_run double_percent second_graders_correct "
+    "claim_hours show_agent_reply outbound_network seed created_at",
+    guess_factor=FACTOR,
+)
+PEOPLE = Part("people", Person, _named, "username")
+# Its records have `files`, and the smoke tests' have `log`. Neither is in the database.
+ARTIFACTS = Part(
+    "artifacts", Artifact, lambda s: Q(pk__in=Revision.objects.filter(_owned(s)).values("artifact"))
+)
+SMOKE_TESTS = Part(
+    "smoke_tests",
+    SmokeTest,
+    lambda study: _revised(study) & ~Q(status__in=UNDER_WAY),
+    f"{ATTEMPT} headline finished_at",
+    revision=REVISION,
+    status=OneOf(Status.READY, *FAILED),
+    sources={},
+    **CONDITIONS,
+)
+HISTORY = Part(
+    "history",
+    scoring.HistoryEntry,
+    "study",
+    "at actor action subject before after reason",
+    grading=GRADING,
+)
+
+PARTS = [
+    STUDY,
+    PEOPLE,
+    Part(
+        "tasks",
+        studies.Task,
+        "study",
+        "key title specification first_try_points after_one_correction_points broken_points",
+        recipe=Json(dict, check_fields),
+    ),
+    Part(
+        "criteria",
+        studies.Criterion,
+        "task__study",
+        "key position title passing failing layer weight mode panes retired_at",
+        task=TASK,
+        steps=TEXTS,
+        depends_on=TEXTS,
+    ),
+    Part(
+        "rating_scales", studies.RatingScale, "task__study", "key position title guidance", task=TASK
+    ),
+    Part("factors", studies.Factor, "study", "name", aliases=TEXTS, kept_apart=PAIRS),
+    Part("levels", studies.Level, "factor__study", "name", factor=FACTOR, aliases=TEXTS),
+    Part("removed_levels", blinding.RemovedLevel, "study", "name of_a_model"),
+    Part("masking_terms", blinding.TermChoice, "study", "text exempt"),
+    Part("prices", Price, "study", "model input output cache_read cache_write"),
+    Part(
+        "runs",
+        studies.Run,
+        "study",
+        "name agent agent_version notes final excluded_because cost_comparable created_at",
+        task=TASK,
+        uid=UID,
+        agent_settings=OBJECT,
+        prompts=Json(dict[str, str]),
+    ),
+    Part("run_levels", studies.RunLevel, "run__study", run=RUN, factor=FACTOR, level=LEVEL),
+    Part(
+        "usages",
+        studies.Usage,
+        "run__study",
+        "scope cost input_tokens output_tokens cache_read_tokens cache_write_tokens cost_source "
+        "from_transcripts",
+        run=RUN,
+    ),
+    Part(
+        "plans",
+        plans.Plan,
+        "study",
+        "name source state stopped_because concurrency max_cost unknown_cost created_at",
+        task=TASK,
+        definition=Json(dict, Definition.from_stored),
+    ),
+    Part(
+        "plan_cells",
+        plans.Cell,
+        "plan__study",
+        "number agent prompt",
+        plan=PLAN,
+        levels=PAIRS,
+        settings=OBJECT,
+    ),
+    Part(
+        "planned_runs",
+        plans.PlannedRun,
+        "plan__study",
+        "position replicate state faults fault",
+        plan=PLAN,
+        cell=Id("plan_cells"),
+        run=RUN,
+    ),
+    Part(
+        "plan_attempts",
+        plans.Attempt,
+        lambda study: Q(planned__plan__study=study) & ~Q(started_at=None, ended_at=None),
+        "allowance cost delivered started_at ended_at",
+        planned_run=Id("planned_runs"),
+        sources={"planned_run": "planned"},
+    ),
+    ARTIFACTS,
+    Part(
+        "revisions",
+        Revision,
+        _owned,
+        "number created_at",
+        run=RUN,
+        artifact=Id("artifacts"),
+        grading=Owner(),
+        parent=REVISION,
+        sources={"grading": "owner"},
+    ),
+    Part(
+        "transcripts",
+        Transcript,
+        _owned,
+        "name size created_at",
+        run=RUN,
+        grading=Owner(),
+        file=File(),
+        sources={"grading": "owner", "file": "blob"},
+    ),
+    Part(
+        "accommodations",
+        Accommodation,
+        "study",
+        "kind name value reason granted_by granted_at withdrawn_at",
+        task=TASK,
+        run=RUN,
+    ),
+    SMOKE_TESTS,
+    Part(
+        "gradings",
+        scoring.Grading,
+        _graded("pk"),
+        "grader_name place state first_delivery_only imported blind handled_identifying_material "
+        "could_tell debrief_due round created_at active_at submitted_at",
+        run=RUN,
+        grader=PERSON,
+        revision=REVISION,
+        guessed_factor=FACTOR,
+        guess=LEVEL,
+        uid=UID,
+        kind=OneOf("regular", "repeat", "calibration"),
+        reopened_for=TEXTS,
+    ),
+    Part(
+        "marks",
+        scoring.Mark,
+        _graded("grading"),
+        "outcome note reason worked_in_the_end regression mode updated_at",
+        grading=GRADING,
+        criterion=CRITERION,
+        blocked_by=CRITERION,
+        revision=REVISION,
+        failed_rounds=ROUNDS,
+        passed_rounds=ROUNDS,
+    ),
+    Part(
+        "screenshots",
+        scoring.Screenshot,
+        _graded("mark__grading"),
+        "created_at",
+        mark=MARK,
+        file=File(),
+        content_type=OneOf(*IMAGE_SIGNATURES.values()),
+        sources={"file": "blob"},
+    ),
+    Part(
+        "ratings",
+        scoring.Rating,
+        _graded("grading"),
+        grading=GRADING,
+        scale=Id("rating_scales"),
+        value=Whole(1, 5),
+    ),
+    Part(
+        "corrections",
+        scoring.Correction,
+        _graded("grading"),
+        "number message unmasked state route round reply fault taken_up_by created_at queued_at "
+        "sent_at answered_at",
+        grading=GRADING,
+        criteria=CRITERION,
+        from_revision=REVISION,
+        to_revision=REVISION,
+        transcripts=Id("transcripts"),
+        usage=Id("usages"),
+        sources={"from_revision": "asked_of", "to_revision": "result"},
+    ),
+    Part(
+        "launches",
+        Launch,
+        lambda study: _revised(study) & Q(owner__in=study.gradings.values("owner_key")),
+        f"{ATTEMPT} status starts created_at released_at",
+        grading=Owner(),
+        revision=REVISION,
+        mappings=TEXTS,
+        sources={"grading": "owner"},
+        **CONDITIONS,
+    ),
+    Part("calibrations", scoring.Calibration, "run__study", run=RUN, known=GRADING),
+    Part("repeats", scoring.Repeat, "of__study", "due_at", of=GRADING),
+    Part(
+        "adjudications",
+        Adjudication,
+        "run__study",
+        "opened_at",
+        run=RUN,
+        adjudicator=PERSON,
+        revision=REVISION,
+    ),
+    Part(
+        "decisions",
+        Decision,
+        "run__study",
+        "outcome blocked blind reason at",
+        run=RUN,
+        criterion=CRITERION,
+        mark=MARK,
+        adjudicator=PERSON,
+        among=Choices(),
+    ),
+    Part("seals", Seal, "study", "created_at broken_at", person=PERSON),
+    HISTORY,
+]

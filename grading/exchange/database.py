@@ -1,0 +1,61 @@
+"""Reading and writing whole tables, on either database."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from django.db import connection, transaction
+from django.db.backends.base.base import BaseDatabaseWrapper
+from django.db.models import Model
+
+
+@contextmanager
+def snapshot() -> Iterator[None]:
+    """Every read inside sees the same moment, and holds up no writer. Do not write in it."""
+    if connection.in_atomic_block:
+        yield
+    elif connection.vendor == "sqlite":
+        sqlite: Any = connection
+        sqlite.ensure_connection()
+        usual, sqlite.transaction_mode = sqlite.transaction_mode, "DEFERRED"
+        try:
+            with transaction.atomic():
+                yield
+        finally:
+            sqlite.transaction_mode = usual
+    else:
+        with transaction.atomic():
+            with connection.cursor() as cursor:
+                cursor.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ READ ONLY")
+            yield
+
+
+def reserve_ids(model: type[Model], count: int) -> Sequence[int]:
+    """Rising ids that nobody else gets, provided that this transaction inserts them."""
+    table = model._meta.db_table
+    with connection.cursor() as cursor:
+        if connection.vendor == "sqlite":
+            cursor.execute("SELECT seq FROM sqlite_sequence WHERE name = %s", [table])
+            (last,) = cursor.fetchone() or (0,)
+            return range(last + 1, last + 1 + count)
+        cursor.execute(
+            "SELECT nextval(pg_get_serial_sequence(%s, 'id')) FROM generate_series(1, %s)",
+            [table, count],
+        )
+        return sorted(pk for (pk,) in cursor.fetchall())
+
+
+def insert_rows(
+    into: BaseDatabaseWrapper, table: str, columns: Sequence[str], rows: Iterable[Sequence[Any]]
+) -> None:
+    """Values must be as the database takes them. Many times faster than `bulk_create`."""
+    quote = into.ops.quote_name
+    target = f"{quote(table)} ({', '.join(map(quote, columns))})"
+    with into.cursor() as cursor, into.wrap_database_errors:
+        if into.vendor == "sqlite":
+            places = ", ".join(["%s"] * len(columns))
+            cursor.cursor.executemany(f"INSERT INTO {target} VALUES ({places})", rows)
+        else:
+            with cursor.cursor.copy(f"COPY {target} FROM STDIN") as copy:
+                for row in rows:
+                    copy.write_row(row)
