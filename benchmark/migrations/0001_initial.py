@@ -57,6 +57,7 @@ class Migration(migrations.Migration):
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
                 ('name', models.CharField(max_length=200)),
+                ('uid', models.CharField(default=benchmark.studies.models.new_uid, max_length=16)),
                 ('agent', models.CharField(blank=True, max_length=60)),
                 ('agent_version', models.CharField(blank=True, max_length=100)),
                 ('agent_settings', models.JSONField(blank=True, default=dict)),

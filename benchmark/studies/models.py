@@ -9,6 +9,11 @@ def new_seed() -> int:
     return secrets.randbelow(2**31)
 
 
+def new_uid() -> str:
+    """An id that goes with its row into a bundle, so that exports say the same everywhere."""
+    return secrets.token_hex(6)
+
+
 class Mode(models.TextChoices):
     """How a revision is launched."""
 
@@ -132,6 +137,7 @@ class Run(models.Model):
     study = models.ForeignKey(Study, models.CASCADE, related_name="runs")
     task = models.ForeignKey(Task, models.CASCADE, related_name="runs")
     name = models.CharField(max_length=200)
+    uid = models.CharField(max_length=16, default=new_uid)
     agent = models.CharField(max_length=60, blank=True)  # The adapter that can resume it.
     agent_version = models.CharField(max_length=100, blank=True)
     agent_settings = models.JSONField(default=dict, blank=True)

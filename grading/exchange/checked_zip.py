@@ -115,7 +115,9 @@ class Reader:
                 raise self.damaged(f"line {number} of {SUMS} is not a checksum and a name")
             name = found[2].decode(errors="replace").removeprefix("./")
             if name not in self.sizes or name in self.sums:
-                raise self.damaged(f"{name} is {'listed twice' if name in self.sums else 'missing'}")
+                raise self.damaged(
+                    f"{name} is {'listed twice' if name in self.sums else 'missing'}"
+                )
             self.sums[name] = found[1].decode()
         if extra := self.sizes.keys() - self.sums.keys() - {SUMS}:
             raise self.damaged(f"{min(extra)[:200]!r} is not in {SUMS}")
@@ -146,7 +148,9 @@ def reading(path: Path, label: str, kind: str) -> Iterator[Reader]:
     try:
         archive = zipfile.ZipFile(path)
     except (FileNotFoundError, PermissionError) as error:
-        raise BadInput(f"{label}: this cannot be read: {error.strerror}. Check the path.") from error
+        raise BadInput(
+            f"{label}: this cannot be read: {error.strerror}. Check the path."
+        ) from error
     except DAMAGE as error:
         raise damaged(label, kind, "it is cut short, or is not a zip file") from error
     with archive:

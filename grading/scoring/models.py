@@ -16,6 +16,7 @@ from benchmark.studies.models import (
     Study,
     Task,
     Usage,
+    new_uid,
 )
 from benchmark.transcripts.models import Transcript
 from grading.accounts.models import Person
@@ -74,6 +75,7 @@ class Grading(models.Model):
         Person, models.PROTECT, null=True, blank=True, related_name="gradings"
     )
     grader_name = models.CharField(max_length=150)  # An imported grading has a name and no person.
+    uid = models.CharField(max_length=16, default=new_uid)
     code = models.CharField(max_length=20, unique=True, default=new_code)
     # All that launches and revisions know of the grading.
     owner_key = models.CharField(max_length=64, unique=True, default=new_owner_key)

@@ -19,7 +19,7 @@ def settle(part: str, record: Record, incoming: Incoming) -> None:
                 record["route"] = "relay"
                 incoming.warn(
                     "Corrections now wait for a lead to relay them. Look at each run's agent "
-                    "settings, which can hold commands, before you choose the automatic route again."
+                    "settings, which can hold commands, before you choose the automatic route."
                 )
             if record["outbound_network"]:
                 record["outbound_network"] = False

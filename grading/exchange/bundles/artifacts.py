@@ -14,7 +14,11 @@ def written(artifact: Artifact, out: Outgoing) -> list[Record]:
     return [
         {"path": each.path, "link": each.link}
         if each.link
-        else {"path": each.path, "file": File().write(each.blob, out), "executable": each.executable}
+        else {
+            "path": each.path,
+            "file": File().write(each.blob, out),
+            "executable": each.executable,
+        }
         for each in store.entries(artifact)
     ]
 

@@ -40,7 +40,7 @@ def version_of(reader: Reader) -> int:
         case {"format": parts.FORMAT, "version": int(version)} if version > parts.VERSION:
             raise BadInput(
                 f"{reader.label}: this bundle is from a newer version of First Try. Its format "
-                f"version is {version}, and this one reads up to {parts.VERSION}. Upgrade First Try."
+                f"version is {version}, and this one reads up to {parts.VERSION}. Upgrade it."
             )
         case {"format": parts.FORMAT, "version": int(version)} if version >= 1:
             return version

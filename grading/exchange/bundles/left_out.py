@@ -8,6 +8,7 @@ _REASONS = {
         *("auth", "axes", "sessions", "grading.Membership", "grading.SignInLink"),
         *("grading.Person.password", "grading.Person.is_owner", "grading.Person.last_login"),
         "grading.Person.created_at",
+        "grading.ApiToken",
     ],
     "It opens pages or names containers, so it is made anew": [
         *("grading.Grading.code", "grading.Grading.owner_key"),

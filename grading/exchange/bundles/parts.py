@@ -83,7 +83,6 @@ SMOKE_TESTS = Part(
     f"{ATTEMPT} headline finished_at",
     revision=REVISION,
     status=OneOf(Status.READY, *FAILED),
-    sources={},
     **CONDITIONS,
 )
 HISTORY = Part(
@@ -114,7 +113,11 @@ PARTS = [
         depends_on=TEXTS,
     ),
     Part(
-        "rating_scales", studies.RatingScale, "task__study", "key position title guidance", task=TASK
+        "rating_scales",
+        studies.RatingScale,
+        "task__study",
+        "key position title guidance",
+        task=TASK,
     ),
     Part("factors", studies.Factor, "study", "name", aliases=TEXTS, kept_apart=PAIRS),
     Part("levels", studies.Level, "factor__study", "name", factor=FACTOR, aliases=TEXTS),
@@ -129,7 +132,7 @@ PARTS = [
         task=TASK,
         uid=UID,
         agent_settings=OBJECT,
-        prompts=Json(dict[str, str]),
+        prompts=OBJECT,
     ),
     Part("run_levels", studies.RunLevel, "run__study", run=RUN, factor=FACTOR, level=LEVEL),
     Part(

@@ -79,7 +79,7 @@ def _insert(part: Part, contents: Contents, study: Study) -> None:
     others = {
         column.column: _default(column)
         for column in part.model._meta.concrete_fields
-        if column.name not in taken and not (part.name, column.name) == ("gradings", "owner_key")
+        if column.name not in taken and (part.name, column.name) != ("gradings", "owner_key")
     }
     if "study_id" in others:
         others["study_id"] = lambda: study.pk

@@ -115,7 +115,9 @@ def storable(value: Any, incoming: Incoming) -> Any:
     if isinstance(value, str):
         if not UNSTORABLE.search(value):
             return value
-        incoming.warn("Characters that a database cannot hold, such as NUL, are replaced by \ufffd.")
+        incoming.warn(
+            "Characters that a database cannot hold, such as NUL, are replaced by \ufffd."
+        )
         return UNSTORABLE.sub("\ufffd", value)
     if isinstance(value, list):
         return [storable(each, incoming) for each in value]

@@ -62,7 +62,10 @@ def write_bundle(study: Study, file: IO[bytes], progress: Progress = quietly) ->
         for done, digest in enumerate(sorted(out.files)):
             progress("Writing the files", done, len(out.files))
             path = blobs.path_of(digest)
-            if not path.is_file() or writer.add(FILES + digest, chunks_of(path.open("rb"))) != digest:
+            if (
+                not path.is_file()
+                or writer.add(FILES + digest, chunks_of(path.open("rb"))) != digest
+            ):
                 raise BadInput(
                     f"The stored file {path.relative_to(settings.HOME)} is missing or damaged, so "
                     "the bundle would not open. Put it back from a backup."

@@ -1,22 +1,94 @@
-from collections.abc import Iterator
-from itertools import chain
+"""A table as a file. Pages, commands, jobs and the API all come through here."""
 
+from collections.abc import Iterator, Sequence
+from itertools import chain
+from typing import Any
+
+from benchmark.inputs import BadInput
 from benchmark.studies.models import Study
 from grading.accounts.models import Person
-from grading.exchange.exports.catalogue import TABLES
-from grading.exchange.exports.formats import FORMATS
+from grading.exchange.checked_zip import Progress
+from grading.exchange.exports.catalogue import TABLES, ExportTable
+from grading.exchange.exports.formats import CHUNK_ROWS, format_named
+from grading.reports.selection import Where
 from grading.scoring import history
 
 
-def export(study: Study, table: str, format: str, *, blinded: bool = False) -> Iterator[bytes]:
+def table_named(name: str) -> ExportTable:
+    if name not in TABLES:
+        raise BadInput(f"There is no table '{name}'. Choose from: {', '.join(TABLES)}.")
+    return TABLES[name]
+
+
+def check(study: Study, table: str, format: str, where: Where | None) -> None:
+    """Refuses what can be seen to fail without writing it."""
+    source, kind = table_named(table), format_named(format)
+    if kind.most_rows and (count := source.count(study, where)) > kind.most_rows:
+        raise BadInput(
+            f"The table has {count:,} rows, and {format} holds {kind.most_rows:,}. "
+            "Filter it, or export CSV, JSON Lines or Parquet."
+        )
+
+
+def export(
+    study: Study,
+    table: str,
+    format: str,
+    *,
+    blinded: bool = False,
+    where: Where | None = None,
+    progress: Progress | None = None,
+) -> Iterator[bytes]:
     """The file, in chunks. Any BadInput comes now, before the caller has sent anything."""
-    chunks = FORMATS[format].write(TABLES[table].rows(study, blinded))
+    check(study, table, format, where)
+    source = TABLES[table]
+    rows = source.rows(study, blinded, where)
+    names = next(rows)
+    known = {column.name: column for column in source.columns(study, blinded)}
+    if progress:
+        rows = _counted(rows, source.count(study, where, blinded=blinded), progress)
+    chunks = format_named(format).write([known[name] for name in names], rows)
     return chain([next(chunks, b"")], chunks)
 
 
+def _counted(
+    rows: Iterator[Sequence[Any]], total: int, progress: Progress
+) -> Iterator[Sequence[Any]]:
+    for done, row in enumerate(rows):
+        if done % CHUNK_ROWS == 0:
+            progress("Writing rows", done, total)
+        yield row
+
+
 def download(
-    study: Study, table: str, format: str, *, blinded: bool, actor: Person
+    study: Study,
+    table: str,
+    format: str,
+    *,
+    blinded: bool = False,
+    where: Where | None = None,
+    actor: Person | None,
 ) -> Iterator[bytes]:
-    chunks = export(study, table, format, blinded=blinded)
-    history.record(study, actor, "downloaded", table, after={"format": format, "blinded": blinded})
+    """As `export`, with an entry in the history."""
+    chunks = export(study, table, format, blinded=blinded, where=where)
+    log_download(study, table, format, blinded=blinded, where=where, actor=actor)
     return chunks
+
+
+def log_download(
+    study: Study,
+    table: str,
+    format: str,
+    *,
+    blinded: bool = False,
+    where: Where | None = None,
+    actor: Person | None,
+) -> None:
+    terms: dict[str, Any] = {"format": format, "blinded": blinded}
+    if where:
+        terms["where"] = {factor: list(levels) for factor, levels in where.items()}
+    history.record(study, actor, "downloaded", table, after=terms)
+
+
+def file_name(study: Study, table: str, format: str, *, blinded: bool = False) -> str:
+    return f"{study.slug}-{table}{'-blinded' * blinded}.{format}"

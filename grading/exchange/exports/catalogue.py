@@ -1,16 +1,18 @@
 """The tables that can be exported."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from operator import itemgetter
 from typing import Any
 
-from django.db.models import Count
+from django.db.models import Count, QuerySet
 
-from benchmark.studies.models import Study
+from benchmark.studies.models import Criterion, Study
 from grading.exchange.exports import columns, grading_rows, launch_rows, rows
 from grading.exchange.exports.columns import Column
-from grading.exchange.exports.rows import Lens, Record
-from grading.scoring.models import Rating
+from grading.exchange.exports.lens import Lens, Record
+from grading.reports.selection import Factors, Where
+from grading.scoring.models import Grading, Rating
 
 
 @dataclass(frozen=True)
@@ -20,17 +22,43 @@ class ExportTable:
     when_empty: str
     all_columns: Callable[[Study], list[Column]]
     records: Callable[[Lens], Iterator[Record]]
-    count: Callable[[Study], int]
+    counter: Callable[[Lens], int]
 
-    def columns(self, study: Study, blinded: bool) -> list[Column]:
-        return [each for each in self.all_columns(study) if not (blinded and each.identifying)]
+    def columns(self, study: Study, blinded: bool = False) -> list[Column]:
+        found = self.all_columns(study)
+        if not blinded:
+            return found
+        return [replace(c, type=c.blinded_type or c.type) for c in found if not c.identifying]
 
-    def rows(self, study: Study, blinded: bool) -> Iterator[list[Any]]:
+    def count(self, study: Study, where: Where | None = None, *, blinded: bool = False) -> int:
+        return self.counter(Lens(study, blinded, where))
+
+    def rows(
+        self, study: Study, blinded: bool = False, where: Where | None = None
+    ) -> Iterator[Sequence[Any]]:
         """The header, then the values. Only listed columns get out, whatever a record holds."""
+        lens = Lens(study, blinded, where)
         names = [column.name for column in self.columns(study, blinded)]
         yield names
-        for record in self.records(Lens(study, blinded)):
-            yield [record[name] for name in names]
+        yield from map(itemgetter(*names), self.records(lens))
+
+
+def _submitted(lens: Lens) -> QuerySet[Grading]:
+    return Grading.objects.filter(lens.about(), rows.SUBMITTED)
+
+
+def _codebook(lens: Lens) -> Iterator[Record]:
+    known = Factors(lens.study).levels
+    levels = {("runs", c): known[factor] for factor, c in rows.factor_columns(lens.study).items()}
+    for table in TABLES.values():
+        for column in table.columns(lens.study, lens.blinded):
+            yield {
+                "table": table.name,
+                "column": column.name,
+                "type": column.type,
+                "meaning": column.meaning,
+                "levels": lens.json(levels.get((table.name, column.name))),
+            }
 
 
 def _run_columns(study: Study) -> list[Column]:
@@ -50,7 +78,7 @@ TABLES = {
             "Rows appear once runs are imported.",
             _run_columns,
             rows.runs,
-            lambda study: study.runs.count(),
+            lambda lens: lens.runs.count(),
         ),
         ExportTable(
             "marks",
@@ -58,7 +86,7 @@ TABLES = {
             "Rows appear once a grading is submitted.",
             lambda study: columns.MARKS,
             rows.marks,
-            lambda study: rows.submitted(study).aggregate(n=Count("run__task__criteria"))["n"],
+            lambda lens: _submitted(lens).aggregate(n=Count("run__task__criteria"))["n"],
         ),
         ExportTable(
             "corrections",
@@ -66,7 +94,7 @@ TABLES = {
             "Rows appear once a grader sends a correction. Imported marks have no messages.",
             lambda study: columns.CORRECTIONS,
             rows.corrections,
-            lambda study: rows.sent(study).count(),
+            lambda lens: rows.sent().filter(lens.about("grading__run")).count(),
         ),
         ExportTable(
             "ratings",
@@ -74,7 +102,7 @@ TABLES = {
             "Rows appear once a grading with ratings is submitted.",
             lambda study: columns.RATINGS,
             rows.ratings,
-            lambda study: Rating.objects.filter(grading__in=rows.submitted(study)).count(),
+            lambda lens: Rating.objects.filter(grading__in=_submitted(lens)).count(),
         ),
         ExportTable(
             "gradings",
@@ -82,7 +110,7 @@ TABLES = {
             "Rows appear once a grader claims a run, or marks are imported.",
             lambda study: grading_rows.COLUMNS,
             grading_rows.gradings,
-            lambda study: study.gradings.count(),
+            lambda lens: Grading.objects.filter(lens.about()).count(),
         ),
         ExportTable(
             "history",
@@ -90,7 +118,7 @@ TABLES = {
             "Rows appear with the first change.",
             lambda study: columns.HISTORY,
             rows.history,
-            lambda study: study.history.count(),
+            lambda lens: rows.entries(lens).count(),
         ),
         ExportTable(
             "launches",
@@ -98,7 +126,7 @@ TABLES = {
             "Rows appear once a run with an artifact is imported.",
             lambda study: columns.LAUNCHES,
             launch_rows.launches,
-            lambda study: sum(each.count() for each in launch_rows.attempts(study)),
+            lambda lens: sum(each.count() for each in launch_rows.attempts(lens.about())),
         ),
         ExportTable(
             "accommodations",
@@ -106,7 +134,23 @@ TABLES = {
             "Rows appear once a lead grants an accommodation.",
             lambda study: columns.ACCOMMODATIONS,
             launch_rows.accommodations,
-            lambda study: study.accommodations.count(),
+            lambda lens: launch_rows.granted(lens).count(),
+        ),
+        ExportTable(
+            "criteria",
+            "One row per criterion of each task's rubric, retired ones too.",
+            "Rows appear once the study has a task.",
+            lambda study: columns.CRITERIA,
+            rows.rubrics,
+            lambda lens: Criterion.objects.filter(task__study=lens.study).count(),
+        ),
+        ExportTable(
+            "codebook",
+            "One row per column of these tables: its type, its meaning, and a factor's levels.",
+            "",
+            lambda study: columns.CODEBOOK,
+            _codebook,
+            lambda lens: sum(1 for _ in _codebook(lens)),
         ),
     ]
 }

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+TEXT, WHOLE, NUMBER, FLAG, TIME = "text", "integer", "number", "boolean", "time"
 FACTOR_PREFIX = "factor:"  # For a factor that has the name of another column.
 
 
@@ -10,6 +11,8 @@ class Column:
     name: str
     meaning: str
     identifying: bool = False  # A blinded export leaves it out.
+    type: str = TEXT
+    blinded_type: str = ""  # Where it differs.
 
 
 def _spend(what: str, prefix: str = "") -> list[Column]:
@@ -22,7 +25,10 @@ def _spend(what: str, prefix: str = "") -> list[Column]:
     }
     source = "reported, priced, own-prices or imported, joined by + if several; blank if unknown"
     return [
-        *(Column(prefix + name, f"{meaning}, {what}", True) for name, meaning in meanings.items()),
+        *(
+            Column(prefix + name, f"{meaning}, {what}", True, NUMBER if name == "cost" else WHOLE)
+            for name, meaning in meanings.items()
+        ),
         Column(f"{prefix}cost_source", f"Where that cost comes from: {source}", True),
     ]
 
@@ -30,25 +36,27 @@ def _spend(what: str, prefix: str = "") -> list[Column]:
 RUN = Column("run", "The run's name; blinded, a stand-in that is the same in every table")
 TASK = Column("task", "The task's key")
 GRADER = Column("grader", "Who graded")
-GRADING = Column("grading", "The grading's id; blinded, a stand-in")
-PRIMARY = Column("primary", "Whether this is the grading that counts for the run")
-BLIND = Column("blind", "Whether the grader could not see the configuration")
+GRADING = Column("grading", "The grading's id, which never changes; blinded, a stand-in")
+PRIMARY = Column("primary", "Whether this is the grading that counts for the run", type=FLAG)
+BLIND = Column("blind", "Whether the grader could not see the configuration", type=FLAG)
 
 RUN_RESULTS = [
     Column(
-        "score", "Weighted points, by the primary grading and decisions; blank if a mark is missing"
+        "score",
+        "Weighted points, by the primary grading and decisions; blank if a mark is missing",
+        type=NUMBER,
     ),
-    Column("max_score", "The score of a first-try perfect run"),
-    Column("first_try_perfect", "Whether every criterion worked first try"),
-    Column("first_try_failures", "Criteria marked after one correction, or broken"),
-    Column("corrections", "Messages sent"),
-    Column("corrections_inferred", "Whether that count is inferred from imported marks"),
+    Column("max_score", "The score of a first-try perfect run", type=NUMBER),
+    Column("first_try_perfect", "Whether every criterion worked first try", type=FLAG),
+    Column("first_try_failures", "Criteria marked after one correction, or broken", type=WHOLE),
+    Column("corrections", "Messages sent", type=WHOLE),
+    Column("corrections_inferred", "Whether that count is inferred from imported marks", type=FLAG),
     Column("left_out", "Why the run is not in run-level figures, if it is not"),
-    Column("final", "Whether the artifact already has fixes in it"),
+    Column("final", "Whether the artifact already has fixes in it", type=FLAG),
     Column("primary_grading", "The id of the grading that counts"),
     *_spend("corrections included"),
     *_spend("first delivery only", "delivery_"),
-    Column("cost_comparable", "Whether the cost counts in reports", True),
+    Column("cost_comparable", "Whether the cost counts in reports", True, type=FLAG),
 ]
 
 MARKS = [
@@ -56,23 +64,27 @@ MARKS = [
     Column("criterion", "The criterion's key"),
     GRADER,
     Column("outcome", "first-try, after-one-correction, broken or not-judged; blank if missing"),
-    Column("points", "The outcome's points, before the weight"),
+    Column("points", "The outcome's points, before the weight", type=NUMBER),
     Column("note", "The grader's note"),
     TASK,
     Column("layer", "The criterion's layer"),
-    Column("weight", "The criterion's weight"),
-    Column("retired", "Whether the criterion is out of the figures"),
+    Column("weight", "The criterion's weight", type=NUMBER),
+    Column("retired", "Whether the criterion is out of the figures", type=FLAG),
     GRADING,
     PRIMARY,
     BLIND,
     Column("reason", "Why it is broken or not judged"),
     Column("blocked_by", "The criterion whose failure blocks this one"),
-    Column("worked_in_the_end", "Whether it worked after further messages"),
-    Column("regression", "Whether it failed after it had worked"),
-    Column("revision", "The revision that it was marked on"),
+    Column("worked_in_the_end", "Whether it worked after further messages", type=FLAG),
+    Column("regression", "Whether it failed after it had worked", type=FLAG),
+    Column("revision", "The revision that it was marked on", type=WHOLE),
     Column("mode", "The launch mode that it was marked in"),
     Column("kind", "regular, repeat or calibration; only regular gradings are results"),
-    Column("first_delivery_only", "Whether the grading had no corrections, so broken means failed"),
+    Column(
+        "first_delivery_only",
+        "Whether the grading had no corrections, so broken means failed",
+        type=FLAG,
+    ),
     Column("decided", "The outcome that an adjudicator chose for this run and criterion, if any"),
 ]
 
@@ -82,16 +94,18 @@ CORRECTIONS = [
     GRADER,
     GRADING,
     PRIMARY,
-    Column("submitted", "Whether the grading is submitted; only then does the message count"),
-    Column("number", "The message's number in its grading"),
+    Column(
+        "submitted", "Whether the grading is submitted; only then does the message count", type=FLAG
+    ),
+    Column("number", "The message's number in its grading", type=WHOLE),
     Column("message", "What the grader wrote"),
     Column("criteria", "The keys of the criteria that it names, separated by commas"),
     Column("state", "sent or answered"),
     Column("route", "How it reached the agent"),
-    Column("from_revision", "The revision that it was asked of"),
-    Column("to_revision", "The revision that it made, if any"),
-    Column("sent_at", "When it was sent, in UTC"),
-    Column("answered_at", "When the answer came, in UTC", True),
+    Column("from_revision", "The revision that it was asked of", type=WHOLE),
+    Column("to_revision", "The revision that it made, if any", type=WHOLE),
+    Column("sent_at", "When it was sent, in UTC", type=TIME),
+    Column("answered_at", "When the answer came, in UTC", True, type=TIME),
     *_spend("for this correction"),
 ]
 
@@ -99,7 +113,7 @@ RATINGS = [
     RUN,
     Column("rating", "The rating's key"),
     GRADER,
-    Column("value", "From 1 to 5"),
+    Column("value", "From 1 to 5", type=WHOLE),
     TASK,
     GRADING,
     PRIMARY,
@@ -107,7 +121,7 @@ RATINGS = [
 ]
 
 HISTORY = [
-    Column("at", "When, in UTC; blinded, the day only"),
+    Column("at", "When, in UTC; blinded, the day only", type=TIME, blinded_type=TEXT),
     Column("actor", "Who; blank for a command or a job"),
     Column("action", "What they did"),
     RUN,
@@ -122,17 +136,17 @@ LAUNCHES = [
     RUN,
     Column("purpose", "smoke test, or grading"),
     Column("grading", "The grading that it served, or that made the revision"),
-    Column("revision", "The revision's number"),
+    Column("revision", "The revision's number", type=WHOLE),
     Column("mode", "container or dev"),
     Column("status", "How it ended, or how far it has come; a finished grading's are stopped"),
     Column("diagnosis", "Why it failed"),
-    Column("port", "The port on which the app served its pages"),
-    Column("contained", "False for a demo app that ran as a plain process"),
+    Column("port", "The port on which the app served its pages", type=WHOLE),
+    Column("contained", "False for a demo app that ran as a plain process", type=FLAG),
     Column("engine", "The engine and its version"),
     Column("platform", "The engine's system and processor"),
     Column("base_images", "Each base image's digest, as JSON"),
     Column("limits", "Memory, CPU, processes, log size and time, as JSON"),
-    Column("outbound_network", "Whether the running app could reach other machines"),
+    Column("outbound_network", "Whether the running app could reach other machines", type=FLAG),
     Column("recipe", "Dev mode's base image, commands and ports, as JSON"),
     Column("accommodations", "The accommodations that it ran with, as JSON"),
     Column("mappings", "What the preview had to adapt for this app, as JSON"),
@@ -146,6 +160,27 @@ ACCOMMODATIONS = [
     Column("value", "The port, the variable's value, or the step's command"),
     Column("reason", "Why it was granted"),
     Column("granted_by", "Who granted it"),
-    Column("granted_at", "When, in UTC"),
-    Column("withdrawn_at", "When it was withdrawn, if it was"),
+    Column("granted_at", "When, in UTC", type=TIME),
+    Column("withdrawn_at", "When it was withdrawn, if it was", type=TIME),
+]
+
+CRITERIA = [
+    TASK,
+    Column("criterion", "The criterion's key"),
+    Column("title", "What is checked"),
+    Column("layer", "Where its failures lie"),
+    Column("weight", "What its points are multiplied by", type=NUMBER),
+    Column("retired", "Whether it is out of the figures", type=FLAG),
+    Column("depends_on", "The keys of the criteria that it needs, separated by commas"),
+    Column("steps", "How it is checked, one step a line"),
+    Column("passing", "An example of passing"),
+    Column("failing", "An example of failing"),
+]
+
+CODEBOOK = [
+    Column("table", "The table's name"),
+    Column("column", "The column's name"),
+    Column("type", "text, integer, number, boolean or time; in any of them, blank is unknown"),
+    Column("meaning", "What the column holds"),
+    Column("levels", "For a factor, its levels, as JSON", True),
 ]

@@ -1,93 +1,139 @@
-"""Writes a header and rows as a file, in chunks."""
+"""Writes a table as a file, in chunks."""
 
-import csv
-import io
 import json
+import re
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from datetime import datetime
-from functools import lru_cache
+from importlib.util import find_spec
 from itertools import islice
 from typing import Any
 
 from benchmark.inputs import BadInput
 from grading.exchange import cells
+from grading.exchange.checked_zip import chunks_of
+from grading.exchange.exports import columns as types
+from grading.exchange.exports.columns import Column
 
-Rows = Iterator[list[Any]]
+Rows = Iterator[Sequence[Any]]
 CHUNK_ROWS = 2_000
-XLSX_ROWS = 1_048_576
-XLSX_CELL = 32_767
+PARQUET_GROUP_ROWS = 20_000
+_NEEDS_QUOTES = re.compile(r'[",\r\n]')
 
 
 @dataclass(frozen=True)
 class Format:
     label: str
     content_type: str
-    write: Callable[[Rows], Iterator[bytes]]
+    write: Callable[[list[Column], Rows], Iterator[bytes]]
+    at_once: int  # The page prepares a table of more rows as a job.
+    is_text: bool = True
+    most_rows: int | None = None
+    extra: tuple[str, str] | None = None  # The module that it needs, and the extra that has it.
+
+    @property
+    def lacking(self) -> str:
+        """Why it cannot be written here, if it cannot."""
+        if not self.extra or find_spec(self.extra[0]):
+            return ""
+        extra = self.extra[1]
+        return (
+            f"{self.label} needs the `{extra}` extra. In First Try's folder, run: "
+            f"pip install '.[{extra}]'. Or export CSV or JSON Lines."
+        )
 
 
-@lru_cache(maxsize=1024, typed=True)  # Most cells repeat.
-def _csv_cell(value: Any) -> str:
-    return cells.guard(value) if isinstance(value, str) else cells.as_text(value)
+def _in_chunks(rows: Rows, size: int) -> Iterator[list[Sequence[Any]]]:
+    while chunk := list(islice(rows, size)):
+        yield chunk
 
 
-def _csv(rows: Rows) -> Iterator[bytes]:
-    while chunk := list(islice(rows, CHUNK_ROWS)):
-        text = io.StringIO()
-        csv.writer(text).writerows(map(_csv_cell, row) for row in chunk)
-        yield text.getvalue().encode()
+class _CsvCells(dict[Any, str]):
+    """One column's values as CSV. Most repeat, so each is spelled once."""
+
+    def __missing__(self, value: Any) -> str:
+        text = cells.guard(value) if isinstance(value, str) else cells.as_text(value)
+        if _NEEDS_QUOTES.search(text):
+            text = '"' + text.replace('"', '""') + '"'
+        self[value] = text
+        return text
 
 
-def _json_lines(rows: Rows) -> Iterator[bytes]:
-    names = next(rows)
+def _csv_lines(chunk: Sequence[Sequence[Any]]) -> bytes:
+    spelled = [map(_CsvCells().__getitem__, column) for column in zip(*chunk, strict=True)]
+    lines = map(",".join, zip(*spelled, strict=True))
+    return ("\r\n".join(lines) + "\r\n").encode(errors="replace")
+
+
+def _csv(columns: list[Column], rows: Rows) -> Iterator[bytes]:
+    yield _csv_lines([[column.name for column in columns]])
+    yield from map(_csv_lines, _in_chunks(rows, CHUNK_ROWS))
+
+
+def _json_lines(columns: list[Column], rows: Rows) -> Iterator[bytes]:
+    names = [column.name for column in columns]
     encode = json.JSONEncoder(default=cells.as_text).encode
-    while chunk := list(islice(rows, CHUNK_ROWS)):
+    for chunk in _in_chunks(rows, CHUNK_ROWS):
         yield "".join(encode(dict(zip(names, row, strict=True))) + "\n" for row in chunk).encode()
 
 
-def _xlsx(rows: Rows) -> Iterator[bytes]:
-    import openpyxl  # Late: it takes a tenth of a second to load.
-    from openpyxl.cell import WriteOnlyCell
-
-    book = openpyxl.Workbook(write_only=True)
-    sheet = book.create_sheet()
-    sheet.freeze_panes = "A2"
-
-    def cell(value: Any, number: int) -> Any:
-        if isinstance(value, datetime):
-            return value.replace(tzinfo=None, microsecond=0)
-        if not isinstance(value, str) or not value:
-            return None if value == "" else value
-        text = cells.to_xlsx(value)
-        if len(text) > XLSX_CELL:
-            raise BadInput(
-                f"Row {number} has a text of over {XLSX_CELL:,} characters, which xlsx cannot "
-                "hold. Export CSV or JSON Lines."
-            )
-        if text[0] not in "=#":
-            return text
-        typed = WriteOnlyCell(sheet, text)
-        typed.data_type = "s"  # It would be taken for a formula or an error.
-        return typed
+def _xlsx(columns: list[Column], rows: Rows) -> Iterator[bytes]:
+    from grading.exchange.exports import xlsx  # Late, like its library.
 
     with tempfile.TemporaryFile() as file:
-        try:
-            for number, row in enumerate(rows, 1):
-                if number > XLSX_ROWS:
-                    raise BadInput(f"xlsx holds {XLSX_ROWS:,} rows. Export CSV or JSON Lines.")
-                sheet.append([cell(value, number) for value in row])
-        finally:
-            book.save(file)  # Only saving removes openpyxl's own temporary file.
+        xlsx.write(file, columns, rows)
         file.seek(0)
-        while chunk := file.read(1 << 20):
-            yield chunk
+        yield from chunks_of(file)
+
+
+def _parquet(columns: list[Column], rows: Rows) -> Iterator[bytes]:
+    import pyarrow
+    import pyarrow.parquet
+
+    arrow_types = {
+        types.TEXT: pyarrow.string(),
+        types.WHOLE: pyarrow.int64(),
+        types.NUMBER: pyarrow.float64(),
+        types.FLAG: pyarrow.bool_(),
+        types.TIME: pyarrow.timestamp("us", "UTC"),
+    }
+    schema = pyarrow.schema(
+        pyarrow.field(each.name, arrow_types[each.type], metadata={"description": each.meaning})
+        for each in columns
+    )
+    with tempfile.TemporaryFile() as file:
+        with pyarrow.parquet.ParquetWriter(file, schema) as writer:
+            for chunk in _in_chunks(rows, PARQUET_GROUP_ROWS):
+                writer.write_batch(pyarrow.record_batch(list(zip(*chunk, strict=True)), schema))
+        file.seek(0)
+        yield from chunks_of(file)
 
 
 FORMATS = {
-    "csv": Format("CSV", "text/csv; charset=utf-8", _csv),
+    "csv": Format("CSV", "text/csv; charset=utf-8", _csv, 100_000),
     "xlsx": Format(
-        "Excel", "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet", _xlsx
+        "Excel",
+        "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
+        _xlsx,
+        10_000,
+        is_text=False,
+        most_rows=1_048_575,  # Under the header.
     ),
-    "jsonl": Format("JSON Lines", "application/jsonl", _json_lines),
+    "jsonl": Format("JSON Lines", "application/jsonl", _json_lines, 100_000),
+    "parquet": Format(
+        "Parquet",
+        "application/vnd.apache.parquet",
+        _parquet,
+        100_000,
+        is_text=False,
+        extra=("pyarrow", "parquet"),
+    ),
 }
+
+
+def format_named(name: str) -> Format:
+    if name not in FORMATS:
+        raise BadInput(f"There is no format '{name}'. Choose from: {', '.join(FORMATS)}.")
+    if FORMATS[name].lacking:
+        raise BadInput(FORMATS[name].lacking)
+    return FORMATS[name]

@@ -2,9 +2,13 @@
 
 from collections.abc import Iterator
 
+from django.db.models import Q
+
 from grading.exchange.exports import columns
-from grading.exchange.exports.columns import Column
-from grading.exchange.exports.rows import Lens, Record
+from grading.exchange.exports.columns import FLAG, Column
+from grading.exchange.exports.lens import Lens, Record
+from grading.exchange.exports.rows import batches
+from grading.scoring.models import Grading
 
 COLUMNS = [
     columns.RUN,
@@ -12,10 +16,16 @@ COLUMNS = [
     columns.GRADING,
     Column("kind", "regular, repeat or calibration; only regular ones are results"),
     Column("state", "open, submitted, passed-on or abandoned"),
-    Column("imported", "Whether it was made elsewhere"),
+    Column("imported", "Whether it was made elsewhere", type=FLAG),
     columns.BLIND,
-    Column("handled_identifying_material", "Whether the grader uploaded an agent's files"),
-    Column("could_tell", "Whether the grader reported that they could tell the configuration"),
+    Column(
+        "handled_identifying_material", "Whether the grader uploaded an agent's files", type=FLAG
+    ),
+    Column(
+        "could_tell",
+        "Whether the grader reported that they could tell the configuration",
+        type=FLAG,
+    ),
     Column("could_tell_because", "What gave it away, in the grader's words", True),
     Column("guessed_factor", "The factor that the grader was asked to guess, if any", True),
     Column("guess", "The level that they guessed; blank beside a factor means no idea", True),
@@ -23,22 +33,18 @@ COLUMNS = [
 
 
 def gradings(lens: Lens) -> Iterator[Record]:
-    copied = ("kind", "state", "imported", "blind", "handled_identifying_material")
-    rows = lens.study.gradings.values(
-        *("pk", "run", "run__name", "grader_name", "could_tell"),
-        *("guessed_factor__name", "guess__name", *copied),
-    )
-    records = [
-        {
-            **row,
-            "run": lens.run(row["run"], row["run__name"]),
-            "grader": row["grader_name"],
-            "grading": lens.grading(row["pk"]),
-            "could_tell": bool(row["could_tell"]),
-            "could_tell_because": row["could_tell"] or None,
-            "guessed_factor": row["guessed_factor__name"],
-            "guess": row["guess__name"],
-        }
-        for row in rows
-    ]
-    return iter(sorted(records, key=lambda record: record["run"]))
+    about = ("imported", "handled_identifying_material", "could_tell")
+    for batch in batches(lens, Q()):
+        rows = Grading.objects.filter(pk__in=list(batch))
+        for_each = rows.values("pk", "guessed_factor__name", "guess__name", *about)
+        found = {row["pk"]: row for row in for_each}
+        for pk, graded in batch.items():
+            row = found[pk]
+            yield {
+                **graded.fields,
+                **row,
+                "could_tell": bool(row["could_tell"]),
+                "could_tell_because": row["could_tell"] or None,
+                "guessed_factor": row["guessed_factor__name"],
+                "guess": row["guess__name"],
+            }

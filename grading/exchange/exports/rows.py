@@ -1,61 +1,21 @@
-"""The rows of each table, read a batch at a time so that memory stays flat."""
+"""The rows of the main tables, read a batch of runs at a time so that memory stays flat."""
 
-import json
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
 
 from django.db.models import Q, QuerySet
-from django.utils.crypto import salted_hmac
 
-from benchmark.studies.models import Criterion, Study
+from benchmark.studies.models import Criterion, Run, Study
 from benchmark.studies.spend import Spend
-from grading.blinding.masking import masker_for
 from grading.exchange.exports import columns
+from grading.exchange.exports.lens import BATCH, Lens, Record
 from grading.reports.records import primary, submissions_by_run
 from grading.reports.results import run_results
 from grading.scoring.differences import standing_decisions
-from grading.scoring.models import Correction, Grading, Mark, Rating, points_of
+from grading.scoring.models import Correction, Grading, HistoryEntry, Mark, Rating, points_of
 
-BATCH = 500
-Record = dict[str, Any]
-
-
-class Lens:
-    """How names and free text appear: as they are, or blinded."""
-
-    def __init__(self, study: Study, blinded: bool) -> None:
-        self.study, self.blinded = study, blinded
-        self._masker = masker_for(study) if blinded else None
-
-    def _stand_in(self, kind: str, pk: int) -> str:
-        # Ids follow the order of the names, so they would give the configuration away.
-        digest = salted_hmac(f"export {kind}", f"{self.study.seed} {pk}", algorithm="sha256")
-        return f"{kind}-{digest.hexdigest()[:12]}"
-
-    def run(self, pk: int, name: str) -> str:
-        return self._stand_in("run", pk) if self.blinded else name
-
-    def grading(self, pk: int | None) -> int | str | None:
-        return self._stand_in("grading", pk) if self.blinded and pk else pk
-
-    def text(self, text: str) -> str:
-        return self._masker.mask(text) if self._masker and text else text
-
-    def json(self, value: Any) -> str | None:
-        return None if value is None else json.dumps(self._masked(value), ensure_ascii=False)
-
-    def _masked(self, value: Any) -> Any:
-        if isinstance(value, list):
-            return [self._masked(each) for each in value]
-        if isinstance(value, dict):
-            return {
-                key: self._masked(each)
-                for key, each in value.items()
-                if not (self.blinded and ("cost" in key or "tokens" in key))
-            }
-        return self.text(value) if isinstance(value, str) else value
+SUBMITTED = Q(state=Grading.State.SUBMITTED)
 
 
 def factor_columns(study: Study) -> dict[str, str]:
@@ -71,20 +31,15 @@ def factor_columns(study: Study) -> dict[str, str]:
 
 
 def runs(lens: Lens) -> Iterator[Record]:
-    study = lens.study
-    factors = factor_columns(study)
-    listed = sorted(
-        (lens.run(pk, name), pk, final)
-        for pk, name, final in study.runs.values_list("pk", "name", "final")
-    )
-    for start in range(0, len(listed), BATCH):
-        batch = listed[start : start + BATCH]
-        found = run_results(study, study.runs.filter(pk__in=[pk for _, pk, _ in batch]))
-        results = {result.run_id: result for result in found}
-        for name, pk, final in batch:
-            result = results[pk]
+    factors = factor_columns(lens.study)
+    for names in lens.batches():
+        batch = Run.objects.filter(pk__in=list(names))
+        results = {result.run_id: result for result in run_results(lens.study, batch)}
+        final = set(batch.filter(final=True).values_list("pk", flat=True))
+        uids = dict(Grading.objects.filter(run__in=list(names)).values_list("pk", "uid"))
+        for result in filter(None, map(results.get, names)):
             yield {
-                "run": name,
+                "run": names[result.run_id],
                 "task": result.task,
                 **{column: result.levels.get(factor) for factor, column in factors.items()},
                 "score": result.score,
@@ -94,8 +49,8 @@ def runs(lens: Lens) -> Iterator[Record]:
                 "corrections": result.corrections,
                 "corrections_inferred": result.corrections_inferred,
                 "left_out": result.left_out and result.left_out.value,
-                "final": final,
-                "primary_grading": lens.grading(result.grading_id),
+                "final": result.run_id in final,
+                "primary_grading": lens.grading(uids.get(result.grading_id or 0)),
                 **_spend(result.spend),
                 **_spend(result.delivery_spend, "delivery_"),
                 "cost_comparable": result.cost_comparable,
@@ -103,80 +58,78 @@ def runs(lens: Lens) -> Iterator[Record]:
 
 
 @dataclass(frozen=True)
-class _Graded:
-    id: int
+class Graded:
     run_id: int
     task_id: int
     fields: Record
 
 
-def submitted(study: Study) -> QuerySet[Grading]:
-    return study.gradings.filter(state=Grading.State.SUBMITTED)
-
-
-def _batches(lens: Lens, gradings: QuerySet[Grading]) -> Iterator[dict[int, _Graded]]:
-    """Gradings in the order of their runs, each with the columns that say whose it is."""
-    eligible = submissions_by_run(submitted(lens.study).exclude(imported=False, run__final=True))
-    primaries = {found.id for each in eligible.values() if (found := primary(each))}
-    tasks = dict(lens.study.tasks.values_list("pk", "key"))
-    about = ("grader_name", "blind", "state", "kind", "first_delivery_only")
-    rows = gradings.values_list("pk", "run_id", "run__name", "run__task_id", *about)
-    listed = [
-        _Graded(
-            pk,
-            run_id,
-            task_id,
-            {
-                "run": lens.run(run_id, run),
-                "task": tasks[task_id],
-                "grader": grader,
-                "grading": lens.grading(pk),
-                "primary": pk in primaries,
-                "blind": blind,
-                "submitted": state == Grading.State.SUBMITTED,
-                "kind": kind,
-                "first_delivery_only": first_only,
-            },
+def batches(lens: Lens, which: Q) -> Iterator[dict[int, Graded]]:
+    """Gradings by id, in the order of their runs, each with the columns that say whose it is."""
+    for names in lens.batches():
+        gradings = Grading.objects.filter(run__in=list(names))
+        eligible = gradings.filter(SUBMITTED).exclude(imported=False, run__final=True)
+        primaries = {
+            found.id for found in map(primary, submissions_by_run(eligible).values()) if found
+        }
+        about = ("uid", "grader_name", "blind", "state", "kind", "first_delivery_only")
+        rows = gradings.filter(which).values_list(
+            "run", "pk", "run__task", "run__task__key", *about
         )
-        for pk, run_id, run, task_id, grader, blind, state, kind, first_only in rows
-    ]
-    listed.sort(key=lambda graded: (graded.fields["run"], graded.id))
-    for start in range(0, len(listed), BATCH):
-        yield {graded.id: graded for graded in listed[start : start + BATCH]}
+        yield {
+            pk: Graded(
+                run_id,
+                task_id,
+                {
+                    "run": names[run_id],
+                    "task": task,
+                    "grader": grader,
+                    "grading": lens.grading(uid),
+                    "primary": pk in primaries,
+                    "blind": blind,
+                    "submitted": state == Grading.State.SUBMITTED,
+                    "state": state,
+                    "kind": kind,
+                    "first_delivery_only": first_only,
+                },
+            )
+            for run_id, pk, task_id, task, uid, grader, blind, state, kind, first_only in sorted(
+                rows, key=lambda row: (names[row[0]], row[1])
+            )
+        }
 
 
 def marks(lens: Lens) -> Iterator[Record]:
     criteria, keys = defaultdict(list), {}
     for each in Criterion.objects.filter(task__study=lens.study).select_related("task"):
         keys[each.pk] = each.key
-        about = {
-            "criterion": each.key,
-            "layer": each.layer,
-            "weight": each.weight,
-            "retired": each.retired_at is not None,
-        }
-        criteria[each.task_id].append((each.pk, about, points_of(each.task)))
+        points = {str(outcome): value for outcome, value in points_of(each.task).items()}
+        retired = each.retired_at is not None
+        criteria[each.task_id].append((each.pk, each.key, each.layer, each.weight, retired, points))
     names = ["outcome", "note", "reason", "blocked_by", "worked_in_the_end", "regression"]
-    missing = ("", "", "", None, False, False, None, "")
-    decisions = standing_decisions(Q(run__study=lens.study))
-    decided = {unit: decision.outcome for unit, decision in decisions.items()}
-    for batch in _batches(lens, submitted(lens.study)):
+    missing = (0, 0, "", "", "", None, False, False, None, "")
+    for batch in batches(lens, SUBMITTED):
+        decisions = standing_decisions(Q(run__in={each.run_id for each in batch.values()}))
+        decided = {unit: decision.outcome for unit, decision in decisions.items()}
         rows = Mark.objects.filter(grading__in=list(batch))
         found = {
-            row[:2]: row[2:]
+            row[:2]: row
             for row in rows.values_list("grading", "criterion", *names, "revision__number", "mode")
         }
-        for graded in batch.values():
-            for pk, about, points in criteria[graded.task_id]:
-                mark = found.get((graded.id, pk), missing)
-                outcome, note, reason, blocker, worked, regression, revision, mode = mark
+        for grading_id, graded in batch.items():
+            for pk, key, layer, weight, retired, points in criteria[graded.task_id]:
+                mark = found.get((grading_id, pk), missing)
+                _, _, outcome, note, reason, blocker, worked, regression, revision, mode = mark
                 yield {
                     **graded.fields,
-                    **about,
+                    "criterion": key,
+                    "layer": layer,
+                    "weight": weight,
+                    "retired": retired,
                     "outcome": outcome or None,
                     "points": points.get(outcome),
-                    "note": lens.text(note),
-                    "reason": lens.text(reason),
+                    "note": note and lens.text(note),
+                    "reason": reason and lens.text(reason),
                     "blocked_by": keys.get(blocker),
                     "worked_in_the_end": worked,
                     "regression": regression,
@@ -191,19 +144,19 @@ def _spend(spend: Spend, prefix: str = "") -> Record:
     return {prefix + name: value for name, value in fields.items()}
 
 
-def sent(study: Study) -> QuerySet[Correction]:
-    return Correction.objects.filter(grading__study=study, state__in=Correction.COUNTED)
+def sent() -> QuerySet[Correction]:
+    counted = Correction.objects.filter(state__in=Correction.COUNTED)
+    return counted.exclude(grading__kind=Grading.Kind.PREVIEW)
 
 
 def corrections(lens: Lens) -> Iterator[Record]:
-    gradings = lens.study.gradings.filter(pk__in=sent(lens.study).values("grading"))
-    for batch in _batches(lens, gradings):
+    for batch in batches(lens, Q()):
         found = defaultdict(list)
-        rows = sent(lens.study).filter(grading__in=list(batch)).prefetch_related("criteria")
+        rows = sent().filter(grading__in=list(batch)).prefetch_related("criteria")
         for each in rows.select_related("asked_of", "result", "usage"):
             found[each.grading_id].append(each)
-        for graded in batch.values():
-            for each in found[graded.id]:
+        for pk, graded in batch.items():
+            for each in found[pk]:
                 yield {
                     **graded.fields,
                     "number": each.number,
@@ -220,35 +173,61 @@ def corrections(lens: Lens) -> Iterator[Record]:
 
 
 def ratings(lens: Lens) -> Iterator[Record]:
-    for batch in _batches(lens, submitted(lens.study)):
+    for batch in batches(lens, SUBMITTED):
         found = defaultdict(list)
         rows = Rating.objects.filter(grading__in=list(batch)).order_by("scale__position")
         for pk, key, value in rows.values_list("grading", "scale__key", "value"):
             found[pk].append({"rating": key, "value": value})
-        for graded in batch.values():
-            yield from (graded.fields | rating for rating in found[graded.id])
+        for pk, graded in batch.items():
+            yield from (graded.fields | rating for rating in found[pk])
+
+
+def entries(lens: Lens) -> QuerySet[HistoryEntry]:
+    """A filter keeps what was done in its runs' gradings, and what was done to the study."""
+    if not lens.filtered:
+        return lens.study.history.all()
+    return lens.study.history.filter(Q(grading=None) | lens.about("grading__run"))
 
 
 def history(lens: Lens) -> Iterator[Record]:
-    entries = lens.study.history.select_related("grading__run").defer("grading__run__notes")
+    rows = entries(lens).values(
+        *("pk", "at", "actor", "action", "subject", "before", "after", "reason"),
+        *("grading__uid", "grading__kind", "grading__run__uid", "grading__run__name"),
+    )
     last = 0
-    while batch := list(entries.filter(pk__gt=last)[:BATCH]):
-        last = batch[-1].pk
+    while batch := list(rows.filter(pk__gt=last)[:BATCH]):
+        last = batch[-1]["pk"]
         for entry in batch:
-            run = entry.grading.run if entry.grading else None
+            # A lead's preview is in no other table, and does not go into a bundle.
+            graded = entry["grading__kind"] not in (None, Grading.Kind.PREVIEW)
+            run = entry["grading__run__uid"], entry["grading__run__name"]
             # What leads do to a study is about its configuration, which no mask could hide.
-            details = {
-                "subject": lens.text(entry.subject),
-                "before": lens.json(entry.before),
-                "after": lens.json(entry.after),
-                "reason": lens.text(entry.reason),
-            }
+            hidden = lens.blinded and not graded
             yield {
                 # The time between a correction and its answer is the agent's timing.
-                "at": entry.at.date().isoformat() if lens.blinded else entry.at,
-                "actor": entry.actor,
-                "action": entry.action,
-                "run": run and lens.run(run.pk, run.name),
-                "grading": lens.grading(entry.grading_id),
-                **(dict.fromkeys(details) if lens.blinded and not run else details),
+                "at": entry["at"].date().isoformat() if lens.blinded else entry["at"],
+                "actor": entry["actor"],
+                "action": entry["action"],
+                "run": lens.run(*run) if graded else None,
+                "grading": lens.grading(entry["grading__uid"]) if graded else None,
+                "subject": None if hidden else lens.text(entry["subject"]),
+                "before": None if hidden else lens.json(entry["before"]),
+                "after": None if hidden else lens.json(entry["after"]),
+                "reason": None if hidden else lens.text(entry["reason"]),
             }
+
+
+def rubrics(lens: Lens) -> Iterator[Record]:
+    for each in Criterion.objects.filter(task__study=lens.study).select_related("task"):
+        yield {
+            "task": each.task.key,
+            "criterion": each.key,
+            "title": lens.text(each.title),
+            "layer": each.layer,
+            "weight": each.weight,
+            "retired": each.retired_at is not None,
+            "depends_on": ", ".join(each.depends_on),
+            "steps": lens.text("\n".join(each.steps)),
+            "passing": lens.text(each.passing),
+            "failing": lens.text(each.failing),
+        }

@@ -1,0 +1,70 @@
+"""Which runs an export is about, and how their names and free text appear."""
+
+import hashlib
+import json
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Any
+
+from django.db.models import Q
+
+from benchmark.studies.models import Study
+from grading.blinding.masking import Masker, masker_for
+from grading.reports.selection import Where, runs_where
+
+BATCH = 500
+Record = dict[str, Any]
+
+
+class Lens:
+    def __init__(self, study: Study, blinded: bool = False, where: Where | None = None) -> None:
+        self.study, self.blinded, self.filtered = study, blinded, bool(where)
+        self.runs = runs_where(study, where or {})
+
+    @cached_property
+    def _masker(self) -> Masker:
+        return masker_for(self.study)
+
+    def about(self, path: str = "run") -> Q:
+        """The condition for rows whose `path` leads to one of the runs."""
+        if self.filtered:
+            return Q(**{f"{path}__in": self.runs.values("pk")})
+        return Q(**{f"{path}__study": self.study})
+
+    def batches(self) -> Iterator[dict[int, str]]:
+        """Runs' names by id. They are sorted here, as databases differ on the order of text."""
+        rows = self.runs.order_by().values_list("uid", "name", "pk").iterator()
+        listed = sorted((self.run(uid, name), pk) for uid, name, pk in rows)
+        for start in range(0, len(listed), BATCH):
+            yield {pk: name for name, pk in listed[start : start + BATCH]}
+
+    def run(self, uid: str, name: str) -> str:
+        return _stand_in("run", uid) if self.blinded else name
+
+    def grading(self, uid: str | None) -> str | None:
+        # With no letter in front, a spreadsheet would take some ids for numbers.
+        return uid and (_stand_in("grading", uid) if self.blinded else f"g-{uid}")
+
+    def text(self, text: str) -> str:
+        return self._masker.mask(text) if self.blinded and text else text
+
+    def json(self, value: Any) -> str | None:
+        if value is None:
+            return None
+        return json.dumps(self._masked(value), ensure_ascii=False, sort_keys=True)
+
+    def _masked(self, value: Any) -> Any:
+        if isinstance(value, list):
+            return [self._masked(each) for each in value]
+        if isinstance(value, dict):
+            return {
+                key: self._masked(each)
+                for key, each in value.items()
+                if not (self.blinded and ("cost" in key or "tokens" in key))
+            }
+        return self.text(value) if isinstance(value, str) else value
+
+
+def _stand_in(kind: str, uid: str) -> str:
+    """From a random id, so that it says nothing of the name or of the order of the runs."""
+    return f"{kind}-{hashlib.sha256(uid.encode()).hexdigest()[:12]}"

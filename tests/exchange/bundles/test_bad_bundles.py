@@ -1,0 +1,95 @@
+import json
+
+import pytest
+
+from benchmark.artifacts import blobs
+from benchmark.inputs import BadInput
+from benchmark.jobs.models import Job
+from benchmark.studies.models import Study
+from grading.exchange.bundles.actions import import_bundle, is_bundle
+from grading.scoring.models import Correction
+from tests.support.factories import make_study
+
+
+def test_a_damaged_or_newer_bundle_is_refused_and_changes_nothing(
+    whole, bundle_of, unpacked, everything, tmp_path
+):
+    path = bundle_of(whole)
+    elsewhere = blobs.put(b"Another study's transcript")
+    script = unpacked(path).records("artifacts")
+    file = next(entry["file"] for each in script for entry in each["files"] if "file" in entry)
+    make_study("empty")
+    before = everything()
+
+    def refused(changed, message, slug="copy"):
+        assert is_bundle(changed)
+        with pytest.raises(BadInput, match=message):
+            import_bundle(changed, slug, label="it.zip")
+
+    (tmp_path / "cut.zip").write_bytes(path.read_bytes()[:5000])
+    refused(tmp_path / "cut.zip", "it.zip: this bundle is damaged: it is cut short")
+    newer = json.dumps({"format": "firsttry-bundle", "version": 99})
+    for name, content, message in [
+        ("bundle.json", newer, "newer version.* is 99"),
+        ("bundle.json", "[]", "does not name the format"),
+        ("tables/marks.csv", "run", "tables/marks.csv does not match its checksum"),
+        ("../extra", "", "is not in SHA256SUMS"),
+        (f"files/{file}", None, f"{file} is missing"),
+        ("SHA256SUMS", None, "SHA256SUMS is missing"),
+    ]:
+        members = unpacked(path)
+        members[name] = content
+        if content is None:
+            del members[name]
+        refused(members.pack(sums=False), message)
+
+    def named(name):
+        return {"path": name, "file": file, "executable": False}
+
+    for part, fields, message in [
+        ("people", {"is_owner": True}, "line 3: 'is_owner' is not one of its fields"),
+        ("people", {"username": "a b"}, "valid username"),
+        ("transcripts", {"file": elsewhere}, "one of the bundle's files"),
+        ("transcripts", {"file": "../../installation.json"}, "one of the bundle's files"),
+        ("screenshots", {"content_type": "text/html"}, "image/png"),
+        ("artifacts", {"files": [named("../up")]}, "leads outside"),
+        ("artifacts", {"files": [{"path": "up", "link": "../x"}]}, "lead outside"),
+        ("artifacts", {"files": [{"path": "a", "link": "."}, named("a/b")]}, "both a folder"),
+        ("tasks", {"recipe": {"base_image": "a\nRUN b"}}, "name of an image"),
+        ("accommodations", {"name": "a\nRUN b"}, "could have granted"),
+        ("smoke_tests", {"status": "queued"}, "'status' must be"),
+        ("plans", {"definition": {}}, "'definition' must be valid"),
+        ("criteria", {"steps": [1]}, "list of text"),
+        ("runs", {"name": "a-0"}, "only one with its name"),
+        ("runs", {"created_at": "yesterday"}, "must be a time"),
+        ("usages", {"cost": float("nan")}, "must be a number"),
+        ("marks", {"grading": 999}, "gradings.jsonl, line 999"),
+        ("marks", {"note": None}, "marks.jsonl, line 168: 'note' must be given"),
+        ("ratings", {"value": 6}, "from 1 to 5"),
+        ("revisions", {"parent": 2}, "must come before"),
+        ("run_levels", {"level": 1}, "level.factor is not its factor"),
+    ]:
+        refused(unpacked(path).change(part, **fields).pack(), message)
+    # Only the database sees this one, after the empty study's task has been deleted.
+    refused(unpacked(path).change("usages", scope="total").pack(), "contradict", "empty")
+    assert everything() == before
+
+
+def test_work_that_was_under_way_arrives_stopped(whole, bundle_of, unpacked):
+    members = unpacked(bundle_of(whole))
+    members.change("study", route="automatic", outbound_network=True)
+    members.change("plans", state="running").change("planned_runs", state="under-way")
+    members.change("corrections", state="sent", route="automatic", message="a\0b")
+    members.change("launches", status="building", released_at=None)
+    Job.objects.all().delete()
+    said = " ".join(import_bundle(members.pack(), "copy").warnings)
+
+    copy = Study.objects.get(slug="copy")
+    plan, correction = copy.plans.get(), Correction.objects.get(grading__study=copy)
+    assert (copy.route, copy.outbound_network, plan.state) == ("relay", False, "paused")
+    assert {each.state for each in plan.planned_runs.all()} == {"waiting"}
+    assert (correction.route, correction.message) == ("relay", "a\ufffdb")
+    assert correction.result.launches.exclude(released_at=None).get().status == "stopped"
+    assert not Job.objects.exists()
+    for words in ("relay them", "turned off", "now paused", "will run: 'npm install'", "NUL"):
+        assert words in said

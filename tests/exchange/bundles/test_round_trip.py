@@ -1,0 +1,95 @@
+import pytest
+from django.apps import apps
+
+from benchmark.artifacts import store
+from benchmark.inputs import BadInput
+from benchmark.jobs.models import Job
+from benchmark.sandbox import logs
+from benchmark.studies.models import Study
+from grading.accounts.models import Membership, Person
+from grading.exchange.bundles.actions import import_bundle, is_bundle
+from grading.exchange.bundles.left_out import LEFT_OUT
+from grading.exchange.bundles.parts import PARTS
+from grading.scoring import history
+from tests.support.factories import make_run, make_study
+from tests.support.whole_study import results_of
+
+
+def test_every_model_and_field_is_carried_or_left_out_with_a_reason():
+    """If this fails, add yours to grading/exchange/bundles/parts.py or left_out.py."""
+    carried = {part.model._meta.label for part in PARTS}
+    carried |= {f"{p.model._meta.label}.{f.column.name}" for p in PARTS for f in p.fields}
+    known, forgotten = set(), []
+    for model in apps.get_models():
+        app, label = model._meta.app_label, model._meta.label
+        columns = [*model._meta.concrete_fields, *model._meta.many_to_many]
+        fields = [f"{label}.{c.name}" for c in columns if not c.primary_key and c.name != "study"]
+        known |= {app, label, *fields}
+        if app not in LEFT_OUT and label not in LEFT_OUT:
+            names = fields if label in carried else [label]
+            forgotten += [name for name in names if name not in carried | LEFT_OUT.keys()]
+    assert forgotten == []
+    assert LEFT_OUT.keys() <= known - carried
+
+
+def test_a_bundle_gives_the_same_study_with_no_access_and_no_work(
+    whole, bundle_of, unpacked, everything, settings, tmp_path
+):
+    path, expected = bundle_of(whole), results_of(whole)
+    members = unpacked(path)
+    assert [part.name for part in PARTS if not members.records(part.name)] == []
+    assert {"tables/marks.csv", "tables/codebook.csv"} < members.keys()
+    secrets = [*Person.objects.values_list("password", flat=True), settings.SECRET_KEY]
+    secrets += [key for pair in whole.gradings.values_list("code", "owner_key") for key in pair]
+    assert not [each for each in secrets if each.encode() in b"".join(members.values())]
+
+    # As in another installation: no stored files, another key, and other people.
+    settings.HOME, settings.SECRET_KEY = tmp_path, "another"
+    for person in Person.objects.all():
+        Person.objects.filter(pk=person.pk).update(username=f"once-{person.username}")
+    before, roles, jobs, stages = everything(), Membership.objects.count(), Job.objects.count(), []
+    preview = import_bundle(path, "copy", dry_run=True)
+    assert everything() == before
+    assert not (tmp_path / "blobs").exists()
+    summary = import_bundle(path, "copy", progress=lambda stage, *_: stages.append(stage))
+    assert (summary, summary.added["mark"]) == (preview, 168)
+    assert {"Checking", "Reading", "Storing the files"} < set(stages)
+
+    copy = Study.objects.get(slug="copy")
+    assert results_of(copy) == expected
+    assert any('"decided": "after-one-correction"' in row for row in expected["marks", False])
+    assert (Membership.objects.count(), Job.objects.count()) == (roles, jobs)
+    assert not Person.objects.get(username="retro-ann").has_usable_password()
+    delivered = copy.runs.get(name="B-5").revisions.first()
+    assert [(e.executable, e.link) for e in store.entries(delivered.artifact)] == [
+        (True, ""),
+        (False, "bin/start"),
+    ]
+    assert logs.read_all(delivered.smoke_tests.get()) == ["Step 1", "Error: no server.js"]
+    again = unpacked(bundle_of(copy))
+    for part in PARTS:
+        records = members.records(part.name)
+        assert again.records(part.name)[: len(records)] == records, part.name
+
+    before = everything()
+    assert import_bundle(path, "COPY").added == import_bundle(path, "retro").added == {}
+    assert everything() == before
+
+
+def test_a_bundle_fills_a_study_with_no_runs_and_is_never_merged(whole, bundle_of, unpacked):
+    path = unpacked(bundle_of(whole)).pack(folder="unpacked and packed again/")
+    empty = make_study("empty")
+    empty.tasks.update(specification="The lead's own words")
+    assert is_bundle(path)
+    assert "give way to the bundle's" in " ".join(import_bundle(path, "empty").warnings)
+    empty.refresh_from_db()
+    assert (empty.name, results_of(empty)["report"]) == ("Empty", results_of(whole)["report"])
+    assert empty.history.last().before["tasks"][0]["specification"] == "The lead's own words"
+
+    make_run(make_study("other"), "its-own")
+    history.record(whole, None, "downloaded", "runs")
+    assert import_bundle(bundle_of(whole), "empty").added == {}
+    history.record(whole, None, "changed settings")
+    for slug in ("other", "empty"):
+        with pytest.raises(BadInput, match="cannot be merged"):
+            import_bundle(bundle_of(whole), slug)
