@@ -15,7 +15,7 @@ from itertools import islice
 from typing import Any
 
 from benchmark.inputs import BadInput, decode
-from grading.exchange import cells
+from grading.exchange import cells, parquet
 
 DELIMITERS = ",;\t|"
 MOST_TITLE_ROWS = 50
@@ -101,6 +101,8 @@ def read_table(data: bytes, source: str, keys: Collection[str] = RUN_COLUMNS) ->
         raise BadInput(f"{source}: this is an old or locked Excel file. Save it as .xlsx or CSV.")
     if data.startswith(b"PK\x03\x04"):
         candidates = [("", rows) for rows in _worksheets(data, source)]
+    elif data.startswith(parquet.MAGIC) and data.endswith(parquet.MAGIC):
+        candidates = [("", _bounded(parquet.parquet_rows(data, source), source))]
     elif (text := file_text(data)).lstrip().startswith('{"'):
         candidates = [("", _json_lines(text, source))]
     else:

@@ -1,3 +1,4 @@
+import benchmark.studies.models
 import django.contrib.auth.validators
 import django.db.models.deletion
 import django.db.models.functions.text
@@ -69,6 +70,7 @@ class Migration(migrations.Migration):
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
                 ('grader_name', models.CharField(max_length=150)),
+                ('uid', models.CharField(default=benchmark.studies.models.new_uid, max_length=16)),
                 ('code', models.CharField(default=grading.scoring.models.new_code, max_length=20, unique=True)),
                 ('owner_key', models.CharField(default=grading.scoring.models.new_owner_key, max_length=64, unique=True)),
                 ('place', models.PositiveSmallIntegerField(blank=True, null=True)),

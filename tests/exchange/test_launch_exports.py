@@ -30,7 +30,7 @@ def test_accommodations_and_environments_are_exported_and_can_be_blinded(study):
     ]
     test, _, launch, _ = rows(study, "launches")
     assert (test["status"], test["base_images"]) == ("start-failed", '{"node:24": "sha256:abc"}')
-    assert (launch["grading"], launch["accommodations"]) == (grading.pk, '["port 3001"]')
+    assert (launch["grading"], launch["accommodations"]) == (f"g-{grading.uid}", '["port 3001"]')
     assert launch["mappings"] == '["It forbids framing."]'
     for table in ("accommodations", "launches"):
         assert "quokka" not in str(rows(study, table, blinded=True)).lower()

@@ -6,7 +6,7 @@ import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from importlib.util import find_spec
-from itertools import islice
+from itertools import chain, islice
 from typing import Any
 
 from benchmark.inputs import BadInput
@@ -66,8 +66,8 @@ def _csv_lines(chunk: Sequence[Sequence[Any]]) -> bytes:
 
 
 def _csv(columns: list[Column], rows: Rows) -> Iterator[bytes]:
-    yield _csv_lines([[column.name for column in columns]])
-    yield from map(_csv_lines, _in_chunks(rows, CHUNK_ROWS))
+    header = [column.name for column in columns]
+    return map(_csv_lines, _in_chunks(chain([header], rows), CHUNK_ROWS))
 
 
 def _json_lines(columns: list[Column], rows: Rows) -> Iterator[bytes]:

@@ -16,8 +16,10 @@ LONGEST_CELL = 32_767  # In UTF-16 units, so an emoji counts twice.
 
 
 class _Sheet(Worksheet):  # type: ignore[misc]
-    # The library's own changes a text such as "_x000D_x000D_".
-    _escape_control_characters = staticmethod(cells.to_xlsx)
+    @staticmethod
+    def _escape_control_characters(value: Any) -> Any:
+        """The library's own way changes a text such as `_x000D_x000D_`."""
+        return cells.to_xlsx(value) if isinstance(value, str) else value
 
 
 def write(file: IO[bytes], columns: list[Column], rows: Iterator[Sequence[Any]]) -> None:
