@@ -17,6 +17,7 @@ _REASONS = {
     ],
     "It is worked out again from what is carried": [
         *("contenttypes", "grading.NamedModels", "grading.Scan"),
+        *("grading.Lineup", "grading.Cell", "grading.Ticket"),
         *("benchmark.Artifact.file_count", "benchmark.Artifact.size"),
     ],
     "It is the state of work on one machine": [
@@ -29,8 +30,8 @@ _REASONS = {
         *("benchmark.Launch.addresses", "benchmark.Launch.renewal", "benchmark.Launch.used_at"),
         "benchmark.Plan.faults_in_a_row",
     ],
-    "It only tells an open tab that it is stale": [
-        *("grading.Mark.version", "grading.Correction.version"),
+    "It only tells an open tab that it is stale, or that a write has arrived": [
+        *("grading.Mark.version", "grading.Correction.version", "grading.Grading.write_keys"),
     ],
     "Whoever imports the bundle chooses it": ["benchmark.Study.slug"],
 }
