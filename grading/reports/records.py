@@ -1,95 +1,126 @@
 """Reads what results are made from, as plain rows: one query each, however many runs."""
 
 from collections import defaultdict
-from collections.abc import Collection
-from datetime import datetime
-from typing import NamedTuple
+from collections.abc import Callable, Collection
+from functools import cache
+from statistics import fmean
+from typing import Any, NamedTuple
 
-from django.db.models import Avg, Exists, OuterRef, Q, QuerySet
+from django.db.models import Case, Exists, F, OuterRef, Q, QuerySet, When
 
-from benchmark.studies.models import Level, Run, RunLevel, Study, Usage
+from benchmark.studies.models import Level, RatingScale, Run, RunLevel, Study, Usage
 from benchmark.studies.spend import AMOUNTS, Spend
+from grading.reports.joined import Joined, pairs_in
 from grading.scoring.differences import Disputes
-from grading.scoring.models import Correction, Grading, Mark, Outcome, Rating
+from grading.scoring.dispute_models import Decision
+from grading.scoring.models import Correction, Grading, Mark, Outcome
 
 SPEND = (*AMOUNTS, "cost_source")
 # The gradings that can be primary.
 WHOLE_AND_REGULAR = Q(kind=Grading.Kind.REGULAR, first_delivery_only=False)
 
 
+class Found(NamedTuple):
+    """What a mark says."""
+
+    outcome: str
+    blocked: bool = False
+    worked_in_the_end: bool = False
+
+
+# A mark's code is the place of the first condition that it meets.
+_BROKEN = Q(outcome=Outcome.BROKEN)
+_CODES = [
+    *((Q(outcome=each), Found(each)) for each in Outcome.values if each != Outcome.BROKEN),
+    (_BROKEN & Q(blocked_by__isnull=False), Found(Outcome.BROKEN.value, blocked=True)),
+    (_BROKEN & Q(worked_in_the_end=True), Found(Outcome.BROKEN.value, worked_in_the_end=True)),
+    (_BROKEN, Found(Outcome.BROKEN.value)),
+]
+
+
+def marks_in(text: str) -> dict[int, Found]:
+    """By criterion id, from a text in `Records.marks`."""
+    return {pk: _CODES[code][1] for pk, code in pairs_in(text)}
+
+
 class Submission(NamedTuple):
     id: int
     blind: bool
     imported: bool
-    at: datetime | None
+    turn: int  # Its place in the order of submission.
 
 
 class Message(NamedTuple):
-    spend: Spend
+    spend: tuple[Any, ...]  # In the order of SPEND.
     criterion_ids: set[int]
 
 
 class Records:
-    def __init__(self, study: Study, runs: QuerySet[Run] | None, keys: dict[int, str]) -> None:
-        """`keys` names, by id, the criteria whose marks are wanted."""
+    """Runs with the same levels, or the same ratings, share one dict."""
+
+    def __init__(self, study: Study, runs: QuerySet[Run] | None) -> None:
         # A sliced queryset, such as one page of runs, can only be used as a subquery.
         self._scope = Q(run__study=study) if runs is None else Q(run__in=runs.values("pk"))
         self._gradings = Grading.objects.filter(
             self._scope, WHOLE_AND_REGULAR, state=Grading.State.SUBMITTED
         )
-        self.keys = keys
         once = Grading.objects.filter(self._scope, WHOLE_AND_REGULAR, submitted_at__isnull=False)
         self.reopened = set(once.filter(state=Grading.State.OPEN).values_list("run", flat=True))
         self.levels = self._read_levels(study)
-        self.usages = self._read_usages()
+        self.deliveries = self._read_usages(Usage.Scope.DELIVERY)
+        self.totals = self._read_usages(Usage.Scope.TOTAL)
         self.submissions = submissions_by_run(self._gradings)
-        self.outcomes, self.blocked = self._read_marks(keys)
+        self.marks = self._read_marks()
         self.messages = self._read_messages()
-        self.ratings = self._read_ratings()
+        self.ratings = self._read_ratings(study)
         self.disputes = Disputes(self._scope)
+        worked = Decision.objects.filter(self._scope, mark__worked_in_the_end=True)
+        self.decided_as_worked = set(worked.values_list("pk", flat=True))
 
     def _read_levels(self, study: Study) -> dict[int, dict[str, str]]:
-        rows = RunLevel.objects.filter(self._scope).order_by("run_id", "factor_id")
-        pairs = list(rows.values_list("run_id", "level_id"))
+        rows = RunLevel.objects.filter(self._scope).order_by().values_list("run")
+        texts = list(rows.annotate(ids=Joined("level")))
         # Second, so that it includes any level which an import added in between.
-        known = Level.objects.filter(factor__study=study).values_list("pk", "factor__name", "name")
-        names = {pk: (factor, level) for pk, factor, level in known}
-        levels: dict[int, dict[str, str]] = defaultdict(dict)
-        for run_id, level_id in pairs:
-            factor, level = names[level_id]
-            levels[run_id][factor] = level
-        return levels
+        known = Level.objects.filter(factor__study=study)
+        columns = known.values_list("pk", "factor", "factor__name", "name")
+        names = {pk: row for pk, *row in columns}
 
-    def _read_usages(self) -> dict[tuple[int, str], Spend]:
-        usages = Usage.objects.filter(self._scope).exclude(scope=Usage.Scope.CORRECTION)
-        rows = usages.values_list("run_id", "scope", *SPEND)
-        return {(run_id, scope): Spend(*spend) for run_id, scope, *spend in rows}
+        def levels(text: str) -> dict[str, str]:
+            found = sorted(names[pk] for pk, _ in pairs_in(text))
+            return {factor: level for _, factor, level in found}
 
-    def _read_marks(
-        self, keys: dict[int, str]
-    ) -> tuple[dict[int, dict[str, str]], dict[int, list[str]]]:
-        outcomes: dict[int, dict[str, str]] = defaultdict(dict)
-        blocked = defaultdict(list)
+        return _unpacked(texts, levels)
+
+    def _read_usages(self, scope: str) -> dict[int, Spend]:
+        rows = Usage.objects.filter(self._scope, scope=scope).values_list("run", *SPEND)
+        return {row[0]: Spend(*row[1:]) for row in rows}
+
+    def _read_marks(self) -> dict[int, str]:
+        """By grading, for `marks_in`. A blank outcome has no code, and so is left out."""
+        code = Case(*(When(condition, then=code) for code, (condition, _) in enumerate(_CODES)))
         marks = Mark.objects.filter(grading__in=self._gradings.values("pk"))
-        rows = marks.values_list("grading_id", "criterion_id", "outcome", "blocked_by_id")
-        broken = Outcome.BROKEN.value
-        for grading_id, criterion_id, outcome, blocker in rows.iterator():
-            if outcome and criterion_id in keys:
-                outcomes[grading_id][keys[criterion_id]] = outcome
-                if blocker and outcome == broken:
-                    blocked[grading_id].append(keys[criterion_id])
-        return outcomes, blocked
+        rows = marks.values_list("grading").annotate(all=Joined("criterion", code))
+        return {pk: text or "" for pk, text in rows}
 
-    def _read_ratings(self) -> dict[int, dict[str, float]]:
-        submitted = Grading.objects.filter(
-            self._scope, kind=Grading.Kind.REGULAR, state=Grading.State.SUBMITTED
+    def _read_ratings(self, study: Study) -> dict[int, dict[str, float]]:
+        rated = Grading.objects.filter(
+            self._scope,
+            kind=Grading.Kind.REGULAR,
+            state=Grading.State.SUBMITTED,
+            ratings__isnull=False,
         )
-        given = Rating.objects.filter(grading__in=submitted.values("pk"))
-        means = given.values_list("grading__run", "scale__key").annotate(Avg("value"))
-        ratings: dict[int, dict[str, float]] = defaultdict(dict)
-        for run_id, key, mean in means:
-            ratings[run_id][key] = mean
-        return ratings
+        joined = Joined("ratings__scale", F("ratings__value"))
+        texts = list(rated.order_by().values_list("run").annotate(all=joined))
+        scales = RatingScale.objects.filter(task__study=study).values_list("pk", "key")
+        keys = {pk: key for pk, key in scales}
+
+        def means(text: str) -> dict[str, float]:
+            values = defaultdict(list)
+            for pk, value in pairs_in(text):
+                values[keys[pk]].append(value)
+            return {key: fmean(each) for key, each in values.items()}
+
+        return _unpacked(texts, means)
 
     def _read_messages(self) -> dict[int, dict[int, Message]]:
         sent = Correction.objects.filter(
@@ -97,28 +128,35 @@ class Records:
         )
         columns = ["grading_id", "pk", "criteria", *(f"usage__{field}" for field in SPEND)]
         messages: dict[int, dict[int, Message]] = defaultdict(dict)
-        for grading_id, pk, criterion_id, *spend, source in sent.values_list(*columns):
-            message = messages[grading_id].setdefault(pk, Message(Spend.of(spend, source), set()))
-            if criterion_id is not None:
-                message.criterion_ids.add(criterion_id)
+        for row in sent.values_list(*columns):
+            message = messages[row[0]].setdefault(row[1], Message(row[3:], set()))
+            if row[2] is not None:
+                message.criterion_ids.add(row[2])
         return messages
+
+
+def _unpacked(texts: list[tuple[int, str]], unpack: Callable[[str], Any]) -> dict[int, Any]:
+    once = cache(unpack)
+    return {pk: once(text) for pk, text in texts}
 
 
 def submissions_by_run(gradings: QuerySet[Grading]) -> dict[int, list[Submission]]:
     """Those that can stand for their run, which one with ratings and no marks cannot."""
     marked = gradings.filter(WHOLE_AND_REGULAR, Exists(Mark.objects.filter(grading=OuterRef("pk"))))
+    in_turn = marked.order_by(F("submitted_at").asc(nulls_first=True), "pk")
     submissions = defaultdict(list)
-    for row in marked.values_list("run_id", "pk", "blind", "imported", "submitted_at"):
-        submissions[row[0]].append(Submission(*row[1:]))
+    rows = in_turn.values_list("run_id", "pk", "blind", "imported")
+    for turn, (run_id, pk, blind, imported) in enumerate(rows):
+        submissions[run_id].append(Submission(pk, blind, imported, turn))
     return submissions
 
 
 def primary(submissions: Collection[Submission]) -> Submission | None:
     """The earliest blind one, else the first imported, else the earliest unblinded one."""
+    return min(submissions, key=_precedence, default=None)
 
-    def precedence(each: Submission) -> tuple[int, float, int]:
-        if each.imported and not each.blind:
-            return 1, 0, each.id
-        return 0 if each.blind else 2, each.at.timestamp() if each.at else 0, each.id
 
-    return min(submissions, key=precedence, default=None)
+def _precedence(each: Submission) -> tuple[int, int]:
+    if each.imported and not each.blind:
+        return 1, each.id
+    return 0 if each.blind else 2, each.turn

@@ -4,22 +4,29 @@ from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import lru_cache
+from operator import attrgetter
+from typing import Any, NamedTuple
 
 from django.db.models import QuerySet
 
-from benchmark.studies.models import Run, Study, Usage
-from benchmark.studies.spend import Spend
+from benchmark.studies.models import Run, Study
+from benchmark.studies.spend import Spend, joined_sources
 from grading.reports.criteria import CountedCriterion, criteria_of, named_criteria
-from grading.reports.records import Records, primary
+from grading.reports.records import SPEND, Found, Records, marks_in, primary
 from grading.scoring.differences import JUDGED
+from grading.scoring.dispute_models import Decision
 from grading.scoring.models import Outcome
 
 FIRST_TRY = Outcome.FIRST_TRY.value
 CORRECTED = Outcome.AFTER_ONE_CORRECTION.value
 BROKEN = Outcome.BROKEN.value
-DELIVERY = Usage.Scope.DELIVERY.value
-TOTAL = Usage.Scope.TOTAL.value
 UNKNOWN = Spend()
+NOTHING: dict[str, Any] = {}
+
+_columns_of = attrgetter(*SPEND)
+_joined_sources = lru_cache(maxsize=256)(joined_sources)
+UNKNOWN_AMOUNTS = _columns_of(UNKNOWN)
 
 
 class LeftOut(StrEnum):
@@ -33,8 +40,10 @@ class LeftOut(StrEnum):
     NO_CRITERIA = "no_criteria"
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)  # Freezing it would take as long as all the counting.
 class RunResult:
+    """Only to be read: runs with the same outcomes, levels or ratings share those dicts."""
+
     run_id: int
     name: str
     task: str
@@ -53,6 +62,7 @@ class RunResult:
     score: float | None
     max_score: float
     first_try_perfect: bool | None
+    worked_in_the_end: bool | None  # Every criterion did, however many messages it took.
     corrections: int | None
     corrections_inferred: bool
     spend: Spend
@@ -85,9 +95,20 @@ def run_results(
             "pk", "name", "task__key", "final", "excluded_because", "cost_comparable"
         )
     )
-    records = Records(study, runs, {criterion.id: criterion.key for criterion in kept})
-    counting = _Counting(records, kept, omitted)
+    counting = _Counting(Records(study, runs), kept, omitted)
     return [counting.result(*row) for row in rows]
+
+
+class _Marks(NamedTuple):
+    """What a set of marks comes to."""
+
+    outcomes: dict[str, str]
+    failed: tuple[str, ...]
+    blocked: tuple[str, ...]
+    complete: bool
+    score: float | None
+    worked_in_the_end: bool | None
+    corrected: int
 
 
 class _Counting:
@@ -96,43 +117,62 @@ class _Counting:
     ) -> None:
         self.records = records
         self.omitted = omitted
-        self.points: dict[str, dict[str, dict[str, float]]] = defaultdict(dict)
+        self.keys = {criterion.id: criterion.key for criterion in criteria}
+        self.rubrics: dict[str, list[CountedCriterion]] = defaultdict(list)
         self.max_scores: dict[str, float] = defaultdict(float)
         for criterion in criteria:
-            self.points[criterion.task][criterion.key] = criterion.points
+            self.rubrics[criterion.task].append(criterion)
             self.max_scores[criterion.task] += criterion.points[FIRST_TRY]
+        self.known: dict[tuple[str, str], _Marks] = {}
+
+    def marks(self, task: str, text: str) -> _Marks:
+        if (task, text) not in self.known:
+            self.known[task, text] = self._summed(task, marks_in(text))
+        return self.known[task, text]
+
+    def _summed(self, task: str, rows: dict[int, Found]) -> _Marks:
+        rubric = self.rubrics[task]
+        marks = {each.key: rows[each.id] for each in rubric if each.id in rows}
+        outcomes = {key: mark.outcome for key, mark in marks.items()}
+        broken = [mark for mark in marks.values() if mark.outcome == BROKEN]
+        complete = 0 < len(outcomes) == len(rubric) and JUDGED.issuperset(outcomes.values())
+        return _Marks(
+            outcomes,
+            failed=tuple(key for key, each in outcomes.items() if each in (CORRECTED, BROKEN)),
+            blocked=tuple(key for key, mark in marks.items() if mark.blocked),
+            complete=complete,
+            score=sum(each.points[outcomes[each.key]] for each in rubric) if complete else None,
+            worked_in_the_end=all(each.worked_in_the_end for each in broken) if complete else None,
+            corrected=list(outcomes.values()).count(CORRECTED),
+        )
+
+    def _found(self, decision: Decision) -> Found:
+        worked = decision.pk in self.records.decided_as_worked
+        return Found(decision.outcome, decision.blocked, worked)
 
     def result(
         self, run_id: int, name: str, task: str, final: bool, exclusion: str, comparable: bool
     ) -> RunResult:
-        records, points = self.records, self.points[task]
+        records = self.records
         submitted = records.submissions.get(run_id, [])
-        eligible = [each for each in submitted if each.imported or not final]
-        grading = primary(eligible)
-        marks = records.outcomes[grading.id] if grading else {}
-        blocked = records.blocked.get(grading.id, []) if grading else []
-        standing = records.disputes.decided.get(run_id, {}) if grading else {}
-        decisions = {records.keys[pk]: each for pk, each in standing.items() if pk in records.keys}
-        outcomes = marks
-        if decisions:
-            merged = marks | {key: each.outcome for key, each in decisions.items()}
-            outcomes = {key: merged[key] for key in points if key in merged}
-            blocked = [key for key in blocked if key not in decisions]
-            blocked += [key for key, each in decisions.items() if each.blocked]
-        messages = records.messages[grading.id].values() if grading else ()
-        failed = tuple([key for key, each in outcomes.items() if each in (CORRECTED, BROKEN)])
-        complete = 0 < len(outcomes) == len(points) and JUDGED.issuperset(outcomes.values())
+        eligible = [each for each in submitted if each.imported] if final else submitted
+        grading = eligible[0] if len(eligible) == 1 else primary(eligible)
+        text = records.marks.get(grading.id, "") if grading else ""
+        marks = own = self.marks(task, text)
+        decisions = []
+        if grading and (standing := records.disputes.decided.get(run_id)):
+            decisions = [each for pk, each in standing.items() if pk in self.keys]
+            decided = {each.criterion_id: self._found(each) for each in decisions}
+            marks = self._summed(task, marks_in(text) | decided)
+        disputes = records.disputes.open.get(run_id)
 
+        messages = records.messages.get(grading.id) if grading else None
         inferred = grading is not None and grading.imported and not messages
-        spends = [message.spend for message in messages]
-        if inferred:
-            corrections = list(marks.values()).count(CORRECTED)
-            spends = [UNKNOWN] * corrections
-        else:
-            corrections = sum(
-                not (message.criterion_ids and message.criterion_ids <= self.omitted)
-                for message in messages
-            )
+        corrections = own.corrected if inferred else 0
+        spends = [UNKNOWN_AMOUNTS] * corrections
+        for message in messages.values() if messages else ():
+            corrections += not (message.criterion_ids and message.criterion_ids <= self.omitted)
+            spends.append(message.spend)
 
         left_out = None
         if exclusion:
@@ -141,43 +181,52 @@ class _Counting:
             left_out = LeftOut.REOPENED
         elif grading is None:
             left_out = LeftOut.FINAL if submitted else LeftOut.UNGRADED
-        elif not complete:
-            left_out = LeftOut.INCOMPLETE if points else LeftOut.NO_CRITERIA
+        elif not marks.complete:
+            left_out = LeftOut.INCOMPLETE if self.rubrics[task] else LeftOut.NO_CRITERIA
 
-        score = sum([points[key][each] for key, each in outcomes.items()]) if complete else None
-        delivery = records.usages.get((run_id, DELIVERY), UNKNOWN)
+        delivery = records.deliveries.get(run_id, UNKNOWN)
         return RunResult(
             run_id=run_id,
             name=name,
             task=task,
-            levels=records.levels[run_id],
+            levels=records.levels.get(run_id, NOTHING),
             left_out=left_out,
             grading_id=grading.id if grading else None,
             unblinded=grading is not None and not (grading.blind or grading.imported),
-            disputed=not records.keys.keys().isdisjoint(records.disputes.open.get(run_id, ())),
-            decided=tuple(decisions),
-            decided_unblinded=sum(not each.blind for each in decisions.values()),
+            disputed=disputes is not None and not self.keys.keys().isdisjoint(disputes),
+            decided=tuple([self.keys[each.criterion_id] for each in decisions]),
+            decided_unblinded=len([each for each in decisions if not each.blind]),
             gradings_set_aside=len(submitted) - len(eligible),
-            outcomes=outcomes,
-            failed=failed,
-            blocked=tuple(blocked),
-            complete=complete,
-            score=score,
+            outcomes=marks.outcomes,
+            failed=marks.failed,
+            blocked=marks.blocked,
+            complete=marks.complete,
+            score=marks.score,
             max_score=self.max_scores[task],
-            first_try_perfect=not failed if complete else None,
+            first_try_perfect=not marks.failed if marks.complete else None,
+            worked_in_the_end=marks.worked_in_the_end,
             corrections=corrections if grading else None,
             corrections_inferred=inferred,
-            spend=_whole_spend(records.usages.get((run_id, TOTAL)), delivery, spends),
+            spend=_whole_spend(records.totals.get(run_id), delivery, spends),
             delivery_spend=delivery,
             cost_comparable=comparable,
-            ratings=records.ratings[run_id],
+            ratings=records.ratings.get(run_id, NOTHING),
         )
 
 
-def _whole_spend(total: Spend | None, delivery: Spend, corrections: list[Spend]) -> Spend:
-    if total is None:
-        return sum(corrections, delivery)
-    for correction in corrections:
-        if correction != UNKNOWN:
-            total += Spend.of([each or 0 for each in correction.amounts], correction.cost_source)
-    return total
+def _whole_spend(total: Spend | None, delivery: Spend, corrections: list[tuple[Any, ...]]) -> Spend:
+    """A total takes what is known of the corrections. A delivery needs all of them known."""
+    start = total or delivery
+    if not corrections:
+        return start
+    costs, *tokens, sources = zip(_columns_of(start), *corrections, strict=True)
+    amounts: list[Any] = [
+        sum(filter(None, each)) if None not in (each[:1] if total else each) else None
+        for each in (costs, *tokens)
+    ]
+    if amounts[0] is not None:
+        # Rounded far below a cent, so that 3.74 + 0.0398 is not 3.7798000000000003.
+        amounts[0] = round(amounts[0], 10)
+        priced = [source for source, cost in zip(sources, costs, strict=True) if cost is not None]
+        amounts.append(_joined_sources(*priced))
+    return Spend(*amounts)

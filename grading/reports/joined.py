@@ -1,0 +1,30 @@
+"""An aggregate that packs a group's rows into one text.
+
+Most runs have the same marks, levels or ratings as many others. Reading each run's as one text
+lets the database do the per-row work, and lets equal texts be unpacked once.
+"""
+
+from collections.abc import Iterator
+from typing import Any
+
+from django.db.models import Aggregate, F, TextField
+
+CODES = 8
+
+
+class Joined(Aggregate):
+    """Of an id from each row, with a number below CODES that says something about it."""
+
+    template = "STRING_AGG((%(expressions)s)::text, ',')"
+    name = "Joined"
+
+    def __init__(self, key: str, code: Any = 0) -> None:
+        super().__init__(F(key) * CODES + code, output_field=TextField())
+
+    def as_sqlite(self, compiler: Any, connection: Any) -> Any:
+        return self.as_sql(compiler, connection, template="GROUP_CONCAT(%(expressions)s)")
+
+
+def pairs_in(text: str) -> Iterator[tuple[int, int]]:
+    """Each id with its code, in no particular order."""
+    return (divmod(int(number), CODES) for number in text.split(",") if number)
