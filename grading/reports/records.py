@@ -112,7 +112,7 @@ class Records:
         joined = Joined("ratings__scale", F("ratings__value"))
         texts = list(rated.order_by().values_list("run").annotate(all=joined))
         scales = RatingScale.objects.filter(task__study=study).values_list("pk", "key")
-        keys = {pk: key for pk, key in scales}
+        keys = dict(scales)
 
         def means(text: str) -> dict[str, float]:
             values = defaultdict(list)
