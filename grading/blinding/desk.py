@@ -23,11 +23,22 @@ from grading.blinding.types import BlindDebrief, BlindGrading
 from grading.blinding.unmasking import unmasked
 from grading.preview.panes import FRAME_ALLOW, FRAME_SANDBOX
 from grading.scoring import corrections, debriefs, evidence, gradings, launches, marks
+from grading.scoring.gradings import once
 from grading.scoring.marks import Seen
 from grading.scoring.models import Grading, Screenshot
 from grading.scoring.refusals import Refused, Stale
 
-__all__ = ["FRAME_ALLOW", "FRAME_SANDBOX", "MODES", "Desk", "Refused", "Seen", "Stale", "Verdict"]
+__all__ = [
+    "FRAME_ALLOW",
+    "FRAME_SANDBOX",
+    "MODES",
+    "Desk",
+    "Refused",
+    "Seen",
+    "Stale",
+    "Verdict",
+    "once",
+]
 
 MODES = Mode.values
 CONTROLS = {"restart": sandbox.restart, "replace": sandbox.replace, "reset": sandbox.reset}

@@ -8,12 +8,15 @@ import hashlib
 import re
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator
-from functools import cached_property, lru_cache
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 from benchmark.sandbox.logfile import CUT, without_escapes
 from benchmark.studies.models import Study
+from benchmark.transcripts.models import Transcript
 from grading.blinding import terms as term_list
 from grading.blinding.terms import MAKERS, SHORT_NAMES, WORD, fold, is_distinctive
+from grading.scoring import history
 
 HIDDEN = "\u2039hidden\u203a"
 
@@ -25,6 +28,8 @@ _SPELLED = re.compile(r"\\(?:u001[bB]|x1[bB]|033|e)\[[\d;]{0,20}m|\\[nrt]|%[25][
 _SKIPPED = "\0"
 _LONGEST_GAP = 4
 _OPENING = 7  # So many letters of a term are enough to pick the lines worth reading.
+_NEWEST = 50
+_MOST_KEPT = 32
 
 
 class Masker:
@@ -140,16 +145,39 @@ def _any_of(words: set[str]) -> str:
     return f"(?:{'|'.join(re.escape(first) + _any_of(rest) for first, rest in rests.items())})"
 
 
+@dataclass(frozen=True)
+class _Kept:
+    masker: Masker
+    stamp: object
+    transcripts: frozenset[int]  # The newest ones, of any study.
+    models: set[str]
+
+
+_kept: dict[int, _Kept] = {}
+
+
 def masker_for(study: Study) -> Masker:
     """Cheap to call often: the list is read again only once something behind it has changed."""
-    return _masker(study.pk, term_list.stamp(study))
-
-
-@lru_cache(maxsize=16)
-def _masker(study_id: int, stamp: object) -> Masker:
-    terms = term_list.terms_of(study_id)
-    return Masker(
+    stamp = history.stamp(study)
+    newest = frozenset(Transcript.objects.order_by("-pk").values_list("pk", flat=True)[:_NEWEST])
+    kept = _kept.get(study.pk)
+    if kept and kept.stamp == stamp:
+        if kept.transcripts == newest:
+            return kept.masker
+        # Each correction brings a transcript, which seldom names a model that is new.
+        fresh = list(newest - kept.transcripts)
+        none_missed = len(fresh) < _NEWEST
+        if none_missed and term_list.models_in_transcripts(study.pk, fresh) <= kept.models:
+            _kept[study.pk] = replace(kept, transcripts=newest)
+            return kept.masker
+    models = term_list.models_in_transcripts(study.pk)
+    terms = term_list.terms_of(study.pk)
+    masker = Masker(
         (term.text for term in terms),
         added=(term.text for term in terms if term.source == term_list.Source.ADDED),
         exempt=(term.text for term in terms if term.exempt),
     )
+    if len(_kept) >= _MOST_KEPT:
+        _kept.clear()
+    _kept[study.pk] = _Kept(masker, stamp, newest, models)
+    return masker

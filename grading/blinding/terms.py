@@ -1,13 +1,13 @@
 """A study's list of terms: where each comes from, and a lead's changes to it."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from enum import StrEnum
 
 from django.db import transaction
-from django.db.models import Count, Max, QuerySet
+from django.db.models import QuerySet
 
 from benchmark.artifacts import blobs
 from benchmark.inputs import BadInput
@@ -17,7 +17,6 @@ from benchmark.transcripts.models import Transcript
 from grading.accounts.models import Person
 from grading.blinding.models import NamedModels, RemovedLevel, TermChoice
 from grading.scoring import history
-from grading.scoring.models import HistoryEntry
 
 # Hidden in every study, even inside a longer word.
 MAKERS = ["anthropic", "antigravity", "chatgpt", "claude", "copilot", "deepseek", "gemini"]
@@ -97,7 +96,7 @@ def _derived(study_id: int) -> Iterator[tuple[str, Source]]:
     configured = runs.order_by().values_list("agent_settings__model", flat=True).distinct()
     for source, names in (
         (Source.SETTINGS, configured),
-        (Source.TRANSCRIPT, _models_in_transcripts(study_id)),
+        (Source.TRANSCRIPT, models_in_transcripts(study_id)),
     ):
         # A provider may stand before the name, and a tag after it: `maker/name:tag`.
         for name in sorted({each for each in names if isinstance(each, str)}):
@@ -125,12 +124,16 @@ def keep_hidden(study: Study, levels: QuerySet[Level]) -> None:
     )
 
 
-def _models_in_transcripts(study_id: int) -> set[str]:
-    unread = Transcript.objects.filter(run__study=study_id, named_models=None)
+def models_in_transcripts(study_id: int, among: Sequence[int] | None = None) -> set[str]:
+    transcripts = Transcript.objects.filter(run__study=study_id).order_by()
+    if among is not None:
+        rows = Transcript.objects.filter(pk__in=among).values_list("pk", "run__study")
+        transcripts = Transcript.objects.filter(pk__in=[pk for pk, of in rows if of == study_id])
+    unread = transcripts.filter(named_models=None)
     found = [NamedModels(transcript=each, names=_models_in(each.blob)) for each in unread]
     NamedModels.objects.bulk_create(found, ignore_conflicts=True)
-    rows = NamedModels.objects.filter(transcript__run__study=study_id)
-    return {name for names in rows.values_list("names", flat=True).distinct() for name in names}
+    named = NamedModels.objects.filter(transcript__in=transcripts)
+    return {name for names in named.values_list("names", flat=True).distinct() for name in names}
 
 
 def _models_in(blob: str) -> list[str]:
@@ -142,20 +145,6 @@ def _models_in(blob: str) -> list[str]:
             names.update(_MODEL_FIELD.findall(overlap + chunk))
             overlap = chunk[-2 * LONGEST :]
     return sorted(name.decode() for name in names)
-
-
-def stamp(study: Study) -> tuple[object, ...]:
-    """Changes whenever the list may have. Each part is read from an index."""
-    # Terms, settings and levels are edited by actions, which write entries of no grading.
-    tables = (
-        HistoryEntry.objects.filter(grading=None),
-        Run.objects.filter(study=study),
-        Level.objects.all(),
-        Transcript.objects.all(),
-    )
-    return study.created_at, *(
-        tuple(rows.aggregate(Max("pk"), Count("pk")).values()) for rows in tables
-    )
 
 
 @transaction.atomic

@@ -1,5 +1,7 @@
 """The grader's pages. All that they show comes through `grading.blinding`."""
 
+import secrets
+
 from django.conf import settings
 from django.http import Http404, HttpResponse
 from django.shortcuts import redirect, render
@@ -33,7 +35,9 @@ def grade_next(request: SignedInRequest, slug: str) -> HttpResponse:
         return redirect("debrief", code)
     try:
         code = queue.next_code(
-            passing=request.POST.get("passing", ""), accepts_seal="seal" in request.POST
+            passing=request.POST.get("passing", ""),
+            accepts_seal="seal" in request.POST,
+            key=request.POST.get("once", ""),
         )
     except NeedsWarning:
         return render(request, "workbench/seal_warning.html", {"standing": queue.standing})
@@ -67,6 +71,7 @@ def workbench(request: SignedInRequest, code: str) -> HttpResponse:
         "standing": desk.standing,
         "grading": grading,
         "csrf_cookie": settings.CSRF_COOKIE_NAME,
+        "claim_key": secrets.token_hex(8),
         "frame_sandbox": FRAME_SANDBOX,
         "frame_allow": FRAME_ALLOW,
     }

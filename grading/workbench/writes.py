@@ -9,7 +9,7 @@ from django.http import HttpResponse
 from django.views.decorators.http import require_POST
 
 from grading.accounts.access import Need, SignedInRequest, View, requires
-from grading.blinding.desk import Desk, Refused, Seen, Stale, Verdict
+from grading.blinding.desk import Desk, Refused, Seen, Stale, Verdict, once
 from grading.workbench import forms
 from grading.workbench.views import render_state
 
@@ -28,7 +28,8 @@ def write(form_class: type[Form]) -> Callable[[Callable[..., None]], View]:
         def view(request: SignedInRequest, code: str) -> HttpResponse:
             desk = Desk(request.user, code)
             try:
-                action(desk, **cleaned(form_class(request.POST, request.FILES)))
+                with once(request.headers.get("Idempotency-Key", "")):
+                    action(desk, **cleaned(form_class(request.POST, request.FILES)))
             except Refused as refusal:
                 status = 409 if isinstance(refusal, Stale) else 422
                 return render_state(request, desk, refusal=str(refusal), status=status)

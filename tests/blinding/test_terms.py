@@ -77,7 +77,7 @@ def test_a_change_that_makes_no_sense_changes_nothing(study, run, action, text):
 
 def test_the_list_is_read_again_only_when_it_may_have_changed(study, django_assert_num_queries):
     first = masker_for(study)
-    with django_assert_num_queries(4):
+    with django_assert_num_queries(3):
         assert masker_for(study) is first
     make_run(study, "quokka")
     assert masked(study, "quokka") == "#"

@@ -1,0 +1,59 @@
+"""Graders' frequent requests, served on a few lasting threads of their own.
+
+For each request Django's ASGI handler starts a thread, connects to the database, and goes to and
+fro between the event loop and that thread for every middleware. That costs more than saving a
+mark does. Here the same middleware and views run in one go, on a connection that stays open.
+"""
+
+import asyncio
+import re
+from concurrent.futures import ThreadPoolExecutor
+from typing import IO, Any
+
+from django.core import signals
+from django.core.exceptions import RequestAborted
+from django.core.handlers.asgi import ASGIHandler, get_script_prefix
+from django.db import connection
+from django.http import HttpResponseBase
+from django.urls import set_script_prefix
+
+THREADS = 4  # Python runs one at a time, so more would only lengthen each request.
+# Not uploads or documents, which can take long, and nothing that streams.
+PATHS = re.compile(
+    r"/studies/[^/]+/grade/(next/)?"
+    r"|/grade/[^/]+/((state|mark|note|rate|write|send|withdraw|submit)/)?"
+)
+
+
+class GraderLane(ASGIHandler):
+    def __init__(self, others: Any) -> None:
+        self.load_middleware(is_async=False)
+        self._others = others
+        self._threads = ThreadPoolExecutor(THREADS, "grader")
+
+    async def __call__(self, scope: Any, receive: Any, send: Any) -> None:
+        if not PATHS.fullmatch(scope["path"]):
+            await self._others(scope, receive, send)
+            return
+        try:
+            body = await self.read_body(receive)
+        except RequestAborted:
+            return
+        loop = asyncio.get_running_loop()
+        await self.send_response(
+            await loop.run_in_executor(self._threads, self._respond, scope, body), send
+        )
+
+    def _respond(self, scope: Any, body: IO[bytes]) -> HttpResponseBase:
+        with body:
+            set_script_prefix(get_script_prefix(scope))
+            signals.request_started.send(sender=type(self), scope=scope)
+            request, response = self.create_request(scope, body)
+            answer: HttpResponseBase = response or self.get_response(request)  # type: ignore[arg-type]
+            # One to a server may be cut while idle, so there the settings decide how long it stays.
+            if connection.vendor == "sqlite" and answer.status_code < 500:
+                connection.close_at = None
+            elif connection.vendor == "sqlite":
+                connection.close()
+            answer.close()
+            return answer

@@ -1,0 +1,139 @@
+"""Sends a running server the requests that the workbench sends, with no browser, and times them."""
+
+import json
+import re
+import secrets
+import socket
+import subprocess
+import sys
+import time
+from collections import defaultdict
+from contextlib import suppress
+from http.client import HTTPConnection
+from http.cookies import SimpleCookie
+from pathlib import Path
+from urllib.parse import urlencode
+
+from websockets.sync.client import connect
+
+STUDY = "/studies/retro"
+KEYS = [str(number) for number in range(1, 15)]
+BOUNDARY = "FormBoundary"
+
+
+def fill(installation, runs, graders):
+    """Gives the installation a study and no engine. Returns what `large_study` prints."""
+    installation.env["DOCKER_HOST"] = f"unix://{installation.folder}/none.sock"
+    command = [sys.executable, "-m", "tests.support.large_study", str(runs), str(graders)]
+    root = Path(__file__).parents[2]
+    return json.loads(subprocess.check_output(command, env=installation.env, cwd=root))
+
+
+class Visitor:
+    def __init__(self, server, cookies):
+        self.server, self.cookies = server, dict(cookies)
+        self.seconds = defaultdict(list)
+        self.connection, self.last_used, self.socket = None, 0, None
+
+    @property
+    def headers(self):
+        cookie = "; ".join(f"{name}={value}" for name, value in self.cookies.items())
+        return {"Origin": self.server.url, "Cookie": cookie}
+
+    def request(self, name, path, body=None, headers=(), *, expect=200):
+        if time.monotonic() - self.last_used > 4:  # The server closes an idle one after five.
+            self.hang_up()
+        self.connection = self.connection or HTTPConnection("127.0.0.1", self.server.port, 120)
+        sent = {"Host": self.server.url.removeprefix("http://"), **self.headers, **dict(headers)}
+        started = time.perf_counter()
+        self.connection.request("GET" if body is None else "POST", path, body, sent)
+        reply = self.connection.getresponse()
+        reply.text = reply.read().decode()
+        self.seconds[name].append(time.perf_counter() - started)
+        self.last_used = time.monotonic()
+        assert reply.status == expect, f"{name}: {reply.status} {reply.text[:300]}"
+        for line in reply.headers.get_all("Set-Cookie", []):
+            self.cookies |= {key: each.value for key, each in SimpleCookie(line).items()}
+        return reply
+
+    def follow(self, path):
+        self.stop_following()
+        self.socket = connect(
+            self.server.url.replace("http", "ws", 1) + path,
+            sock=socket.create_connection(("127.0.0.1", self.server.port)),
+            additional_headers=self.headers,
+            open_timeout=120,
+            ping_interval=None,
+            max_queue=None,
+        )
+
+    def was_told(self, within):
+        """Whether a notice comes in that time. Those that wait behind it count as the same."""
+        told, deadline = False, time.monotonic() + within
+        with suppress(TimeoutError):
+            while True:
+                left = 0 if told else max(0, deadline - time.monotonic())
+                told |= json.loads(self.socket.recv(left))["event"] != "log"
+        return told
+
+    def stop_following(self):
+        if self.socket:
+            self.socket.close()
+        self.socket = None
+
+    def hang_up(self):
+        if self.connection:
+            self.connection.close()
+        self.connection = None
+
+    def leave(self):
+        self.stop_following()
+        self.hang_up()
+
+
+class Grader(Visitor):
+    def arrive(self):
+        self.page = self.request("list", f"{STUDY}/grade/").text
+        return self
+
+    def claim(self):
+        form = dict(re.findall(r'<input type="hidden" name="(\w+)" value="(\w+)"', self.page))
+        kind = {"Content-Type": "application/x-www-form-urlencoded"}
+        body = urlencode(form).encode()
+        reply = self.request("claim", f"{STUDY}/grade/next/", body, kind, expect=302)
+        self.code = re.fullmatch(r"/grade/([\w-]+)/", reply.headers["Location"])[1]
+
+    def open_next(self):
+        self.stop_following()
+        self.claim()
+        self.page = self.request("open", f"/grade/{self.code}/").text
+        self.follow(f"/sockets/grade/{self.code}/")
+        self.refresh()
+
+    def refresh(self):
+        self.request("state", f"/grade/{self.code}/state/", headers={"HX-Request": "true"})
+
+    def pause(self, until):
+        """An open page fetches its state after each notice."""
+        while self.was_told(until - time.monotonic()):
+            self.refresh()
+            if time.monotonic() > until:
+                break
+
+    def write(self, action, write_key=None, **fields):
+        parts = [
+            f'--{BOUNDARY}\r\nContent-Disposition: form-data; name="{name}"\r\n\r\n{value}\r\n'
+            for name, value in fields.items()
+        ]
+        headers = {
+            "Content-Type": f"multipart/form-data; boundary={BOUNDARY}",
+            "HX-Request": "true",
+            "Idempotency-Key": write_key or secrets.token_hex(8),
+            "X-CSRFToken": next(value for name, value in self.cookies.items() if "csrf" in name),
+        }
+        body = "".join([*parts, f"--{BOUNDARY}--\r\n"]).encode()
+        self.request(action, f"/grade/{self.code}/{action}/", body, headers)
+
+    def mark(self, key, write_key=None):
+        fields = {"revision": 0, "mode": "container", "version": 0, "kind": "first-try"}
+        self.write("mark", write_key, key=key, **fields)
