@@ -12,10 +12,11 @@ from django.core.exceptions import ImproperlyConfigured
 def database(url: str, home: Path) -> dict[str, Any]:
     if not url:
         return {
-            "ENGINE": "django.db.backends.sqlite3",
+            "ENGINE": "grading.site.sqlite",
             "NAME": home / "firsttry.sqlite3",
             "OPTIONS": {
-                "init_command": "PRAGMA journal_mode=WAL",
+                # A commit is on the disk before it is acknowledged. macOS needs the last for that.
+                "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=2; PRAGMA fullfsync=1",
                 "transaction_mode": "IMMEDIATE",
                 "timeout": 30,
             },
