@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 from benchmark.sandbox.models import UNDER_WAY, SmokeTest
@@ -45,3 +45,13 @@ def smoke_results(revision_ids: Iterable[int]) -> dict[int, SmokeResult]:
         if test.headline:
             headlines[test.revision_id] = result
     return {pk: replace(result, modes=modes[pk]) for pk, result in headlines.items()}
+
+
+def smoke_json(by_run: dict[str, SmokeResult]) -> dict[str, Any]:
+    return {"runs": [{"run": name, **_as_json(result)} for name, result in by_run.items()]}
+
+
+def _as_json(result: SmokeResult) -> dict[str, Any]:
+    fields = {name: value for name, value in asdict(result).items() if name != "modes"}
+    modes = {mode: _as_json(each) for mode, each in result.modes.items()}
+    return fields | {"modes": modes} if modes else fields

@@ -1,4 +1,4 @@
-"""Who may do what. Pages, sockets and previews all ask here, and the default is no.
+"""Who may do what. Pages, sockets, previews and the API all ask here, and the default is no.
 
 Each function that fetches a row also authorises it, and forbidden looks the same as missing.
 """
@@ -48,7 +48,7 @@ UNSEALING_ROLES = [role for role, needs in GRANTS.items() if needs & SEALED_OFF]
 
 
 class Sealed(Http404):
-    """The person's roles would allow it, but they are grading. To all but pages, it is missing."""
+    """The person's roles would allow it, but they are grading. To a socket, it is missing."""
 
     def __init__(self, standing: "Standing") -> None:
         self.standing = standing

@@ -9,6 +9,13 @@ from django.contrib.staticfiles.finders import get_finders
 from servestatic import ServeStaticASGI
 
 PLOTLY_SCRIPT = Path(str(distribution("plotly").locate_file("plotly/package_data/plotly.min.js")))
+_NINJA = Path(str(distribution("django-ninja").locate_file("ninja/static/ninja")))
+# From libraries that are not imported until they are needed.
+BORROWED = {
+    "plotly/plotly.min.js": str(PLOTLY_SCRIPT),
+    "swagger/swagger-ui-bundle.js": str(_NINJA / "swagger-ui-bundle.js"),
+    "swagger/swagger-ui.css": str(_NINJA / "swagger-ui.css"),
+}
 
 
 def with_static_files(application: Any) -> Any:
@@ -19,6 +26,6 @@ def with_static_files(application: Any) -> Any:
         for finder in get_finders()
         for name, storage in finder.list(None)
     }
-    for name, path in {**paths, "plotly/plotly.min.js": str(PLOTLY_SCRIPT)}.items():
+    for name, path in (paths | BORROWED).items():
         served.add_file_to_dictionary(settings.STATIC_URL + name, path)
     return served

@@ -3,6 +3,7 @@ from django.urls import include, path
 urlpatterns = [
     path("", include("grading.accounts.urls")),
     path("", include("grading.console.urls")),
+    path("", include("grading.exchange.api.urls")),
     path("", include("grading.exchange.exports.urls")),
     path("", include("grading.exchange.imports.urls")),
     path("", include("grading.preview.urls")),

@@ -1,4 +1,7 @@
-"""Walks every route and socket as every kind of person. A new one fails until it is classified."""
+"""Walks every route, API operation and socket as every kind of person.
+
+A new one fails until it is classified.
+"""
 
 import re
 import zipfile
@@ -10,10 +13,14 @@ from django.test import Client
 from django.urls import URLResolver, get_resolver
 
 from benchmark.studies.models import Run, RunLevel, Usage
+from grading.accounts import tokens
 from grading.blinding.masking import HIDDEN
+from grading.exchange.api.v1 import PREFIX, api
+from grading.exchange.api.views import OPERATIONS
 from grading.site.sockets import socket_patterns
 from tests.blinding.planted import PLANTED, over_the_socket, plant
 from tests.blinding.routes import CLASS_OF, NAMING
+from tests.blinding.routes.api import QUERIES
 
 MEMBERS = {"grader", "adjudicator", "exporter", "sealed", "lead"}
 GRADERS = {"grader", "sealed"}
@@ -48,6 +55,7 @@ SOCKETS = {
 }
 # Asks any page that searches, sorts or filters to do so by the configuration.
 PROBE = "?q=dingo&where=model=Dingo+2&by=model&sort=factor:model&document=1&page=x&path=README.md"
+PAGE_REQUESTS = [("GET", "", {}), ("GET", PROBE, {"HX-Request": "true"}), ("POST", "", {})]
 
 
 def routes(patterns=None, prefix=""):
@@ -56,6 +64,16 @@ def routes(patterns=None, prefix=""):
             yield from routes(each.url_patterns, prefix + str(each.pattern))
         else:
             yield each.name, prefix + str(each.pattern)
+
+
+def operations():
+    """The API has a URL configuration of its own, where one address can hold several."""
+    for _, router in api._routers:
+        for path, view in router.path_operations.items():
+            route = PREFIX + path.lstrip("/").replace("{", "<").replace("}", ">")
+            for operation in view.operations:
+                for method in operation.methods:
+                    yield f"{method}:{operation.view_func.__name__}", route, method
 
 
 def addresses(planted, route):
@@ -76,17 +94,17 @@ def client_for(person):
     return client
 
 
-def answers(client, address):
+def answers(client, address, requests=PAGE_REQUESTS):
     """Whether the address lets them in, and all it says. What a request changes is undone."""
     admitted, texts, cookies = False, [], dict(client.cookies)
-    partial = {"HX-Request": "true"}
-    for method, query, headers in (("GET", "", {}), ("GET", PROBE, partial), ("POST", "", {})):
+    for method, query, headers in requests:
         with transaction.atomic():
             response = client.generic(method, address + query, headers=headers)
             body = response.getvalue()
             transaction.set_rollback(True)
         client.cookies.clear()
         client.cookies.update(cookies)
+        assert response.status_code < 500, (method, address)
         if zipfile.is_zipfile(BytesIO(body)):
             body = str(zipfile.ZipFile(BytesIO(body)).namelist()).encode()
         location = response.get("Location", "")
@@ -97,12 +115,23 @@ def answers(client, address):
 
 
 def walk(planted, who):
-    client = client_for(planted.people[who])
-    return {
+    person = planted.people[who]
+    client = client_for(person)
+    found = {
         (name, whose): answers(client, address)
         for name, route in routes()
         for address, whose in addresses(planted, route)
     }
+    # The lead's cookie comes along, and must count for nothing.
+    client = client_for(planted.people["lead"])
+    with transaction.atomic():
+        bearer = {"Authorization": f"Bearer {tokens.create(person, 'walk')}"} if person else {}
+        for name, route, method in operations():
+            requests = [(method, query, bearer) for query in QUERIES.get(name, [""])]
+            for address, whose in addresses(planted, route):
+                found[name, whose] = answers(client, address, requests)
+        transaction.set_rollback(True)
+    return found
 
 
 def expected(admits, who, whose):
@@ -114,15 +143,18 @@ def planted(db):
     return plant()
 
 
-def test_every_route_and_socket_is_classified():
-    assert sorted(name or route for name, route in routes()) == sorted(CLASS_OF)
+def test_every_route_operation_and_socket_is_classified():
+    names = [name or route for name, route, *_ in (*routes(), *operations())]
+    assert sorted(names) == sorted(CLASS_OF)
+    served = {route for _, route in routes(get_resolver(OPERATIONS).url_patterns)}
+    assert served - {PREFIX} == {route for _, route, _ in operations()}  # A page has the root.
     assert sorted(str(each.pattern) for each in socket_patterns) == sorted(SOCKETS)
 
 
 @pytest.mark.parametrize("who", [*BLIND, "exporter", "lead"])
 def test_each_person_gets_in_only_where_they_should_and_sees_names_only_if_they_may(planted, who):
-    wrong, naming = [], set()
-    for (name, whose), (admitted, text) in walk(planted, who).items():
+    wrong, naming, walked = [], set(), walk(planted, who)
+    for (name, whose), (admitted, text) in walked.items():
         leads_it = (name, who) == ("open-pane", "lead")
         if admitted != (leads_it or expected(ADMITS[CLASS_OF[name]], who, whose)):
             wrong.append((name, whose, admitted))
@@ -138,20 +170,21 @@ def test_each_person_gets_in_only_where_they_should_and_sees_names_only_if_they_
         assert naming == {name for name in NAMING if CLASS_OF[name] == "results"}
     else:
         assert naming == set()
+    if who in MEMBERS and who in BLIND:
+        check_that_nothing_changes_when_two_runs_swap_configurations(planted, who, walked)
 
 
-@pytest.mark.parametrize("who", ["grader", "adjudicator", "sealed"])
-def test_nothing_that_they_get_changes_when_two_runs_swap_configurations(planted, who):
+def check_that_nothing_changes_when_two_runs_swap_configurations(planted, who, walked):
     """So no order, count, filter or error tells them anything either."""
     changing = (
         r"[A-Za-z0-9]{64}|\d+\s\w+(?:, \d+\s\w+)? ago|an?\s\w+ ago|\bnow\b|\d\d:\d\d(?::\d\d)?"
         r"|'(?:Content-Length|Expires)': '[^']*'|ticket=[^&']*|/link/[\w-]+"
     )
 
-    def seen():
-        return {key: re.sub(changing, "", text) for key, (_, text) in walk(planted, who).items()}
+    def seen(walked):
+        return {key: re.sub(changing, "", text) for key, (_, text) in walked.items()}
 
-    before = seen()
+    before = seen(walked)
     first, second = planted.study.runs.all()
     for run, name in ((first, "swapping"), (second, first.name), (first, second.name)):
         Run.objects.filter(pk=run.pk).update(name=name)
@@ -159,7 +192,7 @@ def test_nothing_that_they_get_changes_when_two_runs_swap_configurations(planted
     one.level_id, other.level_id = other.level_id, one.level_id
     RunLevel.objects.bulk_update([one, other], ["level"])
     Usage.objects.update(cost=5, output_tokens=5)
-    after = seen()
+    after = seen(walk(planted, who))
     assert [key for key in before if before[key] != after[key]] == []
     assert any(HIDDEN in text for text in after.values())
 

@@ -4,7 +4,6 @@ import sys
 import textwrap
 from argparse import ArgumentParser
 from collections import Counter
-from dataclasses import asdict
 from difflib import get_close_matches
 from typing import Any
 
@@ -14,7 +13,7 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedCo
 from benchmark.artifacts.models import Revision
 from benchmark.inputs import BadInput
 from benchmark.sandbox import batch
-from benchmark.sandbox.queries import SmokeResult, smoke_results
+from benchmark.sandbox.queries import SmokeResult, smoke_json, smoke_results
 from benchmark.studies.models import Study
 from grading.site.command import FirstTryCommand, study_named
 
@@ -35,8 +34,7 @@ class Command(FirstTryCommand):
         found = smoke_results([revision.pk for revision in revisions])
         results = {revision.run.name: found[revision.pk] for revision in revisions}
         if options["format"] == "json":
-            runs = [{"run": name, **as_json(result)} for name, result in results.items()]
-            self.stdout.write(json.dumps({"runs": runs}, indent=2))
+            self.stdout.write(json.dumps(smoke_json(results), indent=2))
         elif results:
             self.stdout.write(as_text(results))
 
@@ -71,12 +69,6 @@ class Command(FirstTryCommand):
             sys.exit(130)
         finally:
             signal.signal(signal.SIGTERM, before)
-
-
-def as_json(result: SmokeResult) -> dict[str, Any]:
-    fields = {name: value for name, value in asdict(result).items() if name != "modes"}
-    modes = {mode: as_json(each) for mode, each in result.modes.items()}
-    return fields | {"modes": modes} if modes else fields
 
 
 def as_text(results: dict[str, SmokeResult]) -> str:

@@ -1,0 +1,63 @@
+"""The same JSON as the commands. Statistics are imported late, since they load NumPy."""
+
+from typing import Annotated
+
+from django.http import HttpResponse, JsonResponse
+from ninja.params.functions import Query
+
+from benchmark.artifacts.models import Revision
+from benchmark.sandbox.queries import smoke_json, smoke_results
+from grading.accounts.access import Need
+from grading.exchange.api import figure_schemas
+from grading.exchange.api.operations import ApiRequest, Operations
+from grading.exchange.api.runs import Name
+from grading.reports.selection import parse_where
+
+operations = Operations(tags=["Figures"])
+
+
+def _repeatable(description: str) -> object:
+    return Query([], description=f"{description} Repeat it for several.")
+
+
+By = Annotated[list[str], _repeatable("A factor to group by; `task` is one too.")]
+Where = Annotated[list[str], _repeatable("`FACTOR=LEVEL`: only such runs. A blank is unknown.")]
+Without = Annotated[list[str], _repeatable("A criterion's key, or a layer, to count without.")]
+
+
+def _json(text: str) -> HttpResponse:
+    return HttpResponse(text, content_type="application/json")
+
+
+@operations.declare("GET", "/studies/{slug}/report", Need.RESULTS, figure_schemas.Report)
+def get_report(
+    request: ApiRequest, slug: str, by: By, where: Where, without: Without
+) -> HttpResponse:
+    """Figures per group, as `firsttry report` gives them."""
+    from grading.reports.formats import FORMATS
+    from grading.reports.report import build_report
+
+    report = build_report(request.study, by=by, where=parse_where(where), without=without)
+    return _json(FORMATS["json"](report))
+
+
+@operations.declare("GET", "/studies/{slug}/agreement", Need.RESULTS, figure_schemas.Agreement)
+def get_agreement(request: ApiRequest, slug: str) -> HttpResponse:
+    """Agreement between graders, as `firsttry agreement` gives it."""
+    from grading.reports.agreement import study_agreement
+    from grading.reports.agreement_formats import FORMATS
+
+    return _json(FORMATS["json"](study_agreement(request.study)))
+
+
+@operations.declare("GET", "/studies/{slug}/smoke", Need.CONFIGURATION, figure_schemas.Smoke)
+def get_smoke(request: ApiRequest, slug: str, run: Name) -> HttpResponse:
+    """Smoke tests, as `firsttry smoke` gives them.
+
+    It starts none and waits for none: an unfinished test's status says how far it has come.
+    """
+    delivered = Revision.objects.filter(run__study=request.study, owner="")
+    delivered = delivered.filter(run__name=run) if run else delivered
+    found = smoke_results(delivered.values_list("pk", flat=True))
+    names = delivered.order_by("run__name").values_list("pk", "run__name")
+    return JsonResponse(smoke_json({name: found[pk] for pk, name in names if pk in found}))

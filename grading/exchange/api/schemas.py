@@ -1,0 +1,221 @@
+"""What is sent and what comes back, but for the figures."""
+
+from datetime import datetime
+from typing import Annotated, Any
+
+from pydantic import BaseModel, ConfigDict, Field, StringConstraints
+
+from benchmark.studies.spend import AMOUNTS, CostSource, Spend
+from grading.exchange.api.errors import Code
+
+
+class Schema(BaseModel):
+    model_config = ConfigDict(use_attribute_docstrings=True)
+
+
+class Sent(Schema):
+    """A misspelt field is refused, not dropped."""
+
+    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
+
+
+class Error(Schema):
+    error: Code
+    message: str
+    """All of the problems, as one text."""
+    problems: list[str]
+    """Each names the place, the cause and the cure."""
+
+
+class Page(Schema):
+    total: int
+    """The number of items on all pages."""
+    next: str | None
+    """The address of the next page; null on the last."""
+
+
+def _name(longest: int, shortest: int = 1) -> StringConstraints:
+    return StringConstraints(strip_whitespace=True, min_length=shortest, max_length=longest)
+
+
+Tokens = Annotated[int, Field(ge=0, le=10**15)] | None
+
+
+class Usage(Sent):
+    """Four disjoint kinds of token. Leave out what is unknown: it is never taken for zero."""
+
+    cost: Annotated[float, Field(ge=0, le=10**9)] | None = None
+    """In US dollars."""
+    input_tokens: Tokens = None
+    """Uncached ones only."""
+    output_tokens: Tokens = None
+    cache_read_tokens: Tokens = None
+    cache_write_tokens: Tokens = None
+
+    def spend(self) -> Spend | None:
+        spend = Spend.of([getattr(self, name) for name in AMOUNTS], CostSource.IMPORTED.value)
+        return None if spend == Spend() else spend
+
+
+class NewRun(Sent):
+    model_config = ConfigDict(
+        json_schema_extra={"examples": [{"name": "high-1", "levels": {"effort": "high"}}]}
+    )
+
+    name: Annotated[str, _name(200)]
+    task: str = ""
+    """The task's key. A study with one task needs none."""
+    levels: dict[Annotated[str, _name(100)], Annotated[str, _name(200, 0)] | None] = {}
+    """By factor. New factors and levels are created; null or a blank is unknown."""
+    agent: str = ""
+    """The agent that can resume the run, for automatic corrections."""
+    agent_version: Annotated[str, _name(100, 0)] = ""
+    agent_settings: dict[str, Any] = {}
+    prompts: dict[Annotated[str, _name(100)], str] = {}
+    """By name, such as `task` and `system`."""
+    notes: str = ""
+    final: bool = False
+    """Whether the artifact already has fixes in it."""
+    usage: Usage = Usage()
+    """Of the first delivery, or the total of a final run. Without it, the transcripts' counts."""
+
+
+class NewResult(Sent):
+    asked_of: int
+    """The id of the revision that was given to the agent."""
+    reply: Annotated[str, Field(max_length=50_000)] = ""
+    """The agent's last message. Graders read it, masked, only if the study allows."""
+    usage: Usage = Usage()
+    """Of this correction alone. Without it, what the transcripts add counts."""
+
+
+class Standing(Schema):
+    slug: str
+    name: str
+    simulated: bool
+    roles: list[str]
+    sealed: bool
+
+
+class Me(Schema):
+    username: str
+    studies: list[Standing]
+
+
+class Criterion(Schema):
+    key: str
+    title: str
+    layer: str
+    weight: float
+
+
+class Task(Schema):
+    key: str
+    title: str
+    specification: str
+    criteria: list[Criterion]
+
+
+class Study(Schema):
+    slug: str
+    name: str
+    description: str
+    simulated: bool
+    route: str
+    """How corrections reach the agent: `recorded`, `relay` or `automatic`."""
+    tasks: list[Task]
+    factors: dict[str, list[str]]
+    """The levels of each."""
+
+
+class Revision(Schema):
+    id: int
+    number: int
+    """0 is as delivered."""
+    digest: str
+    """The same for the same files, however they were packed."""
+    url: str
+    """Of the artifact, as a zip."""
+
+
+class Transcript(Schema):
+    id: int
+    name: str
+    size: int
+    sha256: str
+    url: str
+
+
+class Run(Schema):
+    id: int
+    name: str
+    task: str
+    levels: dict[str, str]
+    agent: str
+    agent_version: str
+    agent_settings: dict[str, Any]
+    prompts: dict[str, str]
+    notes: str
+    final: bool
+    excluded_because: str
+    revision: Revision | None
+    """Revision 0; null for a run with no artifact."""
+    transcripts: list[Transcript]
+    """Of the first delivery."""
+    created_at: datetime
+
+
+class RunPage(Page):
+    items: list[Run]
+
+
+class PushedRun(Run):
+    warnings: list[str]
+
+
+class Correction(Schema):
+    id: int
+    state: str
+    """`sent` while it waits, then `answered` or `withdrawn`."""
+    message: str
+    """To give to the agent as it is."""
+    criteria: list[str]
+    run: Run
+    asked_of: Revision | None
+    """The files to correct."""
+    conversation: list[Transcript]
+    """The latest transcripts of this grading's line of revisions, to resume from."""
+    result: Revision | None
+    taken_up_by: str | None
+    fault: str | None
+    """Why the automatic route handed it over, if it did."""
+    sent_at: datetime | None
+
+
+class CorrectionPage(Page):
+    items: list[Correction]
+
+
+class AnsweredCorrection(Correction):
+    warnings: list[str]
+
+
+class Column(Schema):
+    name: str
+    meaning: str
+
+
+class Table(Schema):
+    name: str
+    description: str
+    columns: list[Column]
+
+
+class Tables(Schema):
+    tables: list[Table]
+    formats: list[str]
+
+
+class RowPage(Page):
+    columns: list[str]
+    items: list[dict[str, str | int | float | bool | None]]

@@ -1,0 +1,30 @@
+from typing import Any
+
+from grading.accounts.access import Need, standing_in, studies_of
+from grading.exchange.api import schemas
+from grading.exchange.api.operations import ApiRequest, Operations
+
+operations = Operations(tags=["Studies"])
+
+
+@operations.declare("GET", "/me", Need.SIGN_IN, schemas.Me)
+def get_me(request: ApiRequest) -> dict[str, Any]:
+    """Whose token this is, and their studies."""
+    studies = studies_of(request.user).order_by("slug")
+    standings = [vars(standing_in(request.user, study)) for study in studies]
+    return {"username": request.user.username, "studies": standings}
+
+
+@operations.declare("GET", "/studies/{slug}", Need.RESULTS, schemas.Study)
+def get_study(request: ApiRequest, slug: str) -> dict[str, Any]:
+    """A study's tasks, factors and levels."""
+    study = request.study
+    tasks = [
+        {**vars(task), "criteria": task.criteria.active().values()} for task in study.tasks.all()
+    ]
+    factors = {
+        factor.name: [level.name for level in factor.levels.all()]
+        for factor in study.factors.prefetch_related("levels")
+    }
+    # The schema lets through only the fields that it names.
+    return {**vars(study), "tasks": tasks, "factors": factors}

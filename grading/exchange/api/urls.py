@@ -1,0 +1,10 @@
+from django.urls import path
+
+from grading.exchange.api import views
+
+urlpatterns = [
+    path("api/v1/", views.start, name="api-start"),
+    path("api/v1/docs", views.docs, name="api-docs"),
+    path("api/v1/openapi.json", views.description, name="api-description"),
+    path("api/v1/<path:operation>", views.operate, name="api"),
+]

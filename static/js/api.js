@@ -1,0 +1,13 @@
+const reference = document.getElementById("reference");
+const dark = matchMedia("(prefers-color-scheme: dark)");
+const followScheme = () => document.documentElement.classList.toggle("dark-mode", dark.matches);
+dark.addEventListener("change", followScheme);
+followScheme();
+
+window.SwaggerUIBundle({
+  domNode: reference,
+  url: reference.dataset.url,
+  deepLinking: true,
+  defaultModelsExpandDepth: -1,
+  validatorUrl: null, // It would send the description to another site.
+});
