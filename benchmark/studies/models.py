@@ -44,6 +44,7 @@ class Study(models.Model):
         "Factor", models.SET_NULL, null=True, blank=True, related_name="+"
     )
     outbound_network = models.BooleanField(default=False)
+    checklist_done = models.BooleanField(default=False)  # A lead has read a report, or hidden it.
     seed = models.PositiveIntegerField(default=new_seed)
     created_at = models.DateTimeField(auto_now_add=True)
 

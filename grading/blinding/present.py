@@ -37,6 +37,7 @@ def present(grading: Grading) -> BlindGrading:
     masker = cache(lambda: masker_for(grading.study))  # Often there is no text to mask.
     screenshots = list(Screenshot.objects.filter(mark__grading=grading))
     given = dict(grading.ratings.values_list("scale_id", "value"))
+    scales = list(RatingScale.objects.filter(task_id=grading.run.task_id))
     return BlindGrading(
         code=grading.code,
         task_title=grading.run.task.title,
@@ -56,11 +57,11 @@ def present(grading: Grading) -> BlindGrading:
         ],
         ratings=[
             BlindRating(scale.key, scale.title, scale.guidance, given.get(scale.pk))
-            for scale in RatingScale.objects.filter(task_id=grading.run.task_id)
+            for scale in scales
         ],
         corrections=[_correction(grading, each, masker) for each in progress.corrections],
         launches=[present_launch(each, masker) for each in launches.current(grading)],
-        rubric_version=_rubric_version(progress),
+        rubric_version=_rubric_version(progress, scales),
         reopened=bool(grading.reopened_for),
         marked=sum(map(progress.is_settled, progress.marks.values())),
         drafts=len(progress.in_state(State.DRAFT)),
@@ -70,9 +71,10 @@ def present(grading: Grading) -> BlindGrading:
     )
 
 
-def _rubric_version(progress: Progress) -> str:
+def _rubric_version(progress: Progress, scales: list[RatingScale]) -> str:
     criteria = (mark.criterion for mark in progress.marks.values())
-    shown = [(c.key, c.title, c.steps, c.passing, c.failing) for c in criteria]
+    shown: list[object] = [(s.key, s.title, s.guidance) for s in scales]
+    shown += [(c.key, c.title, c.steps, c.passing, c.failing, c.panes) for c in criteria]
     return hashlib.sha256(repr(shown).encode()).hexdigest()[:12]
 
 

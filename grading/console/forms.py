@@ -12,17 +12,18 @@ from grading.console.actions import may_be_automatic
 from grading.exchange.rubrics import rubric_from_file
 
 LARGEST_RUBRIC = 2_000_000
+OWN = "own"
 NAME_HINT = "Graders see the name, so keep models, agents and other levels out of it."
 
 
 class RubricForm(forms.Form):
-    """Its cleaned `rubric` is a Rubric."""
+    """Its cleaned `rubric` is a Rubric, unless one is yet to be written."""
 
     source = forms.ChoiceField(label="Rubric", widget=forms.RadioSelect)
     file = forms.FileField(
         label="Rubric file",
         required=False,
-        help_text="To write your own, start from a download of any rubric.",
+        help_text="TOML, JSON or a table. A download of any rubric shows the form.",
     )
 
     def __init__(self, *arguments: Any) -> None:
@@ -44,7 +45,7 @@ class RubricForm(forms.Form):
                 self.add_error("file", forms.ValidationError(error.problems))
         elif source == "file" and "file" not in self.errors:
             self.add_error("file", "Choose a file, or a built-in rubric.")
-        elif source and source != "file":
+        elif source and source not in ("file", OWN):
             self.cleaned_data["rubric"] = rubric.built_in(source)
 
 
@@ -58,6 +59,11 @@ class NewStudyForm(RubricForm):
         help_text="For addresses and commands. Graders see it too, and it cannot change.",
     )
     field_order = ["name", "slug"]
+
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
+        source: Any = self.fields["source"]
+        source.choices = [*source.choices, (OWN, "Write my own, on the next page")]
 
     def clean_slug(self) -> str:
         proposed = slugify(self.cleaned_data.get("name", ""))[:60].strip("-")

@@ -4,6 +4,7 @@ from grading.console.views import (
     agents,
     assignment,
     blinding,
+    checklist,
     criteria,
     files,
     launches,
@@ -16,6 +17,7 @@ from grading.console.views import (
     run_editing,
     runs,
     studies,
+    tasks,
     transcripts,
 )
 
@@ -49,6 +51,7 @@ of_a_run = [
 
 of_a_study: list[URLPattern | URLResolver] = [
     path("", studies.study_start, name="study"),
+    path("checklist/", checklist.checklist, name="checklist"),
     path("runs/", runs.runs, name="runs"),
     path("runs/factors/", include("grading.console.factors.urls")),
     path("runs/prices/", prices.prices, name="prices"),
@@ -79,6 +82,13 @@ of_a_study: list[URLPattern | URLResolver] = [
     path("rubric/criteria/<int:criterion_id>/", criteria.edit, name="edit-criterion"),
     path("rubric/criteria/<int:criterion_id>/retire/", criteria.retire, name="retire-criterion"),
     path("rubric/criteria/<int:criterion_id>/restore/", criteria.restore, name="restore-criterion"),
+    path("rubric/criteria/<int:criterion_id>/move/", tasks.move_criterion, name="move-criterion"),
+    path("rubric/criteria/<int:criterion_id>/remove/", criteria.remove, name="remove-criterion"),
+    path("rubric/new/", tasks.new, name="new-task"),
+    path("rubric/<str:key>/edit/", tasks.edit, name="edit-task"),
+    path("rubric/<str:key>/add-rating/", tasks.add_rating, name="add-rating"),
+    path("rubric/ratings/<int:scale_id>/", tasks.edit_rating, name="edit-rating"),
+    path("rubric/ratings/<int:scale_id>/move/", tasks.move_rating, name="move-rating"),
     path("settings/blinding/", blinding.blinding, name="blinding"),
     path("settings/blinding/terms/", blinding.change_terms, name="change-terms"),
     path("settings/blinding/try/", blinding.try_masking, name="try-masking"),

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass
+from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
 from django.db import transaction
@@ -11,7 +12,7 @@ from django.utils import timezone
 from benchmark.inputs import BadInput
 from benchmark.jobs import notices
 from benchmark.sandbox import actions as sandbox
-from benchmark.studies.models import Criterion, Study, Task
+from benchmark.studies.models import Criterion, Mode, Study, Task
 from benchmark.studies.rubric import CriterionSpec
 from grading.accounts.access import grades_blind
 from grading.accounts.models import Person, Role
@@ -19,7 +20,8 @@ from grading.scoring import history, lineup
 from grading.scoring.gradings import grader_topic
 from grading.scoring.models import Grading, HistoryEntry, Mark
 
-WORDING = ("title", "steps", "passing", "failing")
+WORDING = {"title", "steps", "passing", "failing"}
+SETUP = {"layer", "weight", "mode", "panes", "depends_on"}
 REOPENED = "reopened for a criterion"
 
 State = Grading.State
@@ -35,13 +37,35 @@ class Effect:
 
 
 @transaction.atomic
-def reword(criterion: Criterion, *, actor: Person | None, **wording: Any) -> None:
+def change(criterion: Criterion, *, actor: Person | None, **values: Any) -> None:
+    """Its wording or its set-up. Marks stay as they are."""
     criterion = _current(criterion)
-    after = {name: wording[name] for name in WORDING if wording[name] != getattr(criterion, name)}
-    if after:
-        before = {name: getattr(criterion, name) for name in after}
-        Criterion.objects.filter(pk=criterion.pk).update(**after)
-        _log(criterion, actor, "reworded a criterion", before=before, after=after)
+    _check_dependencies(criterion.task, criterion.key, values.get("depends_on", []))
+    for names, action in ((WORDING, "reworded a criterion"), (SETUP, "changed a criterion")):
+        before = {name: getattr(criterion, name) for name in values if name in names}
+        if after := {name: values[name] for name in before if values[name] != before[name]}:
+            before = {name: before[name] for name in after}
+            Criterion.objects.filter(pk=criterion.pk).update(**after)
+            _log(criterion, actor, action, before=before, after=after)
+    if values.get("mode") == Mode.DEV:
+        _smoke_test_dev_mode(criterion.task)
+
+
+def _smoke_test_dev_mode(task: Task) -> None:
+    """Artifacts are tested in that mode only once a criterion asks for it."""
+    sandbox.reconsider(task.runs.exclude(revisions__smoke_tests__mode=Mode.DEV), [])
+
+
+def _check_dependencies(task: Task, key: str, depends_on: list[str]) -> None:
+    graph = dict(task.criteria.values_list("key", "depends_on"))
+    for other in depends_on:
+        if other not in graph:
+            raise BadInput(f"There is no criterion {other} to depend on. Choose from the rubric's.")
+    try:
+        TopologicalSorter({**graph, key: depends_on}).prepare()
+    except CycleError as error:
+        circle = " → ".join(reversed(error.args[1]))
+        raise BadInput(f"That would make a circle: {circle}. Leave one of them out.") from None
 
 
 @transaction.atomic
@@ -51,12 +75,12 @@ def add(task: Task, spec: CriterionSpec, *, actor: Person | None) -> Effect:
     if spec.key in keys:
         cure = "It is retired: restore it, or choose" if keys[spec.key] else "Choose"
         raise BadInput(f"The task has a criterion {spec.key} already. {cure} another key.")
-    for key in spec.depends_on:
-        if key not in keys:
-            raise BadInput(f"There is no criterion {key} to depend on. Choose from the rubric's.")
+    _check_dependencies(task, spec.key, spec.depends_on)
     last = task.criteria.aggregate(last=Max("position"))["last"] or 0
     criterion = task.criteria.create(position=last + 1, **asdict(spec))
     effect = _send_back(criterion, actor)
+    if spec.mode == Mode.DEV:
+        _smoke_test_dev_mode(task)
     _log(criterion, actor, "added a criterion", after=asdict(spec))
     return effect
 
@@ -74,6 +98,29 @@ def retire(criterion: Criterion, *, actor: Person | None) -> None:
     criterion.save(update_fields=["retired_at"])
     _log(criterion, actor, "retired a criterion")
     _call_off(criterion.task, set(active.values_list("key", flat=True)), actor)
+
+
+def is_unused(task: Task) -> bool:
+    """Whether nobody has begun to grade by its rubric."""
+    return not Grading.objects.filter(run__task=task).exists()
+
+
+@transaction.atomic
+def remove(criterion: Criterion, *, actor: Person | None) -> None:
+    """For a slip in a rubric that is still being written."""
+    criterion = _current(criterion)
+    task, key = criterion.task, criterion.key
+    if not is_unused(task):
+        raise BadInput(f"Grading has begun, so criterion {key} can only be retired.")
+    if not Criterion.objects.active().filter(task=task).exclude(key=key).exists():
+        raise BadInput(f"Criterion {key} is the task's last. Add another one first.")
+    for other in task.criteria.all():
+        if key in other.depends_on:
+            inherited = dict.fromkeys([*other.depends_on, *criterion.depends_on])
+            other.depends_on = [each for each in inherited if each != key]
+            other.save(update_fields=["depends_on"])
+    criterion.delete()
+    _log(criterion, actor, "removed a criterion", before={"title": criterion.title})
 
 
 @transaction.atomic
@@ -197,8 +244,12 @@ def _entry(grading: Grading, actor: Person | None, action: str, subject: str) ->
 
 
 def _log(criterion: Criterion, actor: Person | None, action: str, **sides: Any) -> None:
-    task = criterion.task
-    history.record(task.study, actor, action, f"{task.key}/{criterion.key}", **sides)
+    log(criterion.task, criterion.key, actor, action, **sides)
+
+
+def log(task: Task, key: str, actor: Person | None, action: str, **sides: Any) -> None:
+    """`key` is a criterion's or a rating's, or blank for the task itself."""
+    history.record(task.study, actor, action, f"{task.key}/{key}" if key else task.key, **sides)
     notices.announce(notices.study_topic(task.study_id))
     tell_graders(task.study)
 

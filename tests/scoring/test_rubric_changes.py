@@ -41,8 +41,8 @@ def submitted(work):
 def test_rewording_is_logged_with_what_changed(study, task):
     criterion = task.criteria.get(key="3")
     same = {name: getattr(criterion, name) for name in rubric_changes.WORDING}
-    rubric_changes.reword(criterion, actor=None, **same)
-    rubric_changes.reword(criterion, actor=None, **same | {"title": "It opens"})
+    rubric_changes.change(criterion, actor=None, **same)
+    rubric_changes.change(criterion, actor=None, **same | {"title": "It opens"})
     entry = study.history.get()
     assert (entry.before, entry.after) == ({"title": criterion.title}, {"title": "It opens"})
     assert task.criteria.get(key="3").title == "It opens"

@@ -1,4 +1,4 @@
-"""Rewording, adding, retiring and restoring criteria."""
+"""Adding, changing, removing, retiring and restoring criteria."""
 
 from django.contrib import messages
 from django.http import HttpResponse
@@ -10,7 +10,7 @@ from benchmark.inputs import BadInput
 from benchmark.studies.models import Criterion, Study
 from grading.accounts.access import Need, SignedInRequest, requires
 from grading.accounts.views import shows_a_form
-from grading.console.rubric_forms import CriterionForm, WordingForm, wording_of
+from grading.console.rubric_forms import CriterionForm
 from grading.reports.wording import count
 from grading.scoring import rubric_changes
 
@@ -37,13 +37,18 @@ def add(request: SignedInRequest, study: Study, key: str) -> HttpResponse:
 @shows_a_form
 def edit(request: SignedInRequest, study: Study, criterion_id: int) -> HttpResponse:
     criterion = _criterion(study, criterion_id)
-    form = WordingForm(request.POST or None, initial=wording_of(criterion))
-    if form.is_valid():
-        rubric_changes.reword(criterion, actor=request.user, **form.cleaned_data)
-        return redirect(f"{reverse('rubric', args=[study.slug])}#criterion-{criterion.pk}")
     task = criterion.task
+    form = CriterionForm(request.POST or None, task, criterion)
+    if form.is_valid():
+        try:
+            rubric_changes.change(criterion, actor=request.user, **form.cleaned_data)
+        except BadInput as error:
+            form.add_error(None, str(error))
+        else:
+            return redirect(f"{reverse('rubric', args=[study.slug])}#criterion-{criterion.pk}")
     effect = rubric_changes.effect_on(task, criterion) if criterion.retired_at else None
     context = {"form": form, "task": task, "criterion": criterion, "effect": effect}
+    context["unused"] = rubric_changes.is_unused(task)
     return render(request, "console/criterion.html", context)
 
 
@@ -57,6 +62,19 @@ def retire(request: SignedInRequest, study: Study, criterion_id: int) -> HttpRes
         messages.error(request, str(error))
     else:
         messages.success(request, f"Retired criterion {criterion.key}. Its marks are kept.")
+    return redirect("rubric", study.slug)
+
+
+@requires(Need.MANAGE)
+@require_POST
+def remove(request: SignedInRequest, study: Study, criterion_id: int) -> HttpResponse:
+    criterion = _criterion(study, criterion_id)
+    try:
+        rubric_changes.remove(criterion, actor=request.user)
+    except BadInput as error:
+        messages.error(request, str(error))
+    else:
+        messages.success(request, f"Removed criterion {criterion.key}.")
     return redirect("rubric", study.slug)
 
 

@@ -10,6 +10,7 @@ from benchmark.inputs import BadInput
 from benchmark.studies.models import Study
 from grading.accounts.access import Need, SignedInRequest, requires
 from grading.console import history_list, progress_board
+from grading.console.checklist import checklist_of
 from grading.console.run_story import change_of
 from grading.scoring import gradings
 from grading.scoring.models import Grading
@@ -26,6 +27,8 @@ def progress(request: SignedInRequest, study: Study) -> HttpResponse:
         "board": board,
         "page": Paginator(board.configurations, PAGE_SIZE).get_page(request.GET.get("page")),
         "most": progress_board.MOST_LISTED,
+        # It is on Runs, which is closed to a sealed lead.
+        "checklist": None if unsealed else checklist_of(study, request.standing),
     }
     return render(request, "console/progress.html" + "#board" * bool(request.htmx), context)
 

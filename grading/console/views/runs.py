@@ -13,6 +13,7 @@ from benchmark.artifacts import store
 from benchmark.inputs import BadInput
 from benchmark.studies.models import Study
 from grading.accounts.access import Need, SignedInRequest, requires
+from grading.console.checklist import checklist_of
 from grading.console.run_list import STATES, RunList
 from grading.console.run_steps import contradictions, first_delivery
 from grading.console.run_story import stories_of
@@ -53,6 +54,7 @@ def runs(request: SignedInRequest, study: Study) -> HttpResponse:
     }
     if target == "runs":
         return render(request, "console/run_table.html", context)
+    context["checklist"] = checklist_of(study, request.standing)
     return render(request, "console/runs.html", context, status=400 if problem else 200)
 
 

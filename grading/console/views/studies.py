@@ -46,12 +46,12 @@ def new_study(request: SignedInRequest) -> HttpResponse:
         data = form.cleaned_data
         try:
             study = actions.create_study(
-                data["slug"], data["name"], actor=request.user, rubric=data["rubric"]
+                data["slug"], data["name"], actor=request.user, rubric=data.get("rubric")
             )
         except BadInput as error:
             form.add_error("slug", str(error))
         else:
-            return redirect("study", study.slug)
+            return redirect("study" if "rubric" in data else "new-task", study.slug)
     context = {"form": form, "example": rubrics.built_in_names()[0]}
     return render(request, "console/new_study.html", context)
 

@@ -1,0 +1,105 @@
+"""Writing a task from nothing, changing it, and its ratings."""
+
+from django.contrib import messages
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.http import require_POST
+
+from benchmark.inputs import BadInput
+from benchmark.studies.models import Criterion, RatingScale, Study
+from grading.accounts.access import Need, SignedInRequest, requires
+from grading.accounts.views import shows_a_form
+from grading.console import actions
+from grading.console.task_forms import NewTaskForm, RatingForm, TaskForm
+from grading.scoring import task_changes
+
+
+@requires(Need.MANAGE)
+@shows_a_form
+def new(request: SignedInRequest, study: Study) -> HttpResponse:
+    form = NewTaskForm(request.POST or None)
+    if form.is_valid():
+        try:
+            task = actions.add_task(study, form.rubric(), actor=request.user)
+        except BadInput as error:
+            for problem in error.problems:
+                form.add_error(None, problem)
+        else:
+            cue = "Edit each criterion to tell graders how to check it."
+            return _done(request, study, f"Added the task “{task.title}”. {cue}")
+    return render(request, "console/task.html", {"form": form})
+
+
+@requires(Need.MANAGE)
+@shows_a_form
+def edit(request: SignedInRequest, study: Study, key: str) -> HttpResponse:
+    task = get_object_or_404(study.tasks, key=key)
+    if "remove" in request.POST:
+        try:
+            task_changes.remove(task, actor=request.user)
+        except BadInput as error:
+            messages.error(request, str(error))
+            return redirect(request.path)
+        return _done(request, study, f"Removed the task “{task.title}”.")
+    form = TaskForm(request.POST or None, initial=vars(task))
+    if form.is_valid():
+        task_changes.change(task, actor=request.user, **form.cleaned_data)
+        return _done(request, study, "The task is saved.")
+    context = {"form": form, "task": task, "in_use": task.runs.exists() or task.plans.exists()}
+    return render(request, "console/task.html", context)
+
+
+@requires(Need.MANAGE)
+@shows_a_form
+def add_rating(request: SignedInRequest, study: Study, key: str) -> HttpResponse:
+    task, form = get_object_or_404(study.tasks, key=key), RatingForm(request.POST or None)
+    if form.is_valid():
+        try:
+            scale = task_changes.add_rating(task, actor=request.user, **form.cleaned_data)
+        except BadInput as error:
+            form.add_error("title", str(error))
+        else:
+            return _done(request, study, f"Added the rating “{scale.title}”.")
+    return render(request, "console/rating.html", {"form": form, "task": task})
+
+
+@requires(Need.MANAGE)
+@shows_a_form
+def edit_rating(request: SignedInRequest, study: Study, scale_id: int) -> HttpResponse:
+    scale = get_object_or_404(RatingScale, task__study=study, pk=scale_id)
+    if "remove" in request.POST:
+        try:
+            task_changes.remove_rating(scale, actor=request.user)
+        except BadInput as error:
+            messages.error(request, str(error))
+            return redirect(request.path)
+        return _done(request, study, f"Removed the rating “{scale.title}”.")
+    form = RatingForm(request.POST or None, initial=vars(scale))
+    if form.is_valid():
+        task_changes.reword_rating(scale, actor=request.user, **form.cleaned_data)
+        return _done(request, study, "The rating is saved.")
+    return render(
+        request, "console/rating.html", {"form": form, "task": scale.task, "scale": scale}
+    )
+
+
+@requires(Need.MANAGE)
+@require_POST
+def move_criterion(request: SignedInRequest, study: Study, criterion_id: int) -> HttpResponse:
+    return _move(request, study, get_object_or_404(Criterion, task__study=study, pk=criterion_id))
+
+
+@requires(Need.MANAGE)
+@require_POST
+def move_rating(request: SignedInRequest, study: Study, scale_id: int) -> HttpResponse:
+    return _move(request, study, get_object_or_404(RatingScale, task__study=study, pk=scale_id))
+
+
+def _move(request: SignedInRequest, study: Study, row: Criterion | RatingScale) -> HttpResponse:
+    task_changes.move(row, up=request.POST.get("to") == "up", actor=request.user)
+    return redirect("rubric", study.slug)
+
+
+def _done(request: SignedInRequest, study: Study, message: str) -> HttpResponse:
+    messages.success(request, message)
+    return redirect("rubric", study.slug)

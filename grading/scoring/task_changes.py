@@ -1,0 +1,105 @@
+"""Changing a task itself, its ratings, and the order of its rubric."""
+
+from typing import Any
+
+from django.db import transaction
+from django.db.models import Max
+from django.utils.text import slugify
+
+from benchmark.inputs import BadInput
+from benchmark.studies.models import Criterion, RatingScale, Task
+from grading.accounts.models import Person
+from grading.scoring.rubric_changes import log
+
+POINTS = ("first_try_points", "after_one_correction_points", "broken_points")
+
+
+def check_points(first_try: float, after_one_correction: float, broken: float) -> None:
+    if not first_try > after_one_correction > broken >= 0:
+        raise BadInput(
+            "Points must fall from first try to after one correction to broken, as 3, 2 and 1 do."
+        )
+
+
+@transaction.atomic
+def change(task: Task, *, actor: Person | None, **values: Any) -> None:
+    """Marks hold outcomes, so new points count for old gradings too."""
+    task = _current(task)
+    check_points(*(values.get(name, getattr(task, name)) for name in POINTS))
+    _update(task, task, "", actor, "changed a task", values)
+
+
+@transaction.atomic
+def remove(task: Task, *, actor: Person | None) -> None:
+    task = _current(task)
+    if task.runs.exists() or task.plans.exists():
+        raise BadInput("Only a task that has no runs and no plans can be removed.")
+    log(task, "", actor, "removed a task", before={"title": task.title})
+    task.delete()
+
+
+@transaction.atomic
+def move(row: Criterion | RatingScale, *, up: bool, actor: Person | None) -> None:
+    """By one place, if there is one."""
+    task = _current(row.task)
+    siblings: Any = task.criteria if isinstance(row, Criterion) else task.rating_scales
+    rows = list(siblings.all())
+    if row not in rows:
+        return
+    before = [each.key for each in rows]
+    place = rows.index(row)
+    if 0 <= (other := place - 1 if up else place + 1) < len(rows):
+        rows[place], rows[other] = rows[other], rows[place]
+        for position, each in enumerate(rows):
+            each.position = position
+        siblings.bulk_update(rows, ["position"])
+        after = [each.key for each in rows]
+        log(task, row.key, actor, "reordered the rubric", before=before, after=after)
+
+
+@transaction.atomic
+def add_rating(task: Task, title: str, guidance: str, *, actor: Person | None) -> RatingScale:
+    """Ratings are optional, so no grading is reopened for it."""
+    task = _current(task)
+    key = slugify(title, allow_unicode=True)[:40]
+    if not key:
+        raise BadInput("Give the rating a title with a letter or a digit in it.")
+    if twin := task.rating_scales.filter(key=key).first():
+        raise BadInput(f"The rating “{twin.title}” has the key {key}. Choose another title.")
+    last = task.rating_scales.aggregate(last=Max("position"))["last"] or 0
+    scale = task.rating_scales.create(key=key, position=last + 1, title=title, guidance=guidance)
+    log(task, key, actor, "added a rating", after={"title": title, "guidance": guidance})
+    return scale
+
+
+@transaction.atomic
+def reword_rating(scale: RatingScale, title: str, guidance: str, *, actor: Person | None) -> None:
+    values = {"title": title, "guidance": guidance}
+    _update(scale, _current(scale.task), scale.key, actor, "reworded a rating", values)
+
+
+@transaction.atomic
+def remove_rating(scale: RatingScale, *, actor: Person | None) -> None:
+    task = _current(scale.task)
+    if scale.ratings.exists():
+        raise BadInput(f"Runs have been rated on “{scale.title}”, so it can only be reworded.")
+    scale.delete()
+    log(task, scale.key, actor, "removed a rating", before={"title": scale.title})
+
+
+def _current(task: Task) -> Task:
+    return Task.objects.select_for_update().get(pk=task.pk)
+
+
+def _update(
+    row: Task | RatingScale,
+    task: Task,
+    key: str,
+    actor: Person | None,
+    action: str,
+    values: dict[str, Any],
+) -> None:
+    if after := {name: value for name, value in values.items() if getattr(row, name) != value}:
+        before = {name: getattr(row, name) for name in after}
+        type(row).objects.filter(pk=row.pk).update(**after)
+        log(task, key, actor, action, before=before, after=after)

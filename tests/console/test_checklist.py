@@ -1,0 +1,37 @@
+from django.urls import reverse
+
+from grading.scoring import claims
+from tests.support.factories import make_person, make_run, make_submitted
+
+
+def shown(client, route="runs"):
+    return client.get(reverse(route, args=["retro"])).context["checklist"]
+
+
+def test_the_checklist_follows_the_data_and_goes_with_the_first_report(as_lead, client_of, study):
+    address, report = reverse("checklist", args=["retro"]), reverse("report", args=["retro"])
+    assert shown(as_lead).next.route == "import"
+    run = make_run(study, "one", {"agent": "Claude Code"})
+    slip = make_run(study, "two", {"agent": "Claude Coe"})
+    assert shown(as_lead).next.hint == "Levels that may be one: 1 pair."
+    slip.levels.get().level.delete()
+    assert shown(as_lead).next.route == "people"
+    make_person("grader-a", study, "grader")
+    assert shown(as_lead).next.hint.startswith("No run has an artifact")
+    assert address not in as_lead.get(report).text
+    make_submitted(run)
+    assert shown(as_lead).next.route == "report"
+
+    assert address not in client_of(make_person("exporter", study, "exporter")).get(report).text
+    assert f'hx-post="{address}"' in as_lead.get(report).text
+    as_lead.post(address)
+    assert shown(as_lead) is None
+    assert address not in as_lead.get(report).text
+
+
+def test_a_sealed_lead_is_led_only_to_what_is_open_to_them(client_of, study):
+    make_run(study, "one", {"agent": "Claude Code"}, files={"a": "1"})
+    lead = make_person("lead", study, "lead", "grader")
+    claims.next_grading(study, lead, accepts_seal=True)
+    items = shown(client_of(lead), "progress").items
+    assert [item.route for item in items] == ["rubric", "", "people", "my-gradings", ""]
