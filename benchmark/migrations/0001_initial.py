@@ -271,6 +271,7 @@ class Migration(migrations.Migration):
                 ('claim_hours', models.PositiveSmallIntegerField(default=24)),
                 ('show_agent_reply', models.BooleanField(default=False)),
                 ('outbound_network', models.BooleanField(default=False)),
+                ('checklist_done', models.BooleanField(default=False)),
                 ('seed', models.PositiveIntegerField(default=benchmark.studies.models.new_seed)),
                 ('created_at', models.DateTimeField(auto_now_add=True)),
                 ('guess_factor', models.ForeignKey(blank=True, null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='+', to='benchmark.factor')),

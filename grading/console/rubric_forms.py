@@ -46,7 +46,8 @@ class CriterionForm(forms.Form):
         initial: dict[str, Any] = {"key": max(numbers, default=len(criteria)) + 1}
         if criterion:
             steps = "\n".join(" ".join(step.splitlines()) for step in criterion.steps)
-            initial = {**vars(criterion), "steps": steps}
+            initial = {name: getattr(criterion, name) for name in self.base_fields}
+            initial["steps"] = steps
         super().__init__(data, initial=initial)
         if criterion:
             del self.fields["key"]

@@ -18,7 +18,7 @@ def test_a_rubric_is_built_from_nothing_and_guards_what_has_been_graded(as_lead)
     def edit(key, **changes):
         row = task.criteria.get(key=key)
         shown = as_lead.get(reverse("edit-criterion", args=["mine", row.pk])).context["form"]
-        return post("edit-criterion", row.pk, **shown.initial | {"retired_at": ""} | changes)
+        return post("edit-criterion", row.pk, **shown.initial | changes)
 
     created = as_lead.post(reverse("new-study"), {"name": "Mine", "source": "own"})
     assert created.url == reverse("new-task", args=["mine"])
