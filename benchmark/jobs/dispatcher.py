@@ -8,25 +8,30 @@ from collections import Counter
 from celery import shared_task
 from django.db import connection
 
-from benchmark.jobs import queue
+from benchmark.jobs import queue, workers
+from benchmark.jobs.holders import this_process
 from benchmark.jobs.models import Job
 from benchmark.jobs.registry import LANES, handlers
 from benchmark.jobs.running import perform
 
 logger = logging.getLogger(__name__)
 
-# Other processes queue rows without waking this one.
+# Other processes can queue rows without waking this one.
 POLL_SECONDS = 0.5
 
 
 @shared_task(name="firsttry.perform", ignore_result=True)
-def perform_job(job_id: int) -> None:
+def perform_job(job_id: int, turn: int) -> None:
     try:
-        held = Job.objects.filter(pk=job_id, state=Job.State.RUNNING, holder=queue.this_process())
-        if job := held.first():
+        if job := queue.start(job_id, turn):
             perform(job)
     finally:
         connection.close()
+
+
+def broker_queue() -> str:
+    """Each worker has its own, since it is the row that says who does a job."""
+    return f"jobs.{workers.own_name()}"
 
 
 class Dispatcher(threading.Thread):
@@ -34,6 +39,8 @@ class Dispatcher(threading.Thread):
         super().__init__(name="dispatcher", daemon=True)
         self._stopping = threading.Event()
         self._next_due: dict[str, float] = {}
+        self._steady_since = self._last_round = time.monotonic()
+        self._last_beat = float("-inf")
 
     def stop(self) -> None:
         self._stopping.set()
@@ -41,33 +48,56 @@ class Dispatcher(threading.Thread):
         self.join()
 
     def run(self) -> None:
+        complaint = ""
         while not self._stopping.is_set():
             queue.work_arrived.clear()
             try:
-                queue.recover()
+                self._keep_leases()
                 self._queue_upkeep()
                 self._fill_lanes()
-            except Exception:
-                logger.exception("Could not hand out jobs; trying again.")
+                complaint = ""
+            except Exception as error:
+                if str(error) != complaint:
+                    complaint = str(error)
+                    logger.exception("Could not hand out jobs; trying again.")
                 connection.close()
             queue.work_arrived.wait(POLL_SECONDS)
         connection.close()
 
-    def _queue_upkeep(self) -> None:
+    def _keep_leases(self) -> None:
+        lease = workers.lease().total_seconds()
+        if workers.own_name() and time.monotonic() - self._last_beat > lease / 10:
+            workers.beat()
+            self._last_beat = time.monotonic()
+        # After the database was away, all leases have lapsed. Their holders get time to renew.
+        is_steady = self._last_round - self._steady_since > lease / 2
+        queue.recover(by_lease=is_steady and time.monotonic() - self._last_round < lease / 2)
         now = time.monotonic()
+        if now - self._last_round > lease / 2:
+            self._steady_since = now
+        self._last_round = now
+
+    def _queue_upkeep(self) -> None:
+        now, name = time.monotonic(), workers.own_name()
         for kind in handlers.values():
             if kind.every and self._next_due.get(kind.name, now) <= now:
-                queue.enqueue(kind.name)
+                queue.enqueue(kind.name, key=f"{kind.name}@{name}", worker=name)
                 self._next_due[kind.name] = now + kind.every
 
     def _fill_lanes(self) -> None:
-        if not Job.objects.filter(state=Job.State.QUEUED).exists():
+        queued = Job.objects.filter(state=Job.State.QUEUED)
+        if not queued.exists():
             return
-        ours = Job.objects.filter(state=Job.State.RUNNING, holder=queue.this_process())
+        ours = Job.objects.filter(state=Job.State.RUNNING, holder=this_process())
         running = Counter(ours.values_list("lane", flat=True))
+        own_only = workers.should_stand_back()
         for lane, capacity in LANES.items():
             for _ in range(capacity - running[lane]):
-                job = queue.claim(lane)
+                job = queue.claim(lane, own_only=own_only)
                 if job is None:
                     break
-                perform_job.delay(job.pk)
+                try:
+                    perform_job.apply_async([job.pk, job.turn], queue=broker_queue(), retry=False)
+                except Exception:
+                    queue.release(job)
+                    raise

@@ -19,8 +19,32 @@ class Job(models.Model):
     failures = models.PositiveSmallIntegerField(default=0)
     error = models.TextField(blank=True)
     due_at = models.DateTimeField(default=timezone.now)
+    worker = models.CharField(max_length=60, blank=True)  # Only that one may take it.
     holder = models.CharField(max_length=300, blank=True)
+    # Goes up as it is claimed and started, so that a late message or holder can change nothing.
+    turn = models.PositiveIntegerField(default=0)
     leased_until = models.DateTimeField(null=True, blank=True)
 
     class Meta:
         indexes = [models.Index(fields=["state", "lane", "-priority", "id"], name="job_order")]
+        constraints = [
+            models.UniqueConstraint(
+                fields=["key"], condition=models.Q(state="running"), name="one_running_per_key"
+            )
+        ]
+
+
+class Worker(models.Model):
+    """A `firsttry worker` with its engine. It keeps its name, and so its apps, over a restart."""
+
+    name = models.CharField(max_length=60, unique=True)
+    holder = models.CharField(max_length=300, blank=True)  # Its process; blank once it has left.
+    address = models.CharField(max_length=300)  # Where web processes reach its apps.
+    most_builds = models.PositiveSmallIntegerField()
+    most_apps = models.PositiveSmallIntegerField()
+    fault = models.TextField(blank=True)  # Why its engine cannot be used just now.
+    seen_at = models.DateTimeField(default=timezone.now)
+    lost = models.BooleanField(default=False)
+
+    class Meta:
+        ordering = ["name"]

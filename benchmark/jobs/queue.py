@@ -1,68 +1,94 @@
 """Queueing, claiming and finishing jobs."""
 
 import json
-import socket
 import threading
 from datetime import timedelta
 from typing import Any
 
-import psutil
-from django.db import transaction
-from django.db.models import QuerySet
+from django.conf import settings
+from django.db import IntegrityError, transaction
+from django.db.models import F, QuerySet
 from django.utils import timezone
 
+from benchmark.jobs import notices, workers
+from benchmark.jobs.holders import has_ended, this_process
 from benchmark.jobs.models import Job
 from benchmark.jobs.registry import handlers
 
-LEASE = timedelta(seconds=30)
 TRIES = 3
 
 work_arrived = threading.Event()
 
 
 @transaction.atomic
-def enqueue(name: str, /, *, key: str = "", priority: int = 0, **arguments: Any) -> Job:
+def enqueue(
+    name: str, /, *, key: str = "", priority: int = 0, worker: str = "", **arguments: Any
+) -> Job:
     """Queues a job, unless its twin is waiting; that one then gets the higher priority."""
     key = key or f"{name}:{json.dumps(arguments, sort_keys=True)}"
-    waiting = Job.objects.filter(key=key, name=name, state=Job.State.QUEUED)
+    # Locked, or the twin might run before our transaction shows it what there is to do.
+    waiting = Job.objects.select_for_update().filter(key=key, name=name, state=Job.State.QUEUED)
     job = next((twin for twin in waiting if twin.arguments == arguments), None)
     if job is None:
+        lane = handlers[name].lane
         job = Job.objects.create(
-            name=name, key=key, arguments=arguments, lane=handlers[name].lane, priority=priority
+            name=name, key=key, arguments=arguments, lane=lane, priority=priority, worker=worker
         )
-    elif priority > job.priority:
-        job.priority = priority
-        job.save(update_fields=["priority"])
+    elif priority > job.priority or worker != job.worker:
+        job.priority, job.worker = max(priority, job.priority), worker
+        job.save(update_fields=["priority", "worker"])
     transaction.on_commit(work_arrived.set)
+    if settings.TEAM:
+        notices.announce(notices.WORK_TOPIC)
     return job
 
 
-def claim(lane: str, key_prefix: str = "") -> Job | None:
-    """Takes the lane's most urgent job, by an update that only one claimant can win."""
+def claim(lane: str, key_prefix: str = "", *, own_only: bool = False) -> Job | None:
+    """Takes the lane's most urgent job. With `own_only`, one that names this worker."""
     now = timezone.now()
     busy_keys = Job.objects.filter(state=Job.State.RUNNING).values("key")
-    free = Job.objects.filter(state=Job.State.QUEUED, lane=lane, due_at__lte=now).exclude(
-        key__in=busy_keys
-    )
-    for job in free.filter(key__startswith=key_prefix).order_by("-priority", "id")[:5]:
-        job.state, job.holder, job.leased_until = Job.State.RUNNING, this_process(), now + LEASE
-        if free.filter(pk=job.pk).update(
-            state=job.state, holder=job.holder, leased_until=job.leased_until
-        ):
-            return job
+    free = Job.objects.filter(state=Job.State.QUEUED, lane=lane, due_at__lte=now)
+    free = free.exclude(key__in=busy_keys)
+    if key_prefix:
+        free = free.filter(key__startswith=key_prefix)
+    if settings.TEAM:
+        free = free.filter(worker__in=[workers.own_name(), *([] if own_only else [""])])
+    for pk in free.order_by("-priority", "id").values_list("pk", flat=True)[:5]:
+        try:
+            with transaction.atomic():
+                if job := free.select_for_update(skip_locked=True).filter(pk=pk).first():
+                    job.state, job.holder = Job.State.RUNNING, this_process()
+                    job.turn, job.leased_until = job.turn + 1, now + workers.lease()
+                    job.save(update_fields=["state", "holder", "turn", "leased_until"])
+                    return job
+        except IntegrityError:  # Another claimant has just taken a job of the same key.
+            continue
+    return None
+
+
+def start(job_id: int, turn: int) -> Job | None:
+    """The claimed job, once: a broker may deliver a message late, or twice."""
+    claimed = Job.objects.filter(pk=job_id, state=Job.State.RUNNING)
+    if claimed.filter(turn=turn, holder=this_process()).update(turn=turn + 1):
+        return claimed.filter(turn=turn + 1).first()
     return None
 
 
 def _still_held(job: Job) -> QuerySet[Job]:
-    return Job.objects.filter(pk=job.pk, state=Job.State.RUNNING, holder=job.holder)
+    return Job.objects.filter(pk=job.pk, state=Job.State.RUNNING, turn=job.turn)
 
 
 def renew(job: Job) -> None:
-    _still_held(job).update(leased_until=timezone.now() + LEASE)
+    _still_held(job).update(leased_until=timezone.now() + workers.lease())
 
 
 def finish(job: Job) -> None:
     _still_held(job).delete()
+
+
+def release(job: Job) -> None:
+    """Queues the job again after a pause. Being interrupted is not a job's failure."""
+    _still_held(job).update(state=Job.State.QUEUED, due_at=timezone.now() + timedelta(seconds=1))
 
 
 @transaction.atomic
@@ -71,7 +97,7 @@ def fail(job: Job, error: Exception) -> None:
     failures = job.failures + 1
     updated = _still_held(job).update(
         state=Job.State.QUEUED if failures < TRIES else Job.State.FAILED,
-        failures=failures,
+        failures=F("failures") + 1,
         error=f"{type(error).__name__}: {error}",
         due_at=timezone.now() + timedelta(seconds=failures),
     )
@@ -80,33 +106,14 @@ def fail(job: Job, error: Exception) -> None:
         gave_up(error, **job.arguments)
 
 
-def recover() -> None:
-    """Queues again what a lost process held. Being interrupted is not a job's failure."""
+def recover(*, by_lease: bool = True) -> None:
+    """Queues again what a lost process held, and frees what waits for a lost worker."""
     for job in Job.objects.filter(state=Job.State.RUNNING):
-        if has_ended(job.holder) or (job.leased_until and job.leased_until < timezone.now()):
+        has_lapsed = by_lease and job.leased_until and job.leased_until < timezone.now()
+        if has_lapsed or has_ended(job.holder):
             _still_held(job).filter(leased_until=job.leased_until).update(state=Job.State.QUEUED)
-
-
-def this_process() -> str:
-    return _name_of(psutil.Process())
-
-
-def _name_of(process: psutil.Process) -> str:
-    # The start time tells a process from a later one that was given the same id.
-    return f"{socket.gethostname()} {process.pid} {process.create_time():.0f}"
-
-
-def has_ended(holder: str) -> bool:
-    """Known only on the holder's own machine; from elsewhere, its lease has to run out."""
-    host, pid, started = holder.rsplit(" ", 2)
-    if host != socket.gethostname():
-        return False
-    try:
-        process = psutil.Process(int(pid))
-        # Start times shift a little when the clock is set.
-        replaced = abs(process.create_time() - float(started)) > 5
-        return replaced or process.status() == psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return True
-    except psutil.AccessDenied:
-        return False
+    if settings.TEAM:
+        if by_lease:
+            workers.note_losses()
+        waiting = Job.objects.filter(state=Job.State.QUEUED).exclude(worker="")
+        waiting.exclude(worker__in=workers.present().values("name")).update(worker="")

@@ -7,7 +7,7 @@ from typing import TypeVar
 Work = TypeVar("Work", bound=Callable[..., None])
 
 # How many jobs of each lane one worker runs at once. Lanes keep builds from holding up restarts.
-LANES = {"build": 2, "launch": 6, "agent": 2, "delivery": 8, "exchange": 2, "upkeep": 1}
+LANES = {"build": 2, "launch": 6, "agent": 2, "delivery": 8, "exchange": 2, "team": 1, "upkeep": 1}
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,9 @@ from contextlib import contextmanager
 
 from django.db import DatabaseError, connection
 
-from benchmark.jobs import queue
+from benchmark.jobs import queue, workers
 from benchmark.jobs.models import Job
+from benchmark.jobs.outages import DATABASE_AWAY, outage_in, patiently
 from benchmark.jobs.registry import LANES, handlers
 
 logger = logging.getLogger(__name__)
@@ -21,9 +22,12 @@ def perform(job: Job) -> None:
     except Exception as error:
         logger.warning("Job %s failed: %s", job.name, error)
         logger.debug("Job %s failed here:", job.name, exc_info=True)
-        queue.fail(job, error)
+        if outage_in(error) == DATABASE_AWAY:
+            patiently(queue.release, job)
+        else:
+            patiently(queue.fail, job, error)
     else:
-        queue.finish(job)
+        patiently(queue.finish, job)
     queue.work_arrived.set()
 
 
@@ -41,7 +45,7 @@ def _heartbeat(job: Job) -> Iterator[None]:
     done = threading.Event()
 
     def beat() -> None:
-        while not done.wait(queue.LEASE.total_seconds() / 4):
+        while not done.wait(workers.lease().total_seconds() / 4):
             try:
                 queue.renew(job)
             except DatabaseError as error:

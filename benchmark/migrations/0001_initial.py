@@ -73,6 +73,23 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name='Worker',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('name', models.CharField(max_length=60, unique=True)),
+                ('holder', models.CharField(blank=True, max_length=300)),
+                ('address', models.CharField(max_length=300)),
+                ('most_builds', models.PositiveSmallIntegerField()),
+                ('most_apps', models.PositiveSmallIntegerField()),
+                ('fault', models.TextField(blank=True)),
+                ('seen_at', models.DateTimeField(default=django.utils.timezone.now)),
+                ('lost', models.BooleanField(default=False)),
+            ],
+            options={
+                'ordering': ['name'],
+            },
+        ),
+        migrations.CreateModel(
             name='Build',
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
@@ -81,6 +98,7 @@ class Migration(migrations.Migration):
                 ('telling_lines', models.TextField(blank=True)),
                 ('faults', models.PositiveSmallIntegerField(default=0)),
                 ('contained', models.BooleanField(default=True)),
+                ('worker', models.CharField(blank=True, max_length=60)),
                 ('key', models.CharField(max_length=32, unique=True)),
                 ('plan', models.JSONField()),
                 ('image', models.CharField(blank=True, max_length=100)),
@@ -108,11 +126,14 @@ class Migration(migrations.Migration):
                 ('failures', models.PositiveSmallIntegerField(default=0)),
                 ('error', models.TextField(blank=True)),
                 ('due_at', models.DateTimeField(default=django.utils.timezone.now)),
+                ('worker', models.CharField(blank=True, max_length=60)),
                 ('holder', models.CharField(blank=True, max_length=300)),
+                ('turn', models.PositiveIntegerField(default=0)),
                 ('leased_until', models.DateTimeField(blank=True, null=True)),
             ],
             options={
                 'indexes': [models.Index(fields=['state', 'lane', '-priority', 'id'], name='job_order')],
+                'constraints': [models.UniqueConstraint(condition=models.Q(('state', 'running')), fields=('key',), name='one_running_per_key')],
             },
         ),
         migrations.CreateModel(
@@ -198,6 +219,7 @@ class Migration(migrations.Migration):
                 ('telling_lines', models.TextField(blank=True)),
                 ('faults', models.PositiveSmallIntegerField(default=0)),
                 ('contained', models.BooleanField(default=True)),
+                ('worker', models.CharField(blank=True, max_length=60)),
                 ('key', models.CharField(default=benchmark.sandbox.models.new_key, max_length=32, unique=True)),
                 ('mode', models.CharField(choices=[('container', 'Container'), ('dev', 'Dev')], max_length=20)),
                 ('port', models.PositiveIntegerField(blank=True, null=True)),
@@ -208,6 +230,8 @@ class Migration(migrations.Migration):
                 ('turn', models.PositiveIntegerField(default=0)),
                 ('owner', models.CharField(db_index=True, max_length=64)),
                 ('addresses', models.JSONField(default=dict)),
+                ('via', models.CharField(blank=True, max_length=300)),
+                ('lost_data', models.BooleanField(default=False)),
                 ('mappings', models.JSONField(default=list)),
                 ('starts', models.PositiveIntegerField(default=0)),
                 ('renewal', models.PositiveSmallIntegerField(choices=[(0, 'Nothing'), (1, 'Container'), (2, 'Everything')], default=0)),
@@ -217,9 +241,6 @@ class Migration(migrations.Migration):
                 ('build', models.ForeignKey(blank=True, null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='+', to='benchmark.build')),
                 ('revision', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='launches', to='benchmark.revision')),
             ],
-            options={
-                'abstract': False,
-            },
         ),
         migrations.CreateModel(
             name='RunLevel',
@@ -242,6 +263,7 @@ class Migration(migrations.Migration):
                 ('telling_lines', models.TextField(blank=True)),
                 ('faults', models.PositiveSmallIntegerField(default=0)),
                 ('contained', models.BooleanField(default=True)),
+                ('worker', models.CharField(blank=True, max_length=60)),
                 ('key', models.CharField(default=benchmark.sandbox.models.new_key, max_length=32, unique=True)),
                 ('mode', models.CharField(choices=[('container', 'Container'), ('dev', 'Dev')], max_length=20)),
                 ('port', models.PositiveIntegerField(blank=True, null=True)),
@@ -425,6 +447,10 @@ class Migration(migrations.Migration):
         migrations.AddConstraint(
             model_name='level',
             constraint=models.UniqueConstraint(fields=('factor', 'name'), name='level_name'),
+        ),
+        migrations.AddIndex(
+            model_name='launch',
+            index=models.Index(fields=['status', 'worker'], name='launches_of_worker'),
         ),
         migrations.AddConstraint(
             model_name='revision',

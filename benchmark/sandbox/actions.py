@@ -10,7 +10,7 @@ from django.utils import timezone
 
 from benchmark.artifacts.models import Revision
 from benchmark.jobs.notices import announce, owner_topic
-from benchmark.sandbox import building, smoke, work
+from benchmark.sandbox import building, placement, smoke, work
 from benchmark.sandbox.models import FAILED, UNDER_WAY, Launch, Renewal, SmokeTest, Status
 from benchmark.sandbox.recipes import check_fields
 from benchmark.studies.models import Mode, Run, Task
@@ -31,7 +31,7 @@ def launch(revision: Revision, owner: str, mode: str, *, ahead: bool = False) ->
         return found
     with transaction.atomic():
         # Locks the revision, so that two requests at once make one launch.
-        Revision.objects.select_for_update().get(pk=revision.pk)
+        Revision.objects.select_for_update(no_key=True).get(pk=revision.pk)
         found = own.first() or Launch(revision=revision, owner=owner, mode=mode)
         if found.pk is None:
             found.save()
@@ -68,13 +68,14 @@ def touch(launch: Launch) -> None:
         Launch.objects.filter(pk=launch.pk).update(used_at=now)
 
 
-@transaction.atomic
 def stop(launch: Launch) -> None:
     """Stops a ready app, unless it has been asked for anew. `launch` resumes it with its data."""
-    same = Launch.objects.filter(pk=launch.pk, turn=launch.turn, status=Status.READY)
-    if same.update(status=Status.STOPPED, addresses={}, turn=F("turn") + 1):
-        work.enqueue(launch, work.BACKGROUND)
-        work.tell(launch)
+    placement.stop(launch)
+
+
+def rescue(launch: Launch) -> None:
+    """Starts again the app of a worker that is lost."""
+    _start_again(launch, Renewal.NOTHING, launch.priority)
 
 
 @transaction.atomic
@@ -153,14 +154,15 @@ def reconsider(runs: QuerySet[Run], modes: Sequence[str]) -> None:
 def _void(tests: QuerySet[SmokeTest]) -> None:
     for test in tests:
         work.tell(test)
-    tests.update(
-        **building.AFRESH, build=None, port=None, finished_at=None, priority=0, turn=F("turn") + 1
-    )
+    blank = {"build": None, "port": None, "finished_at": None, "priority": 0, "worker": ""}
+    tests.update(**building.AFRESH, **blank, turn=F("turn") + 1)
 
 
 @transaction.atomic
 def _start_again(launch: Launch, renewal: Renewal, priority: int = work.GRADER_WAITING) -> None:
-    row = Launch.objects.select_for_update().filter(pk=launch.pk, released_at=None).first()
+    row = (
+        Launch.objects.select_for_update(no_key=True).filter(pk=launch.pk, released_at=None).first()
+    )
     if row is None:
         return
     if renewal == Renewal.EVERYTHING:
@@ -172,6 +174,7 @@ def _start_again(launch: Launch, renewal: Renewal, priority: int = work.GRADER_W
         build=None if renewal else row.build_id,
         renewal=max(renewal, row.renewal),
         addresses={},
+        lost_data=False,
         priority=priority,
         turn=F("turn") + 1,
         used_at=timezone.now(),

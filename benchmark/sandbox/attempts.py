@@ -4,11 +4,12 @@ from collections.abc import Callable
 from dataclasses import asdict
 from typing import Any
 
+from django.conf import settings
 from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from benchmark.sandbox import building, plans, watching, work
+from benchmark.sandbox import building, engine, placement, plans, watching, work
 from benchmark.sandbox.failures import EnvironmentFault, Failure, NoContainers, Unreachable
 from benchmark.sandbox.logfile import LogFile
 from benchmark.sandbox.models import UNDER_WAY, Build, Launch, SmokeTest, Status
@@ -37,18 +38,45 @@ def record(attempt: Attempt, **fields: Any) -> bool:
     return True
 
 
+def take_over(attempt: Attempt) -> bool:
+    """Whether this worker should go on with it. If not, its own worker is asked to."""
+    if not placement.is_elsewhere(attempt):
+        return True
+    if not placement.is_out_of_reach(attempt):
+        work.enqueue(attempt, attempt.priority)
+        return False
+    lost = {"lost_data": attempt.starts > 0} if isinstance(attempt, Launch) else {}
+    return record(attempt, worker="", **lost)
+
+
+def _build_for(attempt: Attempt) -> Build:
+    """Also chooses the attempt's worker, once there is an image to follow."""
+    build = attempt.build or building.build_for(attempt.revision, attempt.mode)
+    if not settings.TEAM or build.status != Status.READY:
+        return build
+    if placement.is_out_of_reach(build) and not attempt.worker:
+        building.forget(build.pk, Status.READY)
+        return build
+    if not attempt.worker:
+        record(attempt, worker=placement.worker_for(attempt, build))
+    is_there = build.worker in ("", attempt.worker)
+    return build if is_there else building.copy_on(attempt.worker, build)
+
+
 def await_build(attempt: Attempt) -> Build | None:
-    """The finished build. With None, the attempt has failed with it or will be called again."""
-    build_id = attempt.build_id or building.build_for(attempt.revision, attempt.mode).pk
+    """The finished build, here. With None, the attempt has failed or will be called again."""
+    build_id = _build_for(attempt).pk
     with transaction.atomic():
         # Locked, so that it cannot finish between our reading it and our starting to wait.
-        build = Build.objects.select_for_update().get(pk=build_id)
+        build = Build.objects.select_for_update(no_key=True).get(pk=build_id)
         if not record(attempt, build=build, **_circumstances(attempt, build)):
             return None
         if build.status == Status.READY:
             Build.objects.filter(pk=build.pk).update(used_at=timezone.now())
-            return build
-        if build.status in UNDER_WAY:
+            if placement.is_here(attempt, build):
+                return build
+            work.enqueue(attempt, attempt.priority)
+        elif build.status in UNDER_WAY:
             record(attempt, status=build.status)
             work.enqueue(build, attempt.priority, faults=build.faults)
         else:
@@ -76,7 +104,8 @@ def start(
     """Returns once the app answers. If it does not, the caller stops it."""
     runtime = work.runtime_of(build.contained)
     terms = plans.Terms(**attempt.terms | {"outbound": attempt.revision.run.study.outbound_network})
-    record(attempt, environment=attempt.environment | runtime.describe(outbound=terms.outbound))
+    environment = attempt.environment | runtime.describe(outbound=terms.outbound)
+    record(attempt, environment=environment | ({"worker": attempt.worker} if settings.TEAM else {}))
     ports = [*terms.fixed_ports, *terms.likely_ports, *build.ports]
     for _ in range(3):
         watch = Watch(attempt.key, runtime.start(attempt.key, build.image, terms, ports), new_log())
@@ -93,6 +122,16 @@ def start(
 def stop(attempt: Attempt) -> None:
     work.runtime_of(attempt.contained).stop(attempt.key)
     watching.wait_for_last_lines(attempt.key)
+
+
+def blamed(failure: Failure) -> Failure:
+    """The failure as it is to be recorded: on a full disk, no app is at fault."""
+    try:
+        if not isinstance(failure, EnvironmentFault):
+            engine.check_disk()
+    except EnvironmentFault as fault:
+        return fault
+    return failure
 
 
 @transaction.atomic

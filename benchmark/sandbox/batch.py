@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from django.db import connection
 
 from benchmark.artifacts.models import Revision
-from benchmark.jobs import queue
+from benchmark.jobs import queue, workers
 from benchmark.jobs.models import Job
 from benchmark.jobs.registry import LANES
 from benchmark.jobs.running import perform_next
@@ -28,11 +28,11 @@ def see_through(
     for revision in revisions:
         actions.smoke_test(revision, priority=work.LEAD_WAITING)
     total, finished = tests.count(), threading.Event()
-    workers = [
+    threads = [
         threading.Thread(target=_work, args=[finished], daemon=True) for _ in range(LANES["build"])
     ]
-    for worker in workers:
-        worker.start()
+    for thread in threads:
+        thread.start()
     try:
         while left := tests.filter(status__in=UNDER_WAY).count():
             report(total - left, total)
@@ -41,7 +41,7 @@ def see_through(
         report(total, total)
     finally:
         finished.set()
-        while any(worker.is_alive() for worker in workers):
+        while any(thread.is_alive() for thread in threads):
             work.interrupt_all()  # Whatever is cut short stays queued.
             time.sleep(POLL_SECONDS)
 
@@ -53,7 +53,8 @@ def _work(finished: threading.Event) -> None:
             # A server's builds count too, so that the two do not crowd the machine together.
             has_room = lane.filter(state=Job.State.RUNNING).count() < LANES["build"]
             is_asked_for = lane.filter(state=Job.State.QUEUED, priority__gte=work.LEAD_WAITING)
-            if not (has_room and is_asked_for.exists() and perform_next("build")):
+            is_ours = not workers.at_work().exists()  # A team's builds belong on its workers.
+            if not (is_ours and has_room and is_asked_for.exists() and perform_next("build")):
                 finished.wait(POLL_SECONDS)
     finally:
         connection.close()

@@ -1,13 +1,22 @@
 """Builds: each is made once, for all the launches and smoke tests that wait for it."""
 
+import hashlib
 from typing import Any
 
 from django.db import transaction
 from django.utils import timezone
 
 from benchmark.artifacts.models import Revision
+from benchmark.jobs import workers
+from benchmark.jobs.outages import patiently
 from benchmark.sandbox import folders, sources, work
-from benchmark.sandbox.failures import EnvironmentFault, Failure, Interrupted, NoContainers
+from benchmark.sandbox.failures import (
+    EnvironmentFault,
+    Failure,
+    Interrupted,
+    NoContainers,
+    as_failure,
+)
 from benchmark.sandbox.logfile import LogFile
 from benchmark.sandbox.models import UNDER_WAY, Attempt, Build, Launch, SmokeTest, Status
 from benchmark.sandbox.plans import Plan, plan_for
@@ -32,6 +41,15 @@ def build_for(revision: Revision, mode: str) -> Build:
     return build
 
 
+def copy_on(worker: str, build: Build) -> Build:
+    """The same plan, built on another worker's engine."""
+    key = hashlib.sha256(f"{build.key} {worker}".encode()).hexdigest()[: len(build.key)]
+    same = {"artifact_id": build.artifact_id, "plan": build.plan, "worker": worker}
+    copy, _ = Build.objects.get_or_create(key=key, defaults=same)
+    forget(copy.pk, Status.ENVIRONMENT_FAULT)
+    return copy
+
+
 def forget(build_id: int | None, *statuses: Status) -> None:
     """Has the build made again when next needed, if it has one of these statuses."""
     if build_id:
@@ -50,13 +68,14 @@ def make(key: str) -> None:
     if build is None or not waiting_for(build):
         return
     log = LogFile(key, work.log_notices(build=build.pk))
-    _record(build, status=Status.BUILDING, log_start=log.end())
+    _record(build, status=Status.BUILDING, log_start=log.end(), worker=workers.own_name())
     with work.interruptible(lambda: bool(waiting_for(build))) as checkpoint:
         try:
             _build(build, log, checkpoint)
         except Interrupted:
             _try_later(build, build.faults)
-        except Failure as failure:
+        except (Failure, OSError) as error:
+            failure = as_failure(error)
             passing = isinstance(failure, EnvironmentFault)
             if passing and not isinstance(failure, sources.NoRecipe):
                 build.faults += 1
@@ -64,7 +83,7 @@ def make(key: str) -> None:
                     _try_later(build, build.faults)
                     return
             log.mark(failure.diagnosis)
-            _record(build, faults=build.faults, **failure.fields())
+            patiently(_record, build, faults=build.faults, **failure.fields())
 
 
 def give_up(key: str, failure: Failure) -> None:
@@ -89,7 +108,8 @@ def _build(build: Build, log: LogFile, checkpoint: Checkpoint) -> None:
             log.recent.clear()
             log.mark("No container can be had, so this demo app runs as a plain process")
             image = runtime.build(build.key, source, log, checkpoint)
-    _record(
+    patiently(
+        _record,
         build,
         status=Status.READY,
         faults=0,

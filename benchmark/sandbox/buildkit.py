@@ -13,7 +13,7 @@ from django.conf import settings
 
 from benchmark.sandbox import diagnosis, engine, folders
 from benchmark.sandbox.failures import BuildFailed, EnvironmentFault, Failure, NoContainers
-from benchmark.sandbox.limits import FULL_DISK_BYTES, LIMITS
+from benchmark.sandbox.limits import LIMITS
 from benchmark.sandbox.logfile import LogFile, clean, whole_lines
 from benchmark.sandbox.runtime import Checkpoint, Source
 
@@ -126,8 +126,8 @@ def run(source: Source, options: Sequence[str], log: LogFile, checkpoint: Checkp
             reader.join(5)
     if process.returncode:
         version()
-        if engine.free_disk(engine.info()) < FULL_DISK_BYTES:
-            raise EnvironmentFault("The server's disk is full. Free some space, and try again.")
+        engine.info()
+        engine.check_disk()
         raise progress.failure(list(log.recent))
     return progress
 

@@ -6,6 +6,7 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import suppress
+from datetime import datetime
 from typing import Any
 
 from docker.errors import APIError, DockerException, NotFound
@@ -49,6 +50,11 @@ class ContainerApp:
                 state = self._api.inspect_container(self._id)["State"]
             except NotFound:
                 raise EnvironmentFault("The app's container was removed from outside.") from None
+            # The engine's own record, since an app can end with any code that it likes.
+            signals = {"container": self._id, "event": "kill"}
+            times = [_stamp(state["StartedAt"]), _stamp(state["FinishedAt"])]
+            if list(self._api.events(*times, filters=signals)):
+                raise EnvironmentFault("The app was stopped from outside, as when Docker restarts.")
         return Ending(state["ExitCode"], state["OOMKilled"])
 
     def listeners(self) -> dict[int, bool] | None:
@@ -108,6 +114,10 @@ def close(stream: Any) -> None:
     for step in steps if isinstance(stream, CancellableStream) else reversed(steps):
         with suppress(DockerException, OSError, AttributeError, ValueError):
             step()
+
+
+def _stamp(engine_time: str) -> Any:
+    return f"{datetime.fromisoformat(engine_time).timestamp():.6f}"
 
 
 def _unframe(data: bytes) -> tuple[bytes, bytes]:

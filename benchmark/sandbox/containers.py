@@ -8,7 +8,6 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
-from django.conf import settings
 from docker.errors import APIError, NotFound
 from docker.types import IPAMConfig, IPAMPool, LogConfig, Mount
 
@@ -142,11 +141,11 @@ class Containers:
 
 
 def _tag(key: str) -> str:
-    return f"firsttry-{settings.INSTALLATION_ID}:{key}"
+    return f"{engine.own_name()}:{key}"
 
 
 def _name(key: str) -> str:
-    return f"firsttry-{settings.INSTALLATION_ID}-{key}"
+    return f"{engine.own_name()}-{key}"
 
 
 def _cpus(info: dict[str, Any]) -> int | None:

@@ -14,9 +14,12 @@ import psutil
 from django.conf import settings
 from docker.errors import APIError, DockerException
 
-from benchmark.sandbox.failures import NO_ENGINE, EnvironmentFault, NoContainers
+from benchmark.jobs import workers
+from benchmark.sandbox.failures import FULL_DISK, NO_ENGINE, EnvironmentFault, NoContainers
+from benchmark.sandbox.limits import FULL_DISK_BYTES
 
 INSTALLATION_LABEL = "firsttry.installation"
+OWNER_LABEL = "firsttry.owner"
 KEY_LABEL = "firsttry.key"
 
 
@@ -55,14 +58,23 @@ def info() -> dict[str, Any]:
         return dict(client().info())
 
 
+def own_name() -> str:
+    """Begins the names of what this process makes. Workers that share an engine stay apart."""
+    return "-".join(filter(None, ["firsttry", settings.INSTALLATION_ID, workers.own_name()]))
+
+
+def own_labels() -> dict[str, str]:
+    return {INSTALLATION_LABEL: settings.INSTALLATION_ID, OWNER_LABEL: own_name()}
+
+
 def labels(key: str) -> dict[str, str]:
-    return {INSTALLATION_LABEL: settings.INSTALLATION_ID, KEY_LABEL: key}
+    return own_labels() | {KEY_LABEL: key}
 
 
 def ours(key: str | None = None) -> dict[str, Any]:
-    """A filter for what this installation made. Nothing is removed but through it."""
-    wanted = [f"{INSTALLATION_LABEL}={settings.INSTALLATION_ID}"]
-    return {"label": [*wanted, f"{KEY_LABEL}={key}"] if key else wanted}
+    """A filter for what this installation's worker made. Nothing is removed but through it."""
+    wanted = labels(key) if key else own_labels()
+    return {"label": [f"{name}={value}" for name, value in wanted.items()]}
 
 
 def reaches_containers(engine: dict[str, Any]) -> bool:
@@ -80,8 +92,19 @@ def free_disk(engine: dict[str, Any]) -> int:
     return min(free)
 
 
+def check_disk() -> None:
+    """Called before a failure is put down to an app, since a full disk breaks any."""
+    free = shutil.disk_usage(settings.HOME).free
+    with suppress(NoContainers):
+        free = free_disk(info())
+    if free < FULL_DISK_BYTES:
+        raise EnvironmentFault(FULL_DISK)
+
+
 def without_host_paths(text: str) -> str:
     """For the engine's own messages, which graders may read."""
-    text = re.sub(re.escape(str(settings.HOME)) + r"(.sandbox.work.\w+)?", "", text)
+    text = re.sub(
+        re.escape(str(settings.HOME)) + r"(.sandbox(.workers.[\w.-]+)?.work.\w+)?", "", text
+    )
     host_path = r"(?:unix|npipe)://\S+|(?<![\w.:/])/[^\s\"']*(?:/\.?docker|/containerd|\.sock)\S*"
     return re.sub(host_path, "[engine]", text)

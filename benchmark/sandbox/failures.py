@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from benchmark.jobs.outages import DISK_FULL, outage_in
 from benchmark.sandbox.models import Status
 
 
@@ -44,6 +45,16 @@ class Interrupted(Exception):
     """The work is no longer wanted, or the server is stopping."""
 
 
+def as_failure(error: Failure | OSError) -> Failure:
+    """Raises again any error of the system's but a full disk."""
+    if isinstance(error, Failure):
+        return error
+    if outage_in(error):
+        return EnvironmentFault(FULL_DISK)
+    raise error
+
+
+FULL_DISK = f"{DISK_FULL} Free some space, and try again."
 NO_ENGINE = (
     "No Docker engine answers, and apps run only in containers. Install Docker Engine or Docker "
     "Desktop (https://docs.docker.com/get-started/get-docker/), start it, and try again. "

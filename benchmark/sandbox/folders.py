@@ -11,11 +11,15 @@ import psutil
 from django.conf import settings
 from filelock import FileLock, Timeout
 
+from benchmark.jobs import workers
+
 Shelf = Literal["work", "logs", "locks", "images", "apps"]
 
 
 def shelf(name: Shelf) -> Path:
-    path = Path(settings.HOME, "sandbox", name)
+    """Logs are for all to read. The rest is each worker's own."""
+    worker = "" if name == "logs" else workers.own_name()
+    path = Path(settings.HOME, "sandbox", *(["workers", worker] if worker else []), name)
     path.mkdir(parents=True, exist_ok=True)
     return path
 

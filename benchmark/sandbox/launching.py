@@ -2,13 +2,16 @@
 
 from contextlib import suppress
 
-from benchmark.sandbox import attempts, diagnosis, watching, work
+from django.conf import settings
+
+from benchmark.sandbox import attempts, diagnosis, placement, watching, work
 from benchmark.sandbox.failures import EnvironmentFault, Failure, Interrupted, NoContainers
 from benchmark.sandbox.logfile import LogFile
 from benchmark.sandbox.models import UNDER_WAY, Build, Launch, Renewal, Status
 from benchmark.sandbox.runtime import Checkpoint
 from benchmark.sandbox.watching import Watch
 
+NO_ROOM = "The machines run as many apps as they can. This one starts when another ends."
 _MARKS = {
     Renewal.NOTHING: "Restarting the app, with its data",
     Renewal.CONTAINER: "Replacing the container; only its volumes are kept",
@@ -24,18 +27,19 @@ def advance(key: str) -> None:
     elif launch.status == Status.STOPPED:
         with suppress(NoContainers):
             attempts.stop(launch)
-    elif launch.status in UNDER_WAY:
+    elif launch.status in UNDER_WAY and attempts.take_over(launch):
         build = attempts.await_build(launch)
         with work.interruptible(attempts.current(launch).exists) as checkpoint:
             try:
                 if build is None:
                     _stop_quietly(launch)
-                elif attempts.has_image(launch, build):
+                elif attempts.has_image(launch, build) and _has_room(launch):
                     _start(launch, build, checkpoint)
             except Interrupted:
                 _stop_quietly(launch)
                 work.enqueue(launch, launch.priority)
-            except Failure as failure:
+            except Failure as found:
+                failure = attempts.blamed(found)
                 _stop_quietly(launch)
                 _log_of(launch).mark(failure.diagnosis)
                 attempts.fail(launch, failure)
@@ -49,15 +53,29 @@ def remove(key: str) -> None:
     watching.wait_for_last_lines(key)
 
 
+def _has_room(launch: Launch) -> bool:
+    if not settings.TEAM or placement.take_place(launch):
+        return True
+    # One that has no data yet may go to whichever worker has room first.
+    worker = launch.worker if launch.starts and not launch.lost_data else ""
+    if attempts.record(launch, status=Status.QUEUED, diagnosis=NO_ROOM, worker=worker):
+        work.enqueue(launch, launch.priority, can_wait=True)
+    return False
+
+
 def _start(launch: Launch, build: Build, checkpoint: Checkpoint) -> None:
     runtime, log = work.runtime_of(build.contained), _log_of(launch)
-    if not attempts.record(launch, status=Status.STARTING):
+    if not attempts.record(launch, status=Status.STARTING, diagnosis=""):
         return
     work.runtime_of(contained=False).stop(launch.key)  # It may have run without an engine before.
     attempts.stop(launch)
-    log.mark(_MARKS[Renewal(launch.renewal)] if log.end() else "Starting the app")
-    if launch.renewal:
-        runtime.remove(launch.key, keep_volumes=launch.renewal == Renewal.CONTAINER)
+    if launch.lost_data:
+        log.mark("The machine that ran the app is lost. Starting on another, with empty data")
+    else:
+        log.mark(_MARKS[Renewal(launch.renewal)] if log.end() else "Starting the app")
+    if launch.renewal or launch.lost_data:  # What an earlier stay here left is out of date.
+        keep_volumes = launch.renewal == Renewal.CONTAINER and not launch.lost_data
+        runtime.remove(launch.key, keep_volumes=keep_volumes)
         attempts.record(launch, renewal=Renewal.NOTHING)
     watch, ready = attempts.start(launch, build, lambda: _log_of(launch), checkpoint)
     checkpoint()
@@ -67,6 +85,7 @@ def _start(launch: Launch, build: Build, checkpoint: Checkpoint) -> None:
         faults=0,
         port=ready.port,
         addresses=ready.addresses,
+        via=placement.own_tunnel(),
         starts=launch.starts + 1,
     )
     watch.when_ended(lambda: _note_end(launch, watch))
@@ -80,6 +99,7 @@ def _note_end(launch: Launch, watch: Watch) -> None:
         failure = diagnosis.of_ending(watch.app.ending(), list(watch.log.recent), was_ready=True)
     except EnvironmentFault as fault:
         failure = fault
+    failure = attempts.blamed(failure)
     watch.log.mark(failure.diagnosis)
     attempts.record(launch, addresses={}, **failure.fields())
 

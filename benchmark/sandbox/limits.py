@@ -16,6 +16,8 @@ class Limits:
     idle_seconds: float = 30 * 60
     # A prepared launch lies idle for as long as the grading before it takes.
     prepared_idle_seconds: float = 2 * 3600
+    # On a full worker, an app unused for this long gives way to one that a grader waits for.
+    crowded_idle_seconds: float = 5 * 60
     # Preparing and removing launches wait this long, so that the page just opened loads first.
     courtesy_seconds: float = 3
     image_days: int = 30

@@ -116,7 +116,8 @@ class LogFile:
             return []
 
     def _append(self, lines: list[str]) -> None:
-        with _writing:
+        # On a full disk lines are dropped, since an app or a build must not block on its output.
+        with _writing, suppress(OSError):
             self._folder.mkdir(exist_ok=True)
             parts = self._parts()
             if not parts or parts[-1].stat().st_size >= LIMITS.log_bytes // 2:

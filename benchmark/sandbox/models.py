@@ -44,6 +44,7 @@ class Progress(models.Model):
     telling_lines = models.TextField(blank=True)
     faults = models.PositiveSmallIntegerField(default=0)  # Environment faults in a row.
     contained = models.BooleanField(default=True)  # False: a demo app as a plain process.
+    worker = models.CharField(max_length=60, blank=True)  # In a team, whose engine has it.
 
     class Meta:
         abstract = True
@@ -87,12 +88,17 @@ class Launch(Attempt):
     revision = models.ForeignKey(Revision, models.CASCADE, related_name="launches")
     owner = models.CharField(max_length=64, db_index=True)
     addresses = models.JSONField(default=dict)  # Each of the app's ports, to "host:port" for us.
+    via = models.CharField(max_length=300, blank=True)  # The worker's tunnel to those addresses.
+    lost_data = models.BooleanField(default=False)  # It had to start again on another worker.
     mappings = models.JSONField(default=list)  # What the gateway had to adapt for this app.
     starts = models.PositiveIntegerField(default=0)  # How often it has become ready.
     renewal = models.PositiveSmallIntegerField(choices=Renewal, default=Renewal.NOTHING)
     used_at = models.DateTimeField(default=timezone.now)
     released_at = models.DateTimeField(null=True, blank=True)
     created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        indexes = [models.Index(fields=["status", "worker"], name="launches_of_worker")]
 
 
 class SmokeTest(Attempt):

@@ -22,7 +22,7 @@ def modes_for(revision: Revision) -> list[Mode]:
 
 def advance(key: str) -> None:
     test = SmokeTest.objects.filter(key=key, status__in=UNDER_WAY).first()
-    build = attempts.await_build(test) if test else None
+    build = attempts.await_build(test) if test and attempts.take_over(test) else None
     if test is None or build is None:
         return
     with work.interruptible(attempts.current(test).exists) as checkpoint:
@@ -40,6 +40,6 @@ def advance(key: str) -> None:
         except Interrupted:
             work.enqueue(test, test.priority)
         except Failure as failure:
-            attempts.fail(test, failure)
+            attempts.fail(test, attempts.blamed(failure))
         else:
             attempts.record(test, status=Status.READY, faults=0, port=ready.port)

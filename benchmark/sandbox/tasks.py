@@ -2,6 +2,8 @@
 
 import logging
 
+from django.conf import settings
+
 from benchmark.jobs.registry import at_shutdown, handler
 from benchmark.sandbox import attempts, building, launching, smoke, upkeep
 from benchmark.sandbox.failures import UNEXPECTED, EnvironmentFault
@@ -45,5 +47,11 @@ def stop_idle() -> None:
 def reclaim() -> None:
     upkeep.reclaim()
 
+
+if settings.TEAM:
+    # In a lane of its own, since a scan can take the upkeep lane for minutes.
+    handler("sandbox.mind-team", lane="team", every=settings.LEASE_SECONDS / 6)(
+        upkeep.mind_the_team
+    )
 
 at_shutdown(upkeep.shut_down)

@@ -3,10 +3,10 @@
 import logging
 import threading
 from collections.abc import Callable
-from contextlib import suppress
 
 from django.db import connection
 
+from benchmark.jobs.outages import patiently
 from benchmark.sandbox import folders
 from benchmark.sandbox.logfile import LogFile, whole_lines
 from benchmark.sandbox.runtime import App
@@ -38,12 +38,11 @@ class Watch(threading.Thread):
     def run(self) -> None:
         try:
             for lines in whole_lines(self.app.output()):
-                with suppress(OSError):  # On a full disk, the app must not block on its output.
-                    self.log.write(lines)
+                self.log.write(lines)
             with self._guard:
                 self.ended.set()
             if self._on_end:
-                self._on_end()
+                patiently(self._on_end)
         except Exception as error:
             logger.warning("Could not follow an app to its end: %s", error)
         finally:

@@ -5,10 +5,11 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import timedelta
 
-from django.db import connection, transaction
+from django.conf import settings
+from django.db import Error, connection, transaction
 from django.utils import timezone
 
-from benchmark.jobs import queue
+from benchmark.jobs import queue, workers
 from benchmark.jobs.notices import announce, owner_topic, study_topic
 from benchmark.sandbox.containers import Containers
 from benchmark.sandbox.failures import Interrupted
@@ -43,10 +44,16 @@ def enqueue(
     name = f"sandbox.{row._meta.model_name}"
     if isinstance(row, SmokeTest) and row.build_id:
         priority += 2  # Built already: its result comes before the next build.
-    job = queue.enqueue(name, key=job_key(row), priority=priority, row=row.key)
+    worker = _sound_holder(row) if settings.TEAM else ""
+    job = queue.enqueue(name, key=job_key(row), priority=priority, worker=worker, row=row.key)
     pause = PAUSE_SECONDS * (2 * faults - 1) if faults else can_wait * LIMITS.courtesy_seconds
     job.due_at = timezone.now() + timedelta(seconds=pause)
     job.save(update_fields=["due_at"])
+
+
+def _sound_holder(row: Build | Attempt) -> str:
+    holder = type(row)._default_manager.filter(pk=row.pk).values("worker")
+    return workers.sound().filter(name__in=holder).values_list("name", flat=True).first() or ""
 
 
 def tell(attempt: Attempt) -> None:
@@ -88,8 +95,11 @@ def interruptible(is_wanted: Callable[[], bool]) -> Iterator[Checkpoint]:
     stop, stopped = threading.Event(), threading.Event()
 
     def checkpoint() -> None:
-        if stop.is_set() or not is_wanted():
-            raise Interrupted
+        try:
+            if stop.is_set() or not is_wanted():
+                raise Interrupted
+        except Error:  # The work goes on while the database is away.
+            connection.close()
 
     _under_way[stop] = stopped
     try:

@@ -18,9 +18,10 @@ from grading.preview.calls import (
     Send,
     marked,
 )
-from grading.preview.http_relay import HttpRelay, new_transport
+from grading.preview.http_relay import HttpRelay
 from grading.preview.replies import Reply
 from grading.preview.socket_relay import relay_socket
+from grading.preview.transport import new_transport
 
 _PLAIN_HOST = re.compile(r"[a-z0-9.-]+(:\d+)?")  # It goes into headers and scripts.
 

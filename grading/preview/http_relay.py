@@ -11,16 +11,10 @@ from grading.preview import headers, injection, mappings, replies
 from grading.preview.admissions import Admission, in_background
 from grading.preview.calls import Call, Headers, Receive, Send, decoded, encoded
 from grading.preview.racing import first_of
+from grading.preview.transport import url_of
 
 CONNECT_SECONDS = 10
 _REFUSALS = (400, 403, 421)
-
-
-def new_transport() -> httpx.AsyncHTTPTransport:
-    """A bare transport: a client would keep cookies, and replay one person's to the next."""
-    # We drop an idle connection before common servers do, so that none closes under a request.
-    limits = httpx.Limits(max_connections=None, max_keepalive_connections=50, keepalive_expiry=1.5)
-    return httpx.AsyncHTTPTransport(limits=limits)
 
 
 class HttpRelay:
@@ -117,7 +111,7 @@ class HttpRelay:
         extensions = {"target": target.encode("latin-1"), "timeout": {"connect": CONNECT_SECONDS}}
         request = httpx.Request(
             method,
-            f"http://{self._call.address}",
+            url_of(self._call),
             headers=encoded(lines),
             content=body,
             extensions=extensions,

@@ -1,12 +1,14 @@
 """Relays a WebSocket between a pane and its launch."""
 
 from contextlib import suppress
+from typing import Any
 from urllib.parse import urlsplit
 
 from websockets.asyncio.client import ClientConnection, connect
 from websockets.exceptions import ConnectionClosed, WebSocketException
 from websockets.frames import CloseCode
 
+from benchmark.sandbox import tunnel
 from grading.preview import headers
 from grading.preview.admissions import Admission
 from grading.preview.calls import Call, Receive, Send, encoded
@@ -47,7 +49,10 @@ async def relay_socket(admission: Admission, call: Call, receive: Receive, send:
 async def _connect(call: Call) -> ClientConnection:
     if not call.address or not call.target.startswith("/"):
         raise ConnectionRefusedError
-    address = urlsplit(f"//{call.address}")
+    address, launch = urlsplit(f"//{call.address}"), call.launch
+    way: dict[str, Any] = {"host": address.hostname, "port": address.port}
+    if launch.via:
+        way = {"sock": await tunnel.connect(launch.via, launch.key, call.port)}
     lines = [
         (name, value)
         for name, value in headers.for_app(call)
@@ -55,8 +60,7 @@ async def _connect(call: Call) -> ClientConnection:
     ]
     return await _Connect(
         f"ws://{call.app_host}{call.target}",
-        host=address.hostname,
-        port=address.port,
+        **way,
         proxy=None,
         additional_headers=lines,
         user_agent_header=None,

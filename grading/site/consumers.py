@@ -1,7 +1,10 @@
+from contextlib import suppress
 from typing import Any
+from weakref import WeakSet
 
 from channels.db import database_sync_to_async
 from channels.generic.websocket import AsyncJsonWebsocketConsumer
+from django.conf import settings
 from django.http import Http404
 
 from benchmark.jobs.notices import study_topic
@@ -9,11 +12,22 @@ from grading.accounts import sessions
 from grading.accounts.access import Need, study_for
 from grading.accounts.models import Person
 
+SERVICE_RESTART = 1012
+
 
 class NoticeConsumer(AsyncJsonWebsocketConsumer):
     """Passes on notices to a signed-in page of the dashboard itself, while it has the right."""
 
     _is_open = False
+
+    async def __call__(self, *arguments: Any) -> None:
+        if not settings.TEAM:
+            await super().__call__(*arguments)
+            return
+        from redis import RedisError
+
+        with suppress(RedisError):  # The socket closes, and the page tries again.
+            await super().__call__(*arguments)
 
     def authorise(self, person: Person, **route: Any) -> list[str]:
         """Returns the topics to follow, or raises Http404."""
@@ -36,6 +50,7 @@ class NoticeConsumer(AsyncJsonWebsocketConsumer):
         for topic in topics:
             await self._follow(topic)
         self._is_open = True
+        _open.add(self)
         await self.accept()
         await self.opened()
 
@@ -72,6 +87,16 @@ class NoticeConsumer(AsyncJsonWebsocketConsumer):
 
     async def notice(self, message: dict[str, Any]) -> None:
         await self.send_json({"event": message["event"]})
+
+
+_open: WeakSet[NoticeConsumer] = WeakSet()
+
+
+async def close_all() -> None:
+    """For when notices have been lost: each page then connects again, and fetches anew."""
+    for consumer in [each for each in _open if each._is_open]:
+        with suppress(OSError, RuntimeError):  # It has just ended.
+            await consumer.close(SERVICE_RESTART)
 
 
 class StudyConsumer(NoticeConsumer):

@@ -1,10 +1,7 @@
-"""One process that serves pages, sockets and previews, and does the jobs."""
+"""A process that serves pages, sockets and previews. Alone, it also does the jobs."""
 
 import asyncio
-import logging
-import os
 import socket
-import sys
 from collections.abc import Callable
 from contextlib import suppress
 from typing import NoReturn
@@ -15,14 +12,10 @@ from filelock import FileLock, Timeout
 
 from benchmark.inputs import BadInput
 from benchmark.jobs import notices
-from benchmark.jobs.dispatcher import Dispatcher
-from benchmark.jobs.registry import shutdown_hooks
 from grading.preview.socket_relay import MOST_MESSAGE_BYTES
-from grading.site import addresses
+from grading.site import addresses, consumers, postgres
 from grading.site.asgi import application
-from grading.site.celery import start_worker
-
-logger = logging.getLogger(__name__)
+from grading.site.background import Background, exit_now
 
 
 class Server(uvicorn.Server):
@@ -33,33 +26,32 @@ class Server(uvicorn.Server):
             log_config=None,
             access_log=False,
             server_header=False,
+            forwarded_allow_ips=settings.TRUSTED_PROXIES,
             timeout_graceful_shutdown=2,
             ws_max_size=MOST_MESSAGE_BYTES,
             h11_max_incomplete_event_size=2**20,  # Room for all the cookies an app can plant.
         )
         super().__init__(config)
         self._on_ready = on_ready
-        self._dispatcher = Dispatcher()
+        self._background = Background()
 
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:
         notices.deliver_on(asyncio.get_running_loop())
-        start_worker()
-        self._dispatcher.start()
+        if settings.TEAM:
+            from grading.site import team
+
+            await asyncio.to_thread(team.join)
+            self._watch = asyncio.create_task(team.watch_redis(consumers.close_all))
+        else:
+            self._background.start()
         await super().startup(sockets)
         await asyncio.to_thread(self._on_ready)
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         await super().shutdown(sockets)
-        await asyncio.to_thread(self._stop_work)
+        if not settings.TEAM:
+            await asyncio.to_thread(self._background.stop)
         notices.deliver_on(None)
-
-    def _stop_work(self) -> None:
-        self._dispatcher.stop()
-        for hook in shutdown_hooks:
-            try:
-                hook()
-            except Exception:
-                logger.exception("Could not tidy up; the next start will.")
 
 
 def listen(host: str, port: int | None) -> socket.socket:
@@ -82,14 +74,14 @@ def listen(host: str, port: int | None) -> socket.socket:
 def serve(host: str, port: int | None, on_ready: Callable[[], None]) -> NoReturn:
     lock = FileLock(settings.HOME / "server.lock", blocking=False)
     try:
-        lock.acquire()
+        if not settings.TEAM:
+            lock.acquire()
     except Timeout:
         raise BadInput(
             f"First Try is already serving {settings.HOME} at {addresses.dashboard_url()}. "
             "Use that, or stop it first."
         ) from None
+    postgres.use_pool()
     with suppress(KeyboardInterrupt):
         Server(on_ready).run([listen(host, port)])
-    # Celery's threads would hold the exit until their builds end. The jobs resume at next start.
-    sys.stdout.flush()
-    os._exit(0)
+    exit_now()

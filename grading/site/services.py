@@ -52,6 +52,12 @@ def channel_layer(url: str, installation_id: str) -> dict[str, Any]:
     }
 
 
+def lease_seconds(text: str) -> int:
+    if not text.isdecimal() or int(text) < 2:
+        raise ImproperlyConfigured(f"FIRSTTRY_LEASE_SECONDS is '{text}'. Give 2 or more.")
+    return int(text)
+
+
 def _check(name: str, url: str, schemes: tuple[str, ...], example: str, module: str) -> None:
     try:
         parts = urlsplit(url)

@@ -9,7 +9,7 @@ import environ
 from csp.constants import NONE, SELF
 from django.core.exceptions import ImproperlyConfigured
 
-from grading.site import home, services
+from grading.site import home, logs, services
 
 django_stubs_ext.monkeypatch()  # Lets Django's classes take type arguments at run time.
 
@@ -31,6 +31,12 @@ if _url.scheme not in ("http", "https") or not _url.hostname or _url.path:
     )
 DASHBOARD_HOST = _url.hostname
 ALLOWED_HOSTS = [DASHBOARD_HOST, "localhost", "127.0.0.1", "[::1]"]
+# Whose X-Forwarded-For and X-Forwarded-Proto are believed.
+TRUSTED_PROXIES = env.str("FIRSTTRY_TRUSTED_PROXIES", default="127.0.0.1,::1")
+if _url.scheme == "https":
+    SECURE_SSL_REDIRECT = SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
+    SECURE_HSTS_SECONDS = 365 * 24 * 3600
+    SECURE_REDIRECT_EXEMPT = ["^health$", "^ready$"]
 
 BUILD_NETWORK = env.str("FIRSTTRY_BUILD_NETWORK", default="")
 AGENT_IMAGE = env.str("FIRSTTRY_AGENT_IMAGE", default="") or "firsttry-agent"
@@ -55,6 +61,7 @@ INSTALLED_APPS = [
     "template_partials",
 ]
 MIDDLEWARE = [
+    "grading.site.middleware.LogRequests",
     "django.middleware.security.SecurityMiddleware",
     "grading.site.middleware.UseDashboardName",
     "grading.site.middleware.KeepPagesPrivate",
@@ -75,6 +82,7 @@ DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 REDIS_URL = services.redis_url(env.str("FIRSTTRY_REDIS_URL", default=""), DATABASES["default"])
 # Web processes then only serve, and workers do the jobs.
 TEAM = bool(REDIS_URL)
+LEASE_SECONDS = services.lease_seconds(env.str("FIRSTTRY_LEASE_SECONDS", default="30"))
 CHANNEL_LAYERS = {"default": services.channel_layer(REDIS_URL, INSTALLATION_ID)}
 
 # A wheel carries templates and static files inside this package; a checkout has them on top.
@@ -146,14 +154,7 @@ CONTENT_SECURITY_POLICY = {
 
 USE_I18N = False
 TIME_ZONE = "UTC"
-LOGGING = {
-    "version": 1,
-    "disable_existing_loggers": False,
-    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
-    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
-    "root": {"handlers": ["stderr"], "level": "WARNING"},
-    "loggers": {
-        "django": {"handlers": [], "level": "ERROR"},
-        "benchmark": {"level": "DEBUG" if DEBUG else "WARNING"},
-    },
-}
+LOGGING = logs.configuration(
+    env.str("FIRSTTRY_LOG_FORMAT", default="json" if TEAM else "text"),
+    env.str("FIRSTTRY_LOG_LEVEL", default="debug" if DEBUG else "info" if TEAM else "warning"),
+)

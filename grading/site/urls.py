@@ -1,5 +1,7 @@
 from django.urls import include, path
 
+handler500 = "grading.site.errors.server_error"
+
 urlpatterns = [
     path("", include("grading.accounts.urls")),
     path("", include("grading.console.urls")),
@@ -9,6 +11,7 @@ urlpatterns = [
     path("", include("grading.preview.urls")),
     path("", include("grading.reports.comparing.urls")),
     path("", include("grading.reports.urls")),
+    path("", include("grading.site.health")),
     path("", include("grading.workbench.disputes")),
     path("", include("grading.workbench.urls")),
 ]

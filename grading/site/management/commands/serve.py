@@ -1,13 +1,16 @@
 from argparse import ArgumentParser
 from typing import Any
 
+from django.conf import settings
+
+from benchmark.jobs import workers
 from grading.accounts.links import owner_link
 from grading.site.addresses import dashboard_url
 from grading.site.command import FirstTryCommand, add_port_option
 
 
 class Command(FirstTryCommand):
-    help = "Serve the dashboard and do its background work."
+    help = "Serve the dashboard and, outside a team, do its background work."
     example = "serve --port 8000"
 
     def add_arguments(self, parser: ArgumentParser) -> None:
@@ -22,5 +25,7 @@ class Command(FirstTryCommand):
     def announce(self) -> None:
         if link := owner_link():
             self.stdout.write(f"Create the owner account with this link:\n{link}\n\n")
+        if settings.TEAM and not workers.at_work().exists():
+            self.warn("No worker is running. Apps are launched once `firsttry worker` is.")
         self.stdout.write(f"First Try is at {dashboard_url('/')} (Ctrl+C stops it)")
         self.stdout.flush()

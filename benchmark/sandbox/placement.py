@@ -1,0 +1,92 @@
+"""Which worker of a team holds what.
+
+Whoever is free takes a build. An attempt follows its image, and a launch then stays where its data
+is. Alone, there is one engine and nothing to choose.
+"""
+
+from datetime import timedelta
+
+from django.conf import settings
+from django.db import transaction
+from django.db.models import Count, F, Q, QuerySet
+from django.utils import timezone
+
+from benchmark.jobs import workers
+from benchmark.jobs.models import Worker
+from benchmark.sandbox import work
+from benchmark.sandbox.limits import LIMITS
+from benchmark.sandbox.models import Build, Launch, SmokeTest, Status
+
+RUNNING = (Status.STARTING, Status.READY)
+
+
+def is_elsewhere(row: Build | Launch | SmokeTest) -> bool:
+    return settings.TEAM and row.worker not in ("", workers.own_name())
+
+
+def is_here(attempt: Launch | SmokeTest, build: Build) -> bool:
+    return not settings.TEAM or (attempt.worker == workers.own_name() and not is_elsewhere(build))
+
+
+def is_out_of_reach(row: Build | Launch | SmokeTest) -> bool:
+    """Whether its worker is lost, or has an engine that does not answer."""
+    return is_elsewhere(row) and not workers.sound().filter(name=row.worker).exists()
+
+
+def held_here() -> Q:
+    return Q(worker=workers.own_name()) if settings.TEAM else Q()
+
+
+def own_tunnel() -> str:
+    own = Worker.objects.filter(name=workers.own_name()).first() if settings.TEAM else None
+    return own.address if own else ""
+
+
+def running_apps() -> dict[str, int]:
+    launches = Launch.objects.filter(status__in=RUNNING, released_at=None)
+    return dict(launches.values_list("worker").annotate(Count("pk")).order_by())
+
+
+def worker_for(attempt: Launch | SmokeTest, build: Build) -> str:
+    """The image's own worker, unless that is full and another has room."""
+    holder = build.worker or workers.own_name()
+    if isinstance(attempt, SmokeTest):
+        return holder
+    running = running_apps()
+    room = {each.name: each.most_apps - running.get(each.name, 0) for each in workers.sound()}
+    roomiest = max(room, key=room.__getitem__, default=holder)
+    return roomiest if room.get(holder, 0) <= 0 < room.get(roomiest, 0) else holder
+
+
+@transaction.atomic
+def take_place(launch: Launch) -> bool:
+    """Counts the launch among this worker's running apps, if there is room or can be made."""
+    own = Worker.objects.select_for_update().filter(name=workers.own_name()).first()
+    if own is None:
+        return True
+    others = Launch.objects.filter(held_here(), status__in=RUNNING, released_at=None)
+    others = others.exclude(pk=launch.pk)
+    if others.count() >= own.most_apps and not _make_room(launch, others):
+        return False
+    Launch.objects.filter(pk=launch.pk, turn=launch.turn).update(status=Status.STARTING)
+    work.tell(launch)
+    return True
+
+
+def _make_room(launch: Launch, others: QuerySet[Launch]) -> bool:
+    """For a waiting grader, stops what is only prepared, or else what has long lain unused."""
+    unused = Q(used_at__lt=timezone.now() - timedelta(seconds=LIMITS.crowded_idle_seconds))
+    spare = others.filter(unused | Q(priority=work.PREPARING), status=Status.READY)
+    first = spare.order_by("priority", "used_at").first()
+    return launch.priority > work.PREPARING and first is not None and stop(first)
+
+
+@transaction.atomic
+def stop(launch: Launch) -> bool:
+    """Has its worker stop a ready app, unless it has been asked for anew."""
+    same = Launch.objects.filter(pk=launch.pk, turn=launch.turn, status=Status.READY)
+    if not same.update(status=Status.STOPPED, addresses={}, turn=F("turn") + 1):
+        return False
+    work.enqueue(launch, work.BACKGROUND)
+    work.tell(launch)
+    return True
