@@ -97,7 +97,7 @@ class Dispatcher(threading.Thread):
                 if job is None:
                     break
                 try:
-                    perform_job.apply_async([job.pk, job.turn], queue=broker_queue(), retry=False)
+                    perform_job.apply_async((job.pk, job.turn), queue=broker_queue(), retry=False)
                 except Exception:
                     queue.release(job)
                     raise

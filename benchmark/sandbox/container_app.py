@@ -52,8 +52,8 @@ class ContainerApp:
                 raise EnvironmentFault("The app's container was removed from outside.") from None
             # The engine's own record, since an app can end with any code that it likes.
             signals = {"container": self._id, "event": "kill"}
-            times = [_stamp(state["StartedAt"]), _stamp(state["FinishedAt"])]
-            if list(self._api.events(*times, filters=signals)):
+            since, until = _stamp(state["StartedAt"]), _stamp(state["FinishedAt"], later=0.1)
+            if list(self._api.events(since, until, signals)):
                 raise EnvironmentFault("The app was stopped from outside, as when Docker restarts.")
         return Ending(state["ExitCode"], state["OOMKilled"])
 
@@ -116,8 +116,8 @@ def close(stream: Any) -> None:
             step()
 
 
-def _stamp(engine_time: str) -> Any:
-    return f"{datetime.fromisoformat(engine_time).timestamp():.6f}"
+def _stamp(engine_time: str, later: float = 0) -> Any:
+    return f"{datetime.fromisoformat(engine_time).timestamp() + later:.6f}"
 
 
 def _unframe(data: bytes) -> tuple[bytes, bytes]:

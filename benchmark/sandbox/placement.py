@@ -48,14 +48,18 @@ def running_apps() -> dict[str, int]:
 
 
 def worker_for(attempt: Launch | SmokeTest, build: Build) -> str:
-    """The image's own worker, unless that is full and another has room."""
+    """The image's own worker, unless that is full and another has room or can make it."""
     holder = build.worker or workers.own_name()
     if isinstance(attempt, SmokeTest):
         return holder
     running = running_apps()
     room = {each.name: each.most_apps - running.get(each.name, 0) for each in workers.sound()}
-    roomiest = max(room, key=room.__getitem__, default=holder)
-    return roomiest if room.get(holder, 0) <= 0 < room.get(roomiest, 0) else holder
+    if room.get(holder, 0) > 0:
+        return holder
+    if (roomiest := max(room, key=room.__getitem__, default="")) and room[roomiest] > 0:
+        return roomiest
+    spare = _spare(attempt).filter(worker__in=list(room)).values_list("worker", flat=True)
+    return holder if holder in spare else spare.first() or holder
 
 
 @transaction.atomic
@@ -65,20 +69,21 @@ def take_place(launch: Launch) -> bool:
     if own is None:
         return True
     others = Launch.objects.filter(held_here(), status__in=RUNNING, released_at=None)
-    others = others.exclude(pk=launch.pk)
-    if others.count() >= own.most_apps and not _make_room(launch, others):
-        return False
+    if others.exclude(pk=launch.pk).count() >= own.most_apps:
+        spare = _spare(launch).filter(held_here()).first()
+        if not (spare and stop(spare)):
+            return False
     Launch.objects.filter(pk=launch.pk, turn=launch.turn).update(status=Status.STARTING)
     work.tell(launch)
     return True
 
 
-def _make_room(launch: Launch, others: QuerySet[Launch]) -> bool:
-    """For a waiting grader, stops what is only prepared, or else what has long lain unused."""
+def _spare(launch: Launch) -> QuerySet[Launch]:
+    """What gives way to a waiting grader: first what is only prepared, then what lies unused."""
     unused = Q(used_at__lt=timezone.now() - timedelta(seconds=LIMITS.crowded_idle_seconds))
-    spare = others.filter(unused | Q(priority=work.PREPARING), status=Status.READY)
-    first = spare.order_by("priority", "used_at").first()
-    return launch.priority > work.PREPARING and first is not None and stop(first)
+    ready = Launch.objects.filter(status=Status.READY, released_at=None)
+    spare = ready.filter(unused | Q(priority=work.PREPARING)).order_by("priority", "used_at")
+    return spare if launch.priority > work.PREPARING else spare.none()
 
 
 @transaction.atomic
