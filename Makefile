@@ -5,7 +5,10 @@ PYTHON := python
 BIN := .venv/Scripts
 endif
 
-.PHONY: setup demo test lint bench
+PYTEST = $(BIN)/python -m pytest $(ARGS)
+USUAL := not on_demand and not team
+
+.PHONY: setup demo test test-team lint bench
 
 setup: .venv/.installed
 
@@ -26,9 +29,15 @@ demo: setup
 
 # In three parts: a container's network coming up makes Chromium drop requests in other tests.
 test: setup
-	$(BIN)/python -m pytest -n 2 -m 'not on_demand and not browser' $(ARGS)
-	$(BIN)/python -m pytest -n 2 -m 'not on_demand and browser and not engine' $(ARGS)
-	$(BIN)/python -m pytest -m 'not on_demand and browser and engine' $(ARGS)
+	$(PYTEST) -n 2 -m '$(USUAL) and not browser'
+	$(PYTEST) -n 2 -m '$(USUAL) and browser and not engine'
+	$(PYTEST) -m '$(USUAL) and browser and engine'
+
+# The same on PostgreSQL, less the slow ones, and then real web processes and workers.
+test-team: setup
+	$(if $(FIRSTTRY_TEST_DATABASE_URL),,$(error Name a PostgreSQL database in FIRSTTRY_TEST_DATABASE_URL))
+	$(PYTEST) -n 2 -m 'not on_demand and not browser and (team or not engine)'
+	$(PYTEST) -m 'team and browser'
 
 lint: setup
 	$(BIN)/ruff check .
