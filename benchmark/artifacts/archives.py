@@ -21,6 +21,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
 
+from benchmark.artifacts.zips import open_zip
 from benchmark.inputs import BadInput
 
 SUFFIX = re.compile(r"\.(zip|tar|tgz|tbz2?|txz|tar\.(gz|bz2|xz))$", re.IGNORECASE)
@@ -53,13 +54,22 @@ class Limits:
     size: int
     of: str  # What they apply to, for the message.
 
+    @property
+    def packed(self) -> int:
+        """An archive may also hold as much again that is left out."""
+        return 2 * self.size
+
+    def check_packed(self, label: str, size: int) -> None:
+        if size > self.packed:
+            self._refuse(label, f"{self.packed >> 20:,} MiB packed")
+
     def check(self, label: str, files: int, size: int) -> None:
         if files > self.files:
-            excess = f"{self.files:,} files"
-        elif size > self.size:
-            excess = f"{self.size >> 20:,} MiB unpacked"
-        else:
-            return
+            self._refuse(label, f"{self.files:,} files")
+        if size > self.size:
+            self._refuse(label, f"{self.size >> 20:,} MiB unpacked")
+
+    def _refuse(self, label: str, excess: str) -> None:
         raise BadInput(
             f"{label}: this holds more than {excess}, the limit for {self.of}. "
             "Leave out dependencies, build output and data, or split it."
@@ -161,6 +171,7 @@ class Scratch:
             return parts
 
         try:
+            limits.check_packed(label, path.stat().st_size)
             with path.open("rb") as content:
                 head = content.read(6)
             read = self._zip_items if head.startswith(b"PK") else self._tar_items
@@ -182,7 +193,7 @@ class Scratch:
     def _zip_items(
         self, path: Path, admit: Callable[[str, int, bool], list[str]]
     ) -> Iterator[tuple[list[str], File | Link]]:
-        with zipfile.ZipFile(path) as archive:
+        with path.open("rb") as packed, open_zip(packed) as archive:
             # All sizes are checked before anything is unpacked. zipfile holds members to theirs.
             members = [
                 (member, parts)
@@ -191,8 +202,6 @@ class Scratch:
                 and (parts := admit(name, member.file_size, not name.endswith(("/", "\\"))))
             ]
             for member, parts in members:
-                if member.flag_bits & 0x1:
-                    raise zipfile.BadZipFile("it has a password")
                 mode = member.external_attr >> 16
                 with archive.open(member) as content:
                     if stat.S_ISLNK(mode):
@@ -225,8 +234,10 @@ class Scratch:
 
 
 @contextmanager
-def scratch(limits: Limits = IMPORT_LIMITS) -> Iterator[Scratch]:
-    with tempfile.TemporaryDirectory(prefix="firsttry-") as folder:
+def scratch(limits: Limits = IMPORT_LIMITS, within: Path | None = None) -> Iterator[Scratch]:
+    with tempfile.TemporaryDirectory(
+        prefix="firsttry-", dir=within, ignore_cleanup_errors=True
+    ) as folder:
         yield Scratch(Path(folder), limits)
 
 

@@ -4,7 +4,7 @@ import json
 import shutil
 import stat
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 
 from benchmark.artifacts import blobs
@@ -33,14 +33,18 @@ def entry_for(root: Path, path: Path) -> Entry:
     return Entry(relative, blob, status.st_size, bool(status.st_mode & stat.S_IXUSR))
 
 
-def save(files: Iterable[Entry]) -> Artifact:
+def manifest(files: Iterable[Entry]) -> Artifact:
+    """Stores the list of files, and returns the artifact's row unsaved."""
     ordered = sorted(files, key=lambda entry: entry.path)
-    manifest = {"format": FORMAT, "files": [asdict(entry) for entry in ordered]}
-    artifact, _ = Artifact.objects.get_or_create(
-        digest=blobs.put(json.dumps(manifest, sort_keys=True).encode()),
-        defaults={"file_count": len(ordered), "size": sum(entry.size for entry in ordered)},
-    )
-    return artifact
+    listed = {"format": FORMAT, "files": [vars(entry) for entry in ordered]}
+    digest = blobs.put(json.dumps(listed, sort_keys=True).encode())
+    return Artifact(digest, len(ordered), sum(entry.size for entry in ordered))
+
+
+def save(files: Iterable[Entry]) -> Artifact:
+    new = manifest(files)
+    defaults = {"file_count": new.file_count, "size": new.size}
+    return Artifact.objects.get_or_create(digest=new.digest, defaults=defaults)[0]
 
 
 def save_contents(files: dict[str, bytes]) -> Artifact:
@@ -48,8 +52,8 @@ def save_contents(files: dict[str, bytes]) -> Artifact:
 
 
 def entries(artifact: Artifact) -> list[Entry]:
-    manifest = json.loads(blobs.path_of(artifact.digest).read_bytes())
-    return [Entry(**fields) for fields in manifest["files"]]
+    listed = json.loads(blobs.path_of(artifact.digest).read_bytes())
+    return [Entry(**fields) for fields in listed["files"]]
 
 
 def read(entry: Entry, most: int = -1) -> bytes:

@@ -140,7 +140,7 @@ def test_a_dry_run_says_what_would_be_added_and_adds_nothing(run_import):
 
 
 def test_a_failure_while_writing_leaves_nothing(run_import, monkeypatch):
-    monkeypatch.setattr("grading.exchange.imports.actions.smoke_test", lambda revision: 1 / 0)
+    monkeypatch.setattr("grading.scoring.history.record", lambda *about, after: 1 / 0)
     with pytest.raises(ZeroDivisionError):
         run_import("runs --rubric retro-board", under("runs/a", APP))
     assert not Study.objects.exists()

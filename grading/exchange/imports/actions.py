@@ -1,45 +1,78 @@
 """The import: read everything, report every problem, then write all or nothing."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
 
 from django.core.exceptions import ValidationError
 from django.db import transaction
 
 from benchmark.artifacts.archives import Scratch
-from benchmark.artifacts.places import Place
 from benchmark.inputs import BadInput
 from benchmark.jobs.notices import announce, study_topic
-from benchmark.sandbox.actions import smoke_test
 from benchmark.studies.models import Run, Study
 from benchmark.transcripts.reading import read_files
 from grading.accounts.models import Person
 from grading.exchange.imports.changes import Changes
 from grading.exchange.imports.plan import Plan
+from grading.exchange.imports.progress import Progress, counted, silent
 from grading.exchange.imports.reading import Sources, read_plan
-from grading.exchange.imports.stored import Stored, rubric_of, tasks_of
-from grading.exchange.imports.writing import write
+from grading.exchange.imports.settling import queue_settling, settle_now
+from grading.exchange.imports.stored import Stored, rubric_of, stamp_of, tasks_of
+from grading.exchange.imports.summary import Summary, summarise
+from grading.exchange.imports.writing import Writing
 from grading.scoring import history
 
-
-@dataclass(frozen=True)
-class Summary:
-    added: dict[str, int]  # By the name of one such thing. Empty if nothing changed.
-    final: int  # How many of the artifacts already have fixes in them.
-    warnings: list[str]
-
-    @property
-    def phrases(self) -> list[str]:
-        return [f"{count:,} {name}{'s' * (count != 1)}" for name, count in self.added.items()]
+# Tries at comparing with the study while others may still write. The last one holds them up.
+UNLOCKED_TRIES = 3
 
 
 def import_study(
-    slug: str, sources: Sources, scratch: Scratch, *, actor: Person | None, dry_run: bool = False
+    slug: str,
+    sources: Sources,
+    scratch: Scratch,
+    *,
+    actor: Person | None,
+    dry_run: bool = False,
+    progress: Progress = silent,
+    on_written: Callable[[Summary], None] = lambda summary: None,
 ) -> Summary:
-    """Creates or extends the study. `scratch` holds what is unpacked, until this returns."""
+    """Creates or extends the study. `scratch` holds what is unpacked, until this returns.
+
+    `on_written` is called inside the transaction, if there is anything to write.
+    """
+    plan = _read(slug, sources, scratch, progress)
+    for _ in range(UNLOCKED_TRIES):
+        progress("Comparing with the study", 0, 0)
+        draft = _Draft(slug, plan)
+        if dry_run or not draft.summary.added:
+            break
+        writing = draft.prepare(progress)
+        progress("Saving", 0, 0)
+        with transaction.atomic():
+            if stamp_of(_locked(slug)) == draft.stamp:
+                draft.write(writing, sources.names, actor, on_written)
+                break
+    else:
+        with transaction.atomic():
+            _locked(slug)
+            draft = _Draft(slug, plan)
+            if draft.summary.added:
+                draft.write(draft.prepare(silent), sources.names, actor, on_written)
+    if draft.study and not dry_run:
+        settle_now(draft.study, progress)
+    return draft.summary
+
+
+def _locked(slug: str) -> Study | None:
+    # Not its key, or PostgreSQL would hold up every row that refers to the study.
+    return Study.objects.select_for_update(no_key=True).filter(slug__iexact=slug).first()
+
+
+def _read(slug: str, sources: Sources, scratch: Scratch, progress: Progress) -> Plan:
     study = Study.objects.filter(slug__iexact=slug).first()
     plan = Plan(
         rubrics={key: rubric_of(task) for key, task in tasks_of(study).items()},
         task_of=dict(Run.objects.filter(study__slug__iexact=slug).values_list("name", "task__key")),
+        progress=progress,
     )
     try:
         Study._meta.get_field("slug").clean(slug, None)
@@ -48,35 +81,40 @@ def import_study(
             f"'{slug}' cannot name a study. Use 1 to 60 of a to z, digits, hyphens and underscores."
         )
     read_plan(sources, plan, scratch)
-    changes = _checked(plan, study)
-    if changes.counts() and not dry_run:
-        # Files are stored and parsed first, so that the database is not locked meanwhile.
-        for run in changes.runs:
+    return plan
+
+
+class _Draft:
+    """A plan compared with the study as it was at `stamp`."""
+
+    def __init__(self, slug: str, plan: Plan) -> None:
+        self._slug, self._plan = slug, plan
+        self.study = Study.objects.filter(slug__iexact=slug).first()
+        self.stamp = stamp_of(self.study)
+        self._changes = Changes(plan, Stored(self.study))
+        if problems := [*plan.problems, *self._changes.conflicts]:
+            raise BadInput(*dict.fromkeys(problems))
+        self.summary = summarise(plan, self._changes)
+
+    def prepare(self, progress: Progress) -> Writing:
+        with_files = [run for run in self._changes.runs if run.contents.sources]
+        for run in counted(with_files, "Storing files", progress):
             run.contents.store_blobs()
-            read_files(run.contents.transcripts)
-        names = [each.name if isinstance(each, Place) else each for each in vars(sources).values()]
-        changes = _write(slug, plan, ", ".join(filter(None, names)), actor)
-    final = sum(run.final for run in changes.runs)
-    return Summary(changes.counts(), final, [*plan.warnings, *changes.warnings])
+            read_files(run.contents.transcripts)  # Parsed now, and remembered.
+        return Writing(self._changes)
 
-
-def _checked(plan: Plan, study: Study | None) -> Changes:
-    changes = Changes(plan, Stored(study))
-    if problems := [*plan.problems, *changes.conflicts]:
-        raise BadInput(*dict.fromkeys(problems))
-    return changes
-
-
-@transaction.atomic
-def _write(slug: str, plan: Plan, subject: str, actor: Person | None) -> Changes:
-    study = Study.objects.select_for_update().filter(slug__iexact=slug).first()
-    changes = _checked(plan, study)  # Again: another import may have come in between.
-    if counts := changes.counts():
-        study = study or Study.objects.create(
+    def write(
+        self,
+        writing: Writing,
+        subject: str,
+        actor: Person | None,
+        on_written: Callable[[Summary], None],
+    ) -> None:
+        slug, plan = self._slug, self._plan
+        self.study = study = self.study or Study.objects.create(
             slug=slug, name=plan.name or slug, description=plan.description
         )
-        for revision in write(study, changes):
-            smoke_test(revision)
-        history.record(study, actor, "imported", subject, after=counts)
+        queue_settling(study, self._changes, writing.write(study))
+        history.record(study, actor, "imported", subject, after=self.summary.added)
+        on_written(self.summary)
         announce(study_topic(study.pk))
-    return changes

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 
-from benchmark.studies.actions import level_key
 from benchmark.studies.models import Run
 from grading.exchange.imports.plan import AgentPlan, Plan, some
 from grading.exchange.imports.stored import Stored
@@ -16,12 +15,18 @@ def agent_changes(
         return {}
     levels = {name: dict(stored.levels.get(run.pk, {})) for name, run in stored.runs.items()}
     for name, run in plan.runs.items():
-        levels[name] = run.levels | levels.get(name, {})
+        levels[name] = _present(run.levels, stored) | levels.get(name, {})
     chosen: dict[str, AgentPlan] = {}
     for entry in plan.agents:
         if unknown := [name for name in entry.runs if name not in levels]:
             conflicts.append(f"{entry.source}: there is no run {some(unknown)}. Check the names.")
-        names = [name for name in levels if _covers(entry, name, levels[name])]
+        wanted = _present(entry.levels, stored).items()
+        names = [
+            name
+            for name, has in levels.items()
+            if (not entry.runs or name in entry.runs)
+            and all(has.get(factor, "") == level for factor, level in wanted)
+        ]
         if not names:
             warnings.append(f"{entry.source}: no run has these levels, so none gets this agent.")
         if twice := [name for name in names if name in chosen]:
@@ -39,11 +44,8 @@ def agent_changes(
     return {name: entry for name, entry in chosen.items() if name not in has_one}
 
 
-def _covers(entry: AgentPlan, name: str, levels: Mapping[str, str]) -> bool:
-    return (not entry.runs or name in entry.runs) and all(
-        level_key(levels.get(factor, "")) == level_key(level)
-        for factor, level in entry.levels.items()
-    )
+def _present(levels: Mapping[str, str], stored: Stored) -> dict[str, str]:
+    return dict(stored.names.present(*pair) for pair in levels.items())
 
 
 def _differs(entry: AgentPlan, run: Run | None) -> bool:

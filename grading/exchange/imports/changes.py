@@ -6,7 +6,6 @@ from dataclasses import dataclass, field, replace
 
 from benchmark.artifacts import store
 from benchmark.artifacts.intake import Contents
-from benchmark.studies.actions import level_key
 from benchmark.studies.models import Run, Usage
 from benchmark.studies.rubric import Rubric
 from benchmark.studies.spend import AMOUNTS, CostSource, Spend
@@ -41,16 +40,17 @@ class RunChange:
 
 class Changes:
     def __init__(self, plan: Plan, stored: Stored) -> None:
-        self.stored = stored
+        self.stored, self.task_of = stored, plan.task_of
         self.conflicts: list[str] = []
         self.warnings: list[str] = []
+        self._sheets_factors = {stored.names.present(name)[0] for name in sheets.FACTORS.values()}
         self._kept_notes: list[str] = []
         self._kept_levels: list[str] = []
         self.tasks = [task for task in plan.tasks.values() if self._adds_to_tasks(task)]
         self.gradings = grading_changes(plan, stored, self.conflicts)
-        self.agents = agent_changes(plan, stored, self.conflicts, self.warnings)
         self._newly_marked = {each.new.run for each in self.gradings if each.new.marks}
         runs = [self._run(run) for run in plan.runs.values()]
+        self.agents = agent_changes(plan, stored, self.conflicts, self.warnings)
         self.runs = [
             run
             for run in runs
@@ -128,16 +128,22 @@ class Changes:
         if change.contents.entries:
             change.final = run.corrected or failed
         elif stored and run.corrected and run_id in self.stored.artifacts:
-            change.final = not stored.final and run.name in self._newly_marked
+            sheet_is_new = run.name in self._newly_marked or bool(change.notes or change.usages)
+            change.final = not stored.final and sheet_is_new
         return change
 
     def _levels(self, run: RunPlan, stored: dict[str, str], is_new: bool) -> dict[str, str]:
-        differing = {
-            factor: level
-            for factor, level in run.levels.items()
-            if level and level_key(level) != level_key(stored.get(factor, ""))
-        }
-        if run.levels_from_sheet and stored.keys() - sheets.FACTORS.values():
+        names, given = self.stored.names, dict[str, str]()
+        for heading, spelling in run.levels.items():
+            factor, level = names.present(heading, spelling)
+            if level and given.get(factor, "") not in ("", level):
+                self.conflicts.append(
+                    f"{run.source}: '{heading}' and another column are both the study's factor "
+                    f"'{factor}', and they differ. Keep one."
+                )
+            given[factor] = given.get(factor) or level
+        differing = {f: level for f, level in given.items() if level and level != stored.get(f)}
+        if run.levels_from_sheet and stored.keys() - self._sheets_factors:
             # A table gave them, and a table overrules a sheet.
             self._kept_levels += [run.name] if differing else []
             return {}
@@ -145,7 +151,7 @@ class Changes:
             self._conflict(
                 run.source, f"the {factor} of '{run.name}'", differing[factor], stored[factor]
             )
-        return run.levels if is_new else differing
+        return given if is_new else differing
 
     def _usages(self, run: RunPlan, run_id: int) -> dict[str, Spend]:
         usages = {}

@@ -9,6 +9,7 @@ from benchmark.artifacts.intake import SHEET_NAME, sort_delivery
 from benchmark.artifacts.places import Packed, Place
 from benchmark.inputs import BadInput
 from grading.exchange.imports.plan import Plan, RunPlan, some
+from grading.exchange.imports.progress import counted
 from grading.exchange.imports.sheets import read_sheet
 from grading.exchange.tables import tidy
 
@@ -79,7 +80,7 @@ def read_folder(
     runs: list[RunPlan] = []
     problems: dict[str, list[str]] = {}
     wanted = set(named)
-    for name, place in candidates:
+    for name, place in counted(candidates, "Reading runs", plan.progress):
         run = RunPlan(name, place.label)
         try:
             run.contents = sort_delivery(place, scratch)

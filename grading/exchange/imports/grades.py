@@ -10,6 +10,7 @@ from benchmark.studies.rubric import Rubric
 from grading.exchange.imports import marks
 from grading.exchange.imports.marks import Names
 from grading.exchange.imports.plan import TABLE_GRADER, GradingPlan, MarkPlan, Plan, some
+from grading.exchange.imports.progress import counted
 from grading.exchange.imports.run_tables import without_footer
 from grading.exchange.numbers import UNKNOWN
 from grading.exchange.tables import RUN_COLUMNS, Row, read_table
@@ -29,7 +30,7 @@ class _Reader:
 
     def __init__(self, place: Place, plan: Plan, unnamed: str) -> None:
         self.table = read_table(place.read(), place.label)
-        self.plan = plan
+        self.plan, self._name = plan, place.name
         self._unnamed = unnamed
         self._run = self.table.column(*RUN_COLUMNS)
         self._grader = self.table.column("grader", "grader_name", "rater")
@@ -40,7 +41,8 @@ class _Reader:
         unknown = set()
         if not table.rows:
             plan.warnings.append(f"{table.source}: there is a header but no row.")
-        for row in without_footer(table, self._run, plan):
+        rows = without_footer(table, self._run, plan)
+        for row in counted(rows, f"Reading {self._name}", plan.progress):
             run, grader = row.text(self._run), row.text(self._grader)
             if run not in plan.task_of:
                 if run not in unknown and run not in plan.runs and not plan.runs_missing:

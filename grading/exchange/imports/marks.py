@@ -95,11 +95,11 @@ def fits(sheet: Sheet, rubric: Rubric) -> bool:
     return {row.criterion for row in sheet.rows} == keys
 
 
-def add_sheet(run: RunPlan, sheet: Sheet, rubric: Rubric, plan: Plan) -> None:
+def add_sheet(run: RunPlan, sheet: Sheet, rubric: Rubric, plan: Plan, *, keep_marks: bool) -> None:
     points = (3.0, 2.0, 1.0) if sheet.one_to_three else rubric.points
     names = criterion_names(rubric)
     plan.check_length(sheet.source, "grader's name", sheet.grader, 150)
-    grading = plan.grading(run.name, sheet.grader or SHEET_GRADER)
+    grading = (plan.grading if keep_marks else GradingPlan)(run.name, sheet.grader or SHEET_GRADER)
     problems_before = len(plan.problems)
     for row in sheet.rows:
         source = f"{sheet.source}, line {row.line}"
@@ -120,7 +120,7 @@ def add_sheet(run: RunPlan, sheet: Sheet, rubric: Rubric, plan: Plan) -> None:
         run.total = filled(run.total, sheet.usage[-1])
         if len(sheet.usage) > 1 or not run.corrected:
             run.delivery = sheet.usage[0]
-    if len(plan.problems) > problems_before:
+    if len(plan.problems) > problems_before or not keep_marks:
         return
     if missing := [key for key in names.keys if key not in outcomes]:
         plan.warnings.append(f"{sheet.source}: these criteria have no mark: {', '.join(missing)}.")

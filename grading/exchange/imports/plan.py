@@ -9,6 +9,7 @@ from benchmark.artifacts.intake import Contents
 from benchmark.inputs import BadInput
 from benchmark.studies.rubric import Rubric
 from benchmark.studies.spend import Spend
+from grading.exchange.imports.progress import Progress, silent
 from grading.exchange.imports.sheets import Sheet
 
 # Graders' names where a sheet or a table gives none.
@@ -89,6 +90,7 @@ class Plan:
     warnings: list[str] = field(default_factory=list)
     # Whether a file of runs was unreadable, so that any run may seem unknown.
     runs_missing: bool = False
+    progress: Progress = silent
     _first_labels: dict[tuple[str, str], str] = field(default_factory=dict)
 
     @contextmanager

@@ -1,18 +1,21 @@
 """Reads all of an import's files into a plan, noting every problem on the way."""
 
-import zipfile
 from dataclasses import dataclass
 
 from benchmark.artifacts import archives
 from benchmark.artifacts.archives import Scratch
 from benchmark.artifacts.places import Place, unreadable
+from benchmark.artifacts.zips import open_zip
 from benchmark.inputs import BadInput
 from grading.exchange.imports import folders, grades, marks
 from grading.exchange.imports.plan import Plan, RunPlan, filled, some
+from grading.exchange.imports.progress import counted
 from grading.exchange.imports.run_tables import RunRow, read_paths, read_runs_table
 from grading.exchange.imports.study_file import read_study_file
 from grading.exchange.imports.tasks_of_runs import assign_tasks
 from grading.exchange.tables import read_table
+
+TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx")
 
 
 @dataclass(frozen=True)
@@ -22,6 +25,12 @@ class Sources:
     factors: Place | None = None
     grades: Place | None = None
     ratings: Place | None = None
+    sheet_marks: bool = True  # Without them, sheets still give factors, usage and what is final.
+
+    @property
+    def names(self) -> str:
+        given = filter(None, (self.path, self.rubric, self.factors, self.grades, self.ratings))
+        return ", ".join(each if isinstance(each, str) else each.name for each in given)
 
 
 def read_plan(sources: Sources, plan: Plan, scratch: Scratch) -> None:
@@ -38,7 +47,8 @@ def read_plan(sources: Sources, plan: Plan, scratch: Scratch) -> None:
         for level in run.levels.values():
             plan.check_length(run.source, "level", level, 200)
         if run.sheet and run.task in plan.rubrics:
-            marks.add_sheet(run, run.sheet, plan.rubrics[run.task], plan)
+            rubric = plan.rubrics[run.task]
+            marks.add_sheet(run, run.sheet, rubric, plan, keep_marks=sources.sheet_marks)
     for name, read in (("grades", grades.read_grades), ("ratings", grades.read_ratings)):
         if place := reading.tables.get(name):
             with plan.noting_problems():
@@ -53,7 +63,7 @@ def _is_table(place: Place) -> bool:
     try:
         if not archives.is_archive(place.file.location) or place.name.lower().endswith(".xlsx"):
             return True
-        with zipfile.ZipFile(place.file.location) as archive:
+        with place.file.location.open("rb") as packed, open_zip(packed) as archive:
             return "xl/workbook.xml" in archive.namelist()
     except OSError as error:
         raise unreadable(place.label, error) from error
@@ -63,8 +73,8 @@ def _is_table(place: Place) -> bool:
 
 def _table_of_artifacts(folder: Place) -> Place | None:
     """A table called runs.*, which says where in the folder each artifact is."""
-    for name in ("runs.csv", "runs.tsv", "runs.xlsx"):
-        place = folder.find(name)
+    for suffix in TABLE_SUFFIXES:
+        place = folder.find(f"runs{suffix}")
         if place and read_table(place.read(), place.label).column("artifact") is not None:
             return place
     return None
@@ -82,6 +92,7 @@ class _Reading:
         self._read_factors(self.sources.factors)
         path = self.sources.path
         if path and not _is_table(path):
+            self.plan.progress("Unpacking" if path.file else "Reading runs", 0, 0)
             path = folders.unwrapped(path.opened(self.scratch), self.rows)
             if path.find("SHA256SUMS") and (path.find("manifest.json") or path.find("bundle.json")):
                 raise BadInput(
@@ -101,6 +112,20 @@ class _Reading:
                 run.task = run.task or task
                 self.plan.add_run(run)
         self._apply_factors()
+        if path and not path.file:
+            self._mention_tables(path)
+
+    def _mention_tables(self, folder: Place) -> None:
+        rubric = self.sources.rubric
+        read = {each.name for each in (*self.tables.values(), rubric) if isinstance(each, Place)}
+        files = [child.name for child in folder.children() if child.file]
+        tables = [name for name in files if name.lower().endswith(TABLE_SUFFIXES)]
+        is_an_app = any(run.source == folder.label for run in self.plan.runs.values())
+        if not is_an_app and (unread := [name for name in tables if name not in read]):
+            self.plan.warnings.append(
+                f"{folder.label}: these tables are read only if you give them as the factors, "
+                f"grades or ratings: {some(unread)}."
+            )
 
     def _read_factors(self, place: Place | None) -> None:
         if place:
@@ -111,7 +136,7 @@ class _Reading:
     def _runs_in(self, place: Place) -> list[RunPlan]:
         if _is_table(place):
             rows = read_runs_table(place, self.plan).values()
-            for row in rows:
+            for row in counted(rows, "Reading runs", self.plan.progress):
                 self._read_paths(row, row.run)
             return [row.run for row in rows]
         self.folder = folders.unwrapped(place.opened(self.scratch), self.rows)

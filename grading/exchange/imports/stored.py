@@ -4,10 +4,13 @@ from collections import defaultdict
 from dataclasses import dataclass, field, fields
 from typing import Any, TypeVar
 
+from django.db.models import Count, Max, QuerySet
+
 from benchmark.artifacts.models import Artifact, Revision
 from benchmark.studies.models import Run, RunLevel, Study, Task, Usage
 from benchmark.studies.rubric import CriterionSpec, RatingSpec, Rubric
 from benchmark.transcripts.models import Transcript
+from grading.exchange.imports.names import KnownNames
 from grading.scoring.models import Grading, Mark, Rating
 
 Spec = TypeVar("Spec", CriterionSpec, RatingSpec)
@@ -42,11 +45,32 @@ def rubric_of(task: Task) -> Rubric:
     )
 
 
+def stamp_of(study: Study | None) -> object:
+    """Quick to take, and it changes with anything that `Stored` holds. Saving a mark leaves it."""
+    if study is None:
+        return None
+    of_study = {"run__study": study}
+    submitted = study.gradings.filter(state=Grading.State.SUBMITTED)
+    tables: list[QuerySet[Any]] = [
+        study.history.filter(grading=None),  # Every edit by a lead, and every import.
+        study.runs.all(),
+        Usage.objects.filter(**of_study).exclude(scope=Usage.Scope.CORRECTION),
+        Revision.objects.filter(number=0, **of_study),
+        Transcript.objects.filter(owner="", **of_study),
+    ]
+    return [
+        study.pk,
+        submitted.aggregate(Count("pk"), Max("submitted_at")),
+        *(rows.aggregate(Count("pk"), Max("pk")) for rows in tables),
+    ]
+
+
 class Stored:
     def __init__(self, study: Study | None) -> None:
         study_id = study.pk if study else 0
         of_study = {"run__study": study_id}
         self.tasks = tasks_of(study)
+        self.names = KnownNames(study)
         self.runs = {run.name: run for run in Run.objects.filter(study=study_id)}
         self.levels: dict[int, dict[str, str]] = defaultdict(dict)
         levels = RunLevel.objects.filter(**of_study)

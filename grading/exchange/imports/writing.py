@@ -1,148 +1,153 @@
-"""Writes an import's changes in bulk. The caller holds the transaction."""
+"""Writes an import's changes in bulk. All that can be is worked out before the transaction."""
 
-from collections.abc import Iterable, Mapping
+from operator import attrgetter
+from typing import Any
 
-from django.db import connection
 from django.utils import timezone
 
 from benchmark.artifacts import store
-from benchmark.artifacts.models import Revision
+from benchmark.artifacts.models import Artifact, Revision
 from benchmark.studies.actions import LevelBook, add_task
-from benchmark.studies.models import Run, RunLevel, Study, Task, Usage
+from benchmark.studies.models import Run, RunLevel, Study, Usage
+from benchmark.studies.spend import AMOUNTS
 from benchmark.transcripts.models import Transcript
+from grading.exchange.imports.bulk import Rows, update
 from grading.exchange.imports.changes import Changes
 from grading.exchange.imports.plan import TABLE_GRADER
 from grading.exchange.imports.stored import tasks_of
-from grading.scoring import costs
 from grading.scoring.models import Grading, Mark, Rating
 
-
-def write(study: Study, changes: Changes) -> list[Revision]:
-    """Returns the new revisions."""
-    for planned in changes.tasks:
-        task = changes.stored.tasks.get(planned.rubric.key) or add_task(study, planned.rubric)
-        task.recipe = planned.recipe
-        task.save(update_fields=["recipe"])
-    tasks = tasks_of(study)
-    runs = _write_runs(study, changes, tasks)
-    _write_usages(changes, runs)
-    _write_gradings(study, changes, runs, {task.pk: task for task in tasks.values()})
-    Transcript.objects.bulk_create(
-        Transcript(run=runs[change.name], **vars(file))
-        for change in changes.runs
-        for file in change.contents.transcripts
-    )
-    # A new level may be the model that a transcript is priced by.
-    touched = {
-        change.name for change in changes.runs if change.contents.transcripts or change.levels
-    }
-    with_transcripts = study.runs.filter(transcripts__isnull=False).distinct()
-    costs.recount(run for run in with_transcripts if run.name in touched)
-    return Revision.objects.bulk_create(
-        Revision(run=runs[change.name], artifact=store.save(change.contents.entries))
-        for change in changes.runs
-        if change.contents.entries
-    )
+SPEND = (*AMOUNTS, "cost_source")
+GRADING = ("blind", "kind", "first_delivery_only")
+MARK = ("outcome", "note", "reason", "worked_in_the_end", "regression", "mode")
 
 
-def _write_runs(study: Study, changes: Changes, tasks: dict[str, Task]) -> dict[str, Run]:
-    runs, new, changed = dict(changes.stored.runs), [], []
-    for change in changes.runs:
-        run = change.stored or Run(study=study, task=tasks[change.task], name=change.name)
-        run.notes, run.final = run.notes or change.notes, run.final or change.final
-        runs[run.name] = run
-        if not change.stored:
-            new.append(run)
-        elif change.notes or change.final:
-            changed.append(run)
-    Run.objects.bulk_create(new)
-    for name, given in changes.agents.items():
-        runs[name].agent, runs[name].agent_settings = given.agent, given.settings
-    Run.objects.bulk_update([runs[name] for name in changes.agents], ["agent", "agent_settings"])
-    Run.objects.bulk_update(changed, ["notes", "final"])
-    book = LevelBook(study)
-    RunLevel.objects.bulk_create(
-        row for change in changes.runs for row in book.rows(runs[change.name], change.levels)
-    )
-    return runs
+class Writing:
+    """Until rows have ids, runs go by name, and criteria and ratings by task and key."""
 
+    def __init__(self, changes: Changes) -> None:
+        self._changes = changes
+        self._prepare_runs()
+        self._prepare_files()
+        self._prepare_gradings()
 
-def _write_usages(changes: Changes, runs: dict[str, Run]) -> None:
-    new = []
-    for change in changes.runs:
-        run = runs[change.name]
-        for scope, spend in change.usages.items():
-            if stored := changes.stored.usages.get((run.pk, scope)):
-                Usage.objects.filter(pk=stored.pk).update(from_transcripts=False, **vars(spend))
-            else:
-                new.append(Usage(run=run, scope=scope, **vars(spend)))
-    Usage.objects.bulk_create(new)
-
-
-def _write_gradings(
-    study: Study, changes: Changes, runs: dict[str, Run], tasks: dict[int, Task]
-) -> None:
-    now = timezone.now()
-    created = iter(
-        Grading.objects.bulk_create(
-            Grading(
-                study=study,
-                run=runs[change.new.run],
-                grader_name=change.new.grader or TABLE_GRADER,
-                state=Grading.State.SUBMITTED,
-                imported=True,
-                blind=change.new.blind,
-                kind=change.new.kind,
-                first_delivery_only=change.new.first_delivery_only,
-                submitted_at=now,
-            )
-            for change in changes.gradings
-            if not change.stored
-        )
-    )
-    criteria = {(t.pk, each.key): each.pk for t in tasks.values() for each in t.criteria.all()}
-    scales = {(t.pk, each.key): each.pk for t in tasks.values() for each in t.rating_scales.all()}
-    marks, ratings = [], []
-    for change in changes.gradings:
-        new, stored = change.new, change.stored
-        grading_id, task_id = stored.id if stored else next(created).pk, runs[new.run].task_id
-        if stored and new.marks and not stored.marks:
-            Grading.objects.filter(pk=grading_id).update(grader_name=new.grader)
-        for key, mark in new.marks.items():
-            row = {
-                "grading_id": grading_id,
-                "criterion_id": criteria[task_id, key],
-                "outcome": mark.outcome,
-                "note": mark.note,
-                "reason": mark.reason,
-                "blocked_by_id": criteria.get((task_id, mark.blocked_by)),
-                "worked_in_the_end": mark.worked_in_the_end,
-                "regression": mark.regression,
-                "mode": mark.mode,
-            }
-            if stored and key in stored.marks:
-                # It had a note but no outcome.
-                noted = Mark.objects.filter(grading=grading_id, criterion=criteria[task_id, key])
-                noted.update(**{name: value for name, value in row.items() if value})
-            else:
-                marks.append(row)
-        ratings += [
-            Rating(grading_id=grading_id, scale_id=scales[task_id, key], value=value)
-            for key, (value, _) in new.ratings.items()
+    def _prepare_runs(self) -> None:
+        runs, stored = self._changes.runs, self._changes.stored
+        new = [(run.name, run.task, run.notes, run.final) for run in runs if not run.stored]
+        self._runs = Rows(Run, ("name", "task_id", "notes", "final"), new)
+        self._named_levels = dict.fromkeys(pair for run in runs for pair in run.levels.items())
+        levels = [
+            (run.name, pair, pair) for run in runs for pair in run.levels.items() if pair[1].strip()
         ]
-    _insert_marks(marks)
-    Rating.objects.bulk_create(ratings)
+        self._levels = Rows(RunLevel, ("run_id", "factor_id", "level_id"), levels)
+        self._filled_usages, usages, spend_of = [], [], attrgetter(*SPEND)
+        for run in runs:
+            for scope, spend in run.usages.items():
+                if run.stored and (usage := stored.usages.get((run.stored.pk, scope))):
+                    self._filled_usages.append((usage.pk, *spend_of(spend), False))
+                else:
+                    usages.append((run.name, scope, *spend_of(spend)))
+        self._usages = Rows(Usage, ("run_id", "scope", *SPEND), usages)
 
+    def _prepare_files(self) -> None:
+        runs = self._changes.runs
+        self._artifacts = {
+            run.name: store.manifest(run.contents.entries) for run in runs if run.contents.entries
+        }
+        revisions = [(name, artifact.pk) for name, artifact in self._artifacts.items()]
+        self._revisions = Rows(Revision, ("run_id", "artifact_id"), revisions)
+        transcripts = [
+            (run.name, file.name, file.blob, file.size)
+            for run in runs
+            for file in run.contents.transcripts
+        ]
+        self._transcripts = Rows(Transcript, ("run_id", "name", "blob", "size"), transcripts)
 
-def _insert_marks(rows: Iterable[Mapping[str, object]]) -> None:
-    """`bulk_create` prepares every value of every row, which holds the write lock far longer."""
-    fields = [field for field in Mark._meta.fields if not field.primary_key]
-    defaults = {f.attname: f.get_db_prep_save(f.get_default(), connection) for f in fields}
-    quote = connection.ops.quote_name
-    columns = ", ".join(quote(str(field.column)) for field in fields)
-    values = ", ".join(["%s"] * len(fields))
-    with connection.cursor() as cursor:
-        cursor.executemany(
-            f"INSERT INTO {quote(Mark._meta.db_table)} ({columns}) VALUES ({values})",
-            [list({**defaults, **row}.values()) for row in rows],
+    def _prepare_gradings(self) -> None:
+        gradings, marks, ratings, self._filled_marks = [], [], [], []
+        grading_of, mark_of = attrgetter(*GRADING), attrgetter(*MARK)
+        for at, change in enumerate(self._changes.gradings):
+            new, stored = change.new, change.stored
+            task = self._changes.task_of[new.run]
+            if not stored:
+                gradings.append((new.run, new.grader or TABLE_GRADER, *grading_of(new)))
+            for key, mark in new.marks.items():
+                blocker = (task, mark.blocked_by) if mark.blocked_by else None
+                row = (at, (task, key), blocker, *mark_of(mark))
+                (self._filled_marks if stored and key in stored.marks else marks).append(row)
+            ratings += [(at, (task, key), value) for key, (value, _) in new.ratings.items()]
+        self._gradings = Rows(
+            Grading,
+            ("run_id", "grader_name", *GRADING),
+            gradings,
+            state=Grading.State.SUBMITTED.value,
+            imported=True,
+            submitted_at=timezone.now(),
         )
+        self._marks = Rows(Mark, ("grading_id", "criterion_id", "blocked_by_id", *MARK), marks)
+        self._ratings = Rows(Rating, ("grading_id", "scale_id", "value"), ratings)
+
+    def write(self, study: Study) -> dict[str, int]:
+        """The caller holds the transaction. Returns the ids of the study's runs, by name."""
+        changes = self._changes
+        for planned in changes.tasks:
+            task = changes.stored.tasks.get(planned.rubric.key) or add_task(study, planned.rubric)
+            task.recipe = planned.recipe
+            task.save(update_fields=["recipe"])
+        tasks = tasks_of(study)
+        self._runs.insert(study_id=study.pk, task_id={key: each.pk for key, each in tasks.items()})
+        runs = dict(study.runs.order_by().values_list("name", "pk"))
+        self._extend_runs(runs)
+        self._write_levels(study, runs)
+        Artifact.objects.bulk_create(self._artifacts.values(), ignore_conflicts=True)
+        for rows in (self._usages, self._revisions, self._transcripts):
+            rows.insert(run_id=runs)
+        criteria = {(key, c.key): c.pk for key, task in tasks.items() for c in task.criteria.all()}
+        scales = {(key, s.key): s.pk for key, t in tasks.items() for s in t.rating_scales.all()}
+        gradings = self._write_gradings(study, runs)
+        self._write_marks(gradings, {**criteria, None: None})
+        self._ratings.insert(grading_id=gradings, scale_id=scales)
+        return runs
+
+    def _extend_runs(self, runs: dict[str, int]) -> None:
+        changes = self._changes
+        noted = [(run.stored.pk, run.notes) for run in changes.runs if run.stored and run.notes]
+        update(Run, ["notes"], noted)
+        final = [(run.stored.pk, True) for run in changes.runs if run.stored and run.final]
+        update(Run, ["final"], final)
+        agents = [(runs[name], each.agent, each.settings) for name, each in changes.agents.items()]
+        update(Run, ["agent", "agent_settings"], agents)
+        update(Usage, [*SPEND, "from_transcripts"], self._filled_usages)
+
+    def _write_levels(self, study: Study, runs: dict[str, int]) -> None:
+        book, anyone = LevelBook(study), Run(study=study)
+        rows = {pair: row for pair in self._named_levels for row in book.rows(anyone, dict([pair]))}
+        self._levels.insert(
+            run_id=runs,
+            factor_id={pair: row.factor_id for pair, row in rows.items()},
+            level_id={pair: row.level_id for pair, row in rows.items()},
+        )
+
+    def _write_gradings(self, study: Study, runs: dict[str, int]) -> dict[int, int]:
+        """Returns each grading's id, by its place among the changes."""
+        self._gradings.insert(study_id=study.pk, run_id=runs)
+        ids = dict(study.gradings.filter(imported=True).order_by().values_list("code", "pk"))
+        codes, changes = iter(self._gradings.column("code")), self._changes.gradings
+        # Those that held only ratings, and waited for a grader's marks.
+        named = [
+            (each.stored.id, each.new.grader)
+            for each in changes
+            if each.stored and each.new.marks and not each.stored.marks
+        ]
+        update(Grading, ["grader_name"], named)
+        return {
+            at: change.stored.id if change.stored else ids[next(codes)]
+            for at, change in enumerate(changes)
+        }
+
+    def _write_marks(self, gradings: dict[int, int], criteria: dict[Any, int | None]) -> None:
+        self._marks.insert(grading_id=gradings, criterion_id=criteria, blocked_by_id=criteria)
+        for at, criterion, blocker, *values in self._filled_marks:  # A note, but no outcome.
+            given = zip(("blocked_by", *MARK), (criteria[blocker], *values), strict=True)
+            noted = Mark.objects.filter(grading=gradings[at], criterion=criteria[criterion])
+            noted.update(**{name: value for name, value in given if value})

@@ -1,4 +1,6 @@
 from argparse import ArgumentParser
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -6,8 +8,10 @@ from benchmark.artifacts import archives
 from benchmark.artifacts.places import Place, on_disk
 from benchmark.inputs import BadInput
 from benchmark.studies.rubric import built_in_names
-from grading.exchange.imports.actions import Summary, import_study
+from grading.exchange.imports.actions import import_study
+from grading.exchange.imports.progress import Progress, paced, silent
 from grading.exchange.imports.reading import Sources
+from grading.exchange.imports.summary import Summary
 from grading.site.command import FirstTryCommand
 
 
@@ -35,14 +39,19 @@ class Command(FirstTryCommand):
             ("--ratings", "a table with a 'run' column and a column per rating"),
         ]:
             parser.add_argument(option, metavar="FILE", help=meaning)
+        parser.add_argument(
+            "--no-sheet-marks",
+            action="store_true",
+            help="leave out the score sheets' marks, instead of keeping them as an earlier grading",
+        )
         parser.add_argument("--dry-run", action="store_true", help="check, and change nothing")
 
     def handle(self, *arguments: Any, **options: Any) -> None:
         slug, dry_run = options["study"], options["dry_run"]
         try:
-            with archives.scratch() as scratch:
+            with archives.scratch() as scratch, self._progress() as progress:
                 summary = import_study(
-                    slug, _sources(options), scratch, actor=None, dry_run=dry_run
+                    slug, _sources(options), scratch, actor=None, dry_run=dry_run, progress=progress
                 )
         except BadInput as error:
             count = len(error.problems)
@@ -50,7 +59,28 @@ class Command(FirstTryCommand):
             raise BadInput(heading, *(f"- {problem}" for problem in error.problems)) from error
         for warning in summary.warnings:
             self.warn(f"Warning: {warning}")
-        self.stdout.write(_result(summary, slug, dry_run))
+        for miss in summary.near_misses:
+            self.warn(
+                "Warning: '{}' and '{}' may be one level of {}. They are kept apart; merge them "
+                "on the study's Factors page if they are.".format(*miss["levels"], miss["factor"])
+            )
+        self.write_utf8(_result(summary, slug, dry_run))
+
+    @contextmanager
+    def _progress(self) -> Iterator[Progress]:
+        """A line that is rewritten and then removed, where a person is watching."""
+        if not self.stderr.isatty():
+            yield silent
+            return
+        from rich.console import Console  # Late: scripts have no use for it.
+        from rich.text import Text
+
+        with Console(stderr=True).status("Reading") as status:
+
+            def show(stage: str, done: int, total: int) -> None:
+                status.update(Text(f"{stage}: {done:,} of {total:,}" if total else stage))
+
+            yield paced(show, 0.1)
 
 
 def _sources(options: dict[str, Any]) -> Sources:
@@ -68,7 +98,8 @@ def _sources(options: dict[str, Any]) -> Sources:
     if problems:
         raise BadInput(*problems)
     is_file = rubric and rubric not in built_in_names() and Path(rubric).is_file()
-    return Sources(rubric=_place(rubric) if is_file else rubric, **places)
+    rubric = _place(rubric) if is_file else rubric
+    return Sources(rubric=rubric, sheet_marks=not options["no_sheet_marks"], **places)
 
 
 def _place(text: str) -> Place:
@@ -80,6 +111,11 @@ def _result(summary: Summary, slug: str, dry_run: bool) -> str:
     if not summary.added:
         return f"Nothing to add: {slug} already has all of this."
     lines = [f"{'Would add' if dry_run else 'Added'} to {slug}: {', '.join(summary.phrases)}."]
+    for factor in summary.factors if dry_run else ():
+        levels = [f"{level['name']} ({level['runs']:,})" for level in factor["levels"]]
+        levels += [f"{factor['more_levels']:,} more"] if factor["more_levels"] else []
+        levels += [f"unknown ({factor['unknown']:,})"] if factor["unknown"] else []
+        lines.append(f"  {factor['name']}: {', '.join(levels)}")
     if summary.final:
         lines.append(
             f"Final artifacts, whose sheets record a correction: {summary.final:,}. "

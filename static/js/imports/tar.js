@@ -21,10 +21,10 @@ function member(content, size, type) {
 }
 
 export function tar(files, name) {
-  const parts = files.flatMap((file) => {
+  const parts = files.flatMap(({ path, file }) => {
     // Every path goes in a long-name record, so none is cut at 100 bytes.
-    const path = encoder.encode(`${file.webkitRelativePath}\0`);
-    return [...member(path, path.length, "L"), ...member(file, file.size, "0")];
+    const long = encoder.encode(`${path}\0`);
+    return [...member(long, long.length, "L"), ...member(file, file.size, "0")];
   });
   return new File([...parts, new Uint8Array(2 * BLOCK)], name);
 }

@@ -1,0 +1,73 @@
+"""What follows from an import, run by run: costs from transcripts, and smoke tests.
+
+It would hold the import's transaction open for long, so it comes after, a little at a time. The
+importer does it at once; the job is there in case that process is lost.
+"""
+
+import time
+from datetime import timedelta
+
+from django.db import connection, transaction
+from django.utils import timezone
+
+from benchmark.jobs import queue
+from benchmark.jobs.models import Job
+from benchmark.jobs.notices import announce, study_topic
+from benchmark.jobs.registry import handler
+from benchmark.sandbox.actions import smoke_test
+from benchmark.studies.models import Run, Study
+from grading.exchange.imports.changes import Changes
+from grading.exchange.imports.progress import Progress, silent
+from grading.scoring import costs
+
+JOB = "exchange.settle"
+IMPORTERS_TURN = timedelta(minutes=1)
+WORK_SECONDS = 0.1
+# SQLite keeps no queue of writers. They look now and then, and have to find the lock free.
+PAUSE_SECONDS = 0.05
+
+
+def queue_settling(study: Study, changes: Changes, ids: dict[str, int]) -> None:
+    """Call it inside the import's transaction."""
+    transcribed = {run_id for run_id, _ in changes.stored.transcripts}
+    # A new level may be the model that a transcript is priced by.
+    priced = [
+        ids[run.name]
+        for run in changes.runs
+        if run.contents.transcripts or (run.levels and ids[run.name] in transcribed)
+    ]
+    delivered = [ids[run.name] for run in changes.runs if run.contents.entries]
+    if priced or delivered:
+        job = queue.enqueue(JOB, key=_key(study.pk), priced=priced, delivered=delivered)
+        Job.objects.filter(pk=job.pk).update(due_at=timezone.now() + IMPORTERS_TURN)
+
+
+def settle_now(study: Study, progress: Progress) -> None:
+    for job in Job.objects.filter(key=_key(study.pk)).exclude(state=Job.State.FAILED):
+        settle(**job.arguments, progress=progress)
+        job.delete()
+
+
+def _key(study_id: int) -> str:
+    return f"{JOB}:{study_id}"
+
+
+@handler(JOB, lane="exchange")
+def settle(priced: list[int], delivered: list[int], progress: Progress = silent) -> None:
+    to_price, to_test = set(priced), set(delivered)
+    waiting = sorted(to_price | to_test, reverse=True)
+    total = len(waiting)
+    while waiting:
+        progress("Queueing smoke tests and counting costs", total - len(waiting), total)
+        with transaction.atomic():
+            until = time.monotonic() + WORK_SECONDS
+            while waiting and time.monotonic() < until:
+                for run in Run.objects.filter(pk=waiting.pop()).select_related("study"):
+                    if run.pk in to_price:
+                        costs.recount([run])
+                    if run.pk in to_test:
+                        smoke_test(run.revisions.get(number=0))
+                    if not waiting:
+                        announce(study_topic(run.study_id))
+        if waiting and connection.vendor == "sqlite":
+            time.sleep(PAUSE_SECONDS)

@@ -1,0 +1,95 @@
+"""What an import adds, or would add, as plain data that can be kept as JSON."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import Any
+
+from grading.exchange.imports.changes import Changes
+from grading.exchange.imports.plan import Plan
+
+MOST_RUNS = 200
+MOST_LEVELS = 40
+
+
+@dataclass(frozen=True)
+class Summary:
+    added: dict[str, int]  # By the name of one such thing. Empty if nothing changed.
+    final: int = 0  # How many of the artifacts already have fixes in them.
+    warnings: list[str] = field(default_factory=list)
+    sheets: int = 0
+    factors: list[dict[str, Any]] = field(default_factory=list)
+    near_misses: list[dict[str, Any]] = field(default_factory=list)
+    runs: list[dict[str, Any]] = field(default_factory=list)  # The first of those that it touches.
+    more_runs: int = 0
+
+    @property
+    def phrases(self) -> list[str]:
+        return [f"{count:,} {name}{'s' * (count != 1)}" for name, count in self.added.items()]
+
+
+def summarise(plan: Plan, changes: Changes) -> Summary:
+    levels = _levels(changes)
+    marks = Counter[str]()
+    for grading in changes.gradings:
+        marks[grading.new.run] += len(grading.new.marks)
+    names = list(dict.fromkeys([*(run.name for run in changes.runs), *marks]))
+    return Summary(
+        added=changes.counts(),
+        final=sum(run.final for run in changes.runs),
+        warnings=[*plan.warnings, *changes.warnings],
+        sheets=sum(bool(run.sheet) for run in plan.runs.values()),
+        factors=[_factor(name, counts, changes) for name, counts in levels.items()],
+        near_misses=[
+            {"factor": factor, "levels": pair}
+            for factor, counts in levels.items()
+            for pair in changes.stored.names.near_misses(factor, counts)[:MOST_LEVELS]
+        ],
+        runs=_runs(names[:MOST_RUNS], list(levels), marks, changes),
+        more_runs=len(names[MOST_RUNS:]),
+    )
+
+
+def _levels(changes: Changes) -> dict[str, Counter[str]]:
+    """How many runs get each level of each factor. A blank one is unknown."""
+    levels: dict[str, Counter[str]] = {}
+    pairs = Counter(pair for run in changes.runs for pair in run.levels.items())
+    for (factor, level), count in pairs.items():
+        levels.setdefault(factor, Counter())[level] += count
+    return levels
+
+
+def _factor(name: str, counts: Counter[str], changes: Changes) -> dict[str, Any]:
+    known = set(changes.stored.names.levels.get(name, []))
+    levels = [
+        # In a new factor, every level is new, and saying so tells nothing.
+        {"name": level, "runs": runs, "new": bool(known) and level not in known}
+        for level, runs in counts.most_common()
+        if level
+    ]
+    return {
+        "name": name,
+        "levels": levels[:MOST_LEVELS],
+        "more_levels": len(levels[MOST_LEVELS:]),
+        "unknown": counts[""],
+    }
+
+
+def _runs(
+    names: list[str], factors: list[str], marks: Counter[str], changes: Changes
+) -> list[dict[str, Any]]:
+    changed, rows = {run.name: run for run in changes.runs}, []
+    for name in names:
+        stored = changes.stored.runs.get(name)
+        levels = dict(changes.stored.levels.get(stored.pk, {})) if stored else {}
+        row: dict[str, Any] = {"name": name, "new": not stored, "marks": marks[name]}
+        if run := changed.get(name):
+            levels |= run.levels
+            spend = run.usages.get("total") or run.usages.get("delivery")
+            row |= {
+                "files": len(run.contents.entries),
+                "final": run.final,
+                "transcripts": len(run.contents.transcripts),
+                "cost": spend.cost if spend else None,
+            }
+        rows.append(row | {"levels": [levels.get(factor, "") for factor in factors]})
+    return rows
