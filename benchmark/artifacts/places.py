@@ -15,6 +15,7 @@ from benchmark.artifacts.archives import File, Limits, Link, Scratch, Tally, Tre
 from benchmark.inputs import BadInput
 
 MOST_READ = 200 << 20
+MOST_PROSE = 5 << 20  # For what a person wrote: a score sheet, a rubric or a study file.
 
 
 class Place(ABC):
@@ -40,12 +41,12 @@ class Place(ABC):
     def tree(self, limits: Limits) -> Tree:
         """All that a folder holds. Links are not followed."""
 
-    def read(self) -> bytes:
+    def read(self, most: int = MOST_READ) -> bytes:
         file = self.file
         if file is None:
             raise BadInput(f"{self.label}: this is a folder. Name a file.")
-        if file.size > MOST_READ:
-            raise BadInput(f"{self.label}: this is over {MOST_READ >> 20} MiB. Split it.")
+        if file.size > most:
+            raise BadInput(f"{self.label}: this is over {most >> 20} MiB. Shorten or split it.")
         try:
             return file.location.read_bytes()
         except OSError as error:

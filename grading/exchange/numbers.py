@@ -8,6 +8,7 @@ from grading.exchange.tables import Row, Table, folded
 UNKNOWN = {"", "-", "\u2013", "\u2014", "?", "n/a", "#n/a", "na", "nan", "none", "null", "unknown"}
 SCALES = {"": 1, "k": 10**3, "m": 10**6, "b": 10**9}
 LARGEST = 10**15
+LONGEST = 60
 NUMBER = re.compile(
     r"(?:us\$|\$|usd)? ?\+?(?P<digits>[\d.,]+(?:[ '\u2019]\d{3}[\d.,]*)*)(?P<power>e[+-]?\d{1,2})?"
     r" ?(?P<scale>[kmb]?) ?(?:us\$|\$|usd)?",
@@ -19,10 +20,10 @@ EITHER = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 
 def parse(text: str, *, whole: bool = False, decimal_mark: str = "") -> float | None:
     """None is unknown. The ValueError's message completes a sentence about the text."""
-    text = folded(text)
+    text = text and folded(text)
     if text in UNKNOWN:
         return None
-    if not (found := NUMBER.fullmatch(text)):
+    if not (found := _number_in(text)):
         raise ValueError(
             "is not a number of 0 or more. Write it like 1234, 46.6k or, in US dollars, $3.15"
         )
@@ -50,6 +51,10 @@ def parse(text: str, *, whole: bool = False, decimal_mark: str = "") -> float | 
     return int(exact) if whole else float(exact)
 
 
+def _number_in(text: str) -> re.Match[str] | None:
+    return NUMBER.fullmatch(text) if len(text) <= LONGEST else None
+
+
 def _decimal_mark(digits: str) -> str:
     """The decimal mark that these digits show beyond doubt, if any."""
     marks = re.findall("[.,]", digits)
@@ -63,7 +68,7 @@ class NumberColumn:
 
     def __init__(self, table: Table, column: int | None, *, whole: bool = False) -> None:
         self._table, self._column, self._whole = table, column, whole
-        found = (NUMBER.fullmatch(folded(row.raw(column))) for row in table.rows)
+        found = (_number_in(folded(text)) for text in {row.raw(column) for row in table.rows})
         self._shown = {_decimal_mark(each["digits"]) for each in found if each} - {""}
 
     def _mark_for(self, text: str) -> str:

@@ -6,7 +6,7 @@ import tomllib
 from pathlib import Path
 from typing import Any
 
-from benchmark.artifacts.places import on_disk
+from benchmark.artifacts.places import MOST_PROSE, on_disk
 from benchmark.inputs import BadInput
 from benchmark.studies import rubric
 from benchmark.studies.rubric import Rubric
@@ -22,7 +22,7 @@ def load_rubric(name_or_path: str) -> Rubric:
         return rubric.built_in(name_or_path)
     if not Path(name_or_path).is_file():
         raise no_such_rubric(name_or_path)
-    return rubric_from_file(on_disk(Path(name_or_path)).read(), name_or_path)
+    return rubric_from_file(on_disk(Path(name_or_path)).read(MOST_PROSE), name_or_path)
 
 
 def no_such_rubric(name: str) -> BadInput:

@@ -7,13 +7,13 @@ import re
 import string
 import unicodedata
 import warnings
-import zipfile
 from collections import Counter
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
+from benchmark.artifacts.zips import open_zip
 from benchmark.inputs import BadInput, decode
 from grading.exchange import cells, parquet
 
@@ -21,12 +21,15 @@ DELIMITERS = ",;\t|"
 MOST_TITLE_ROWS = 50
 MOST_ROWS = 2_000_000
 MOST_COLUMNS = 1_000
+MOST_CELLS = 40_000_000
+LONGEST_CELL = 16 << 20  # Notes hold pasted logs.
+LONGEST_HEADING = 300
 MOST_XLSX_BYTES = 500 << 20
 # Terminal colours, control characters and zero-width spaces.
 INVISIBLE = re.compile(r"\x1b\[[\d;]*m|[\0-\x08\x0e-\x1b\x7f\u200b\u2060\ufeff]")
 RUN_COLUMNS = ("run", "run_name", "run_folder")
 
-csv.field_size_limit(16 << 20)  # Notes hold pasted logs.
+csv.field_size_limit(LONGEST_CELL)
 
 NumberedRows = Iterable[tuple[int, list[str]]]
 
@@ -53,11 +56,11 @@ def file_text(data: bytes) -> str:
 
 def column_key(heading: str) -> str:
     """`Input Tokens`, `input-tokens` and `Input tokens (n)` are one column."""
-    bare = re.sub(r"\s*[(\[].*[)\]]$", "", folded(heading))
+    bare = re.sub(r"\s*[(\[].*[)\]]$", "", folded(heading[:LONGEST_HEADING]))
     return re.sub(r"[\s_-]+", "_", bare).strip("_:*")
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Row:
     number: int
     cells: list[str]
@@ -66,7 +69,7 @@ class Row:
         return "" if column is None or column >= len(self.cells) else self.cells[column]
 
     def text(self, column: int | None) -> str:
-        raw = self.raw(column)
+        raw = "" if column is None else self.raw(column)
         return raw and tidy(raw)
 
 
@@ -119,9 +122,13 @@ def read_table(data: bytes, source: str, keys: Collection[str] = RUN_COLUMNS) ->
 
 def _header_at(rows: list[list[str]], keys: Collection[str]) -> int | None:
     """A title may itself be the word 'Run', so a lone cell gives way to a wider header."""
-    found = [at for at, row in enumerate(rows) if any(column_key(c[:200]) in keys for c in row)]
+    found = [at for at, row in enumerate(rows) if any(column_key(c) in keys for c in _first(row))]
     wide = [at for at in found if sum(bool(cell.strip()) for cell in rows[at]) > 1]
     return next(iter(wide or found), None)
+
+
+def _first(row: list[str]) -> list[str]:
+    return row[:MOST_COLUMNS]
 
 
 def _header_width(text: str, delimiter: str, keys: Collection[str]) -> int:
@@ -131,12 +138,25 @@ def _header_width(text: str, delimiter: str, keys: Collection[str]) -> int:
     return 0 if start is None else len(rows[start])
 
 
+class _StrayQuote(BadInput):
+    pass
+
+
+def _check_size(text: str, delimiter: str, source: str) -> None:
+    """By counting, since a row takes many times its length in memory once it is parsed."""
+    if max(text.count("\n"), text.count("\r")) > MOST_ROWS:
+        raise BadInput(f"{source}: this has more than {MOST_ROWS:,} lines. Split it.")
+    if text.count(delimiter) > MOST_CELLS:
+        raise BadInput(f"{source}: this has more than {MOST_CELLS:,} cells. Split it.")
+
+
 def _delimited(text: str, delimiter: str, source: str) -> list[tuple[int, list[str]]]:
+    _check_size(text, delimiter, source)
     try:
         return _bounded(_records(text, delimiter, source), source)
-    except BadInput:
+    except _StrayQuote:
         # Spaces after a closing quote are harmless; any other stray quote swallows rows.
-        unpadded = re.sub(rf'" +(?=[{delimiter}\r\n]|$)', '"', text)
+        unpadded = re.sub(rf'" ++(?=[{delimiter}\r\n]|$)', '"', text)
         return _bounded(_records(unpadded, delimiter, source), source)
 
 
@@ -146,19 +166,33 @@ def _records(text: str, delimiter: str, source: str) -> NumberedRows:
     number = 0
     try:
         for number, row in enumerate(reader, 1):
-            yield number, [cells.unguard(cell) for cell in row]
+            yield number, list(map(cells.unguard, row))
     except csv.Error as error:
-        raise BadInput(
+        if "field limit" in str(error):
+            raise BadInput(
+                f"{source}, row {number + 1}: a cell is over {LONGEST_CELL:,} characters. "
+                "Shorten it, or close its quote."
+            ) from error
+        raise _StrayQuote(
             f"{source}, row {number + 1}: a quoted cell does not end where it should "
             f'({error}). Close the quote, and write a quote inside it as "".'
         ) from error
 
 
 def _bounded(rows: NumberedRows, source: str) -> list[tuple[int, list[str]]]:
-    kept = []
+    kept, cell_count = [], 0
     for number, row in rows:
         if number > MOST_ROWS:
             raise BadInput(f"{source}: this has more than {MOST_ROWS:,} rows. Split it.")
+        if (cell_count := cell_count + len(row)) > MOST_CELLS:
+            raise BadInput(f"{source}: this has more than {MOST_CELLS:,} cells. Split it.")
+        if len(row) > MOST_COLUMNS:
+            if "".join(row[MOST_COLUMNS:]).strip():
+                raise BadInput(
+                    f"{source}, row {number}: this has more than {MOST_COLUMNS:,} columns. "
+                    "Drop some."
+                )
+            row = _first(row)
         if any(map(str.strip, row)):
             kept.append((number, row))
     return kept
@@ -168,7 +202,7 @@ def _worksheets(data: bytes, source: str) -> list[list[tuple[int, list[str]]]]:
     import openpyxl  # Late: it takes a tenth of a second to load.
 
     try:
-        with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        with open_zip(io.BytesIO(data)) as archive:
             if sum(member.file_size for member in archive.infolist()) > MOST_XLSX_BYTES:
                 raise BadInput(
                     f"{source}: this is over {MOST_XLSX_BYTES >> 20} MiB unpacked. Save it as CSV."
@@ -189,10 +223,11 @@ def _worksheets(data: bytes, source: str) -> list[list[tuple[int, list[str]]]]:
 def _worksheet_rows(sheet: Any) -> NumberedRows:
     sheet.reset_dimensions()  # Some programs record the wrong size.
     for number, row in enumerate(sheet.iter_rows(values_only=True), 1):
-        yield number, [cells.from_xlsx(value) for value in row[:MOST_COLUMNS]]
+        yield number, [cells.from_xlsx(value) for value in row]
 
 
 def _json_lines(text: str, source: str) -> list[tuple[int, list[str]]]:
+    _check_size(text, ",", source)
     records: dict[int, dict[str, Any]] = {}
     for number, line in enumerate(text.split("\n"), 1):
         try:
@@ -222,6 +257,8 @@ def _table(source: str, header: list[str], body: NumberedRows, delimiter: str) -
     nameless = [at for at, heading in enumerate(headings) if at and not heading]
     rows = [Row(number, row) for number, row in body if row != header]
     for row in rows:
+        if not nameless and len(row.cells) <= len(headings):
+            continue
         for at in (*nameless, *range(len(headings), len(row.cells))):
             if row.text(at):
                 problems.append(

@@ -6,7 +6,7 @@ from collections.abc import Collection
 from benchmark.artifacts import archives
 from benchmark.artifacts.archives import Scratch
 from benchmark.artifacts.intake import SHEET_NAME, sort_delivery
-from benchmark.artifacts.places import Packed, Place
+from benchmark.artifacts.places import MOST_PROSE, Packed, Place
 from benchmark.inputs import BadInput
 from grading.exchange.imports.plan import Plan, RunPlan, some
 from grading.exchange.imports.progress import counted
@@ -127,7 +127,7 @@ def attach_sheet(run: RunPlan, label: str) -> None:
     if rivals:
         raise BadInput(f"{label}: {path} and {rivals[0]} are both score sheets. Keep one.")
     place = Packed(f"{label}/{path}", sheets[path])
-    run.sheet = read_sheet(place.read(), place.label)
+    run.sheet = read_sheet(place.read(MOST_PROSE), place.label)
     run.contents.warnings += [
         f"{label}: only {path} is read, and not the other score sheet, {other}."
         for other in sheets

@@ -108,8 +108,8 @@ def _long_grades(reader: _Reader, names: dict[str, Names], criterion: int) -> No
     }
     for row, grading, rubric in reader.rows():
         source = table.place(row)
-        keys = [row.text(criterion), row.text(blocked_by)]
-        key, blocker = (names[rubric.key].key_of(each) if each else "" for each in keys)
+        keys, key_of = (row.text(criterion), row.text(blocked_by)), names[rubric.key].key_of
+        key, blocker = keys[0] and key_of(keys[0]), keys[1] and key_of(keys[1])
         text = row.text(outcome) or row.text(points)
         found = marks.outcome_from(text, rubric.points)
         if not key or blocker is None:

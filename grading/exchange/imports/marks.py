@@ -7,7 +7,7 @@ from functools import lru_cache
 from benchmark.studies.rubric import Rubric
 from grading.exchange.imports.plan import SHEET_GRADER, GradingPlan, MarkPlan, Plan, RunPlan, filled
 from grading.exchange.imports.sheets import Sheet
-from grading.exchange.tables import folded
+from grading.exchange.tables import LONGEST_HEADING, folded
 from grading.scoring.models import Outcome
 
 Points = tuple[float, float, float]
@@ -44,7 +44,7 @@ def not_an_outcome(source: str, text: str, points: Points) -> str:
 
 def loose(name: str) -> str:
     """What is left of a key or title without case, punctuation and small differences."""
-    words = re.findall(r"[^\W_]+", re.sub(r"\(.*\)\s*$", "", folded(name)).casefold())
+    words = re.findall(r"[^\W_]+", re.sub(r"\(.*\)\s*$", "", folded(name[:LONGEST_HEADING])).casefold())
     kept = [word for word in words if word not in ("and", "rating")] or words
     return " ".join(kept).replace("colour", "color")
 

@@ -6,7 +6,7 @@ from typing import Any
 from django.utils.text import slugify
 
 from benchmark.agents.settings import check as check_agent
-from benchmark.artifacts.places import Place
+from benchmark.artifacts.places import MOST_PROSE, Place
 from benchmark.inputs import BadInput
 from benchmark.sandbox.recipes import check_fields
 from benchmark.studies import rubric as rubrics
@@ -26,7 +26,7 @@ class StudyFile:
 
 
 def read_study_file(place: Place, plan: Plan) -> StudyFile:
-    content = read_toml(place.read(), place.label)
+    content = read_toml(place.read(MOST_PROSE), place.label)
     if "criteria" in content:
         raise BadInput(f"{place.label}: this is a rubric, not a study. Give it as the rubric.")
 
@@ -80,7 +80,7 @@ def _add_task(section: "_Section", plan: Plan) -> str:
     if name in rubrics.built_in_names():
         rubric = rubrics.built_in(name)
     elif name and (place := section.home.find(name)):
-        rubric = rubric_from_file(place.read(), place.label)
+        rubric = rubric_from_file(place.read(MOST_PROSE), place.label)
     else:
         raise BadInput(
             f"{section.source}: there is no rubric '{name}'. Set 'rubric' to a file beside "

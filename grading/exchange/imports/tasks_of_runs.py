@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from django.utils.text import slugify
 
-from benchmark.artifacts.places import Place
+from benchmark.artifacts.places import MOST_PROSE, Place
 from benchmark.studies import rubric as rubrics
 from benchmark.studies.rubric import Rubric
 from grading.exchange.imports import marks
@@ -44,7 +44,7 @@ def assign_tasks(plan: Plan, rubric: Place | str | None) -> None:
 def _given_rubric(plan: Plan, given: Place | str | None) -> Rubric | None:
     with plan.noting_problems():
         if isinstance(given, Place):
-            return rubric_from_file(given.read(), given.label)
+            return rubric_from_file(given.read(MOST_PROSE), given.label)
         if given in plan.tasks:
             return plan.tasks[given].rubric
         if given:
