@@ -44,7 +44,9 @@ def not_an_outcome(source: str, text: str, points: Points) -> str:
 
 def loose(name: str) -> str:
     """What is left of a key or title without case, punctuation and small differences."""
-    words = re.findall(r"[^\W_]+", re.sub(r"\(.*\)\s*$", "", folded(name[:LONGEST_HEADING])).casefold())
+    words = re.findall(
+        r"[^\W_]+", re.sub(r"\(.*\)\s*$", "", folded(name[:LONGEST_HEADING])).casefold()
+    )
     kept = [word for word in words if word not in ("and", "rating")] or words
     return " ".join(kept).replace("colour", "color")
 

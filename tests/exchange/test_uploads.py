@@ -1,0 +1,192 @@
+import os
+from datetime import timedelta
+
+import pytest
+from django.core.files.uploadedfile import SimpleUploadedFile
+from django.utils import timezone
+from playwright.sync_api import expect
+
+from benchmark.artifacts import archives, store
+from benchmark.artifacts.archives import Limits
+from benchmark.artifacts.models import Revision
+from benchmark.jobs import queue
+from benchmark.jobs.models import Job
+from benchmark.jobs.running import perform_next
+from benchmark.sandbox.models import SmokeTest
+from grading.exchange.imports.models import Upload, uploads_folder
+from grading.exchange.imports.upload_jobs import tidy_uploads
+from grading.scoring.models import Mark
+from tests.support import factories
+from tests.support.files import write_folder, zip_of
+
+IMPORT = "/studies/retro/import/"
+
+
+class Killed(BaseException):
+    pass
+
+
+class Lead:
+    def __init__(self, client):
+        self.client = client
+
+    def send(self, **files):
+        uploads = {field: SimpleUploadedFile(*file) for field, file in files.items()}
+        self.url = self.client.post(IMPORT, uploads).url
+        return self
+
+    def press(self, action, **fields):
+        self.client.post(self.url, {"action": action, **fields})
+        return self
+
+    def page(self, wait=True):
+        Job.objects.update(due_at=timezone.now())
+        while wait and perform_next("exchange"):
+            pass
+        return self.client.get(self.url).text
+
+
+@pytest.fixture
+def lead(study, client_of):
+    return Lead(client_of(factories.make_person("lead", study, "lead")))
+
+
+@pytest.fixture
+def runs(sheet):
+    sheets = {"a": sheet({1: "2 |"}, model="Opus 4.7"), "b": sheet(model="Claude Opus 4.7")}
+    files = {f"runs/{name}/EVALUATION_RUBRIC.md": text for name, text in sheets.items()}
+    files |= {f"runs/{name}/index.html": name for name in ("a", "b", "plots")}
+    return "runs.zip", zip_of(files)
+
+
+def test_an_upload_is_previewed_and_imported_only_once_confirmed(study, lead, runs):
+    assert "Waiting to start" in lead.send(path=runs).press("confirm").page(wait=False)
+    preview = lead.page()
+    for shown in ("This would add", "names them: plots", "Final", "As delivered", ">Marks<"):
+        assert shown in preview
+    assert "<strong>Opus 4.7</strong> and <strong>Claude Opus 4.7</strong>" in preview
+    assert "Ready to import" in lead.client.get(IMPORT).text
+
+    assert "marks are left out" in lead.press("check", no_sheet_marks="on").page()
+    assert "--no-sheet-marks" in lead.press("confirm").page()  # From a tab that still showed them.
+    assert not study.runs.exists()
+
+    lead.press("confirm", no_sheet_marks="on").press("confirm", no_sheet_marks="on")
+    page = lead.press("discard").page()
+    assert "Imported." in page
+    assert "/studies/retro/factors/" in page
+    assert list(study.runs.values_list("name", "final")) == [("a", True), ("b", False)]
+    assert not Mark.objects.exists()
+    assert study.history.get().actor == "lead"
+    assert not Upload.objects.get().folder.exists()
+
+
+@pytest.mark.parametrize("where", ["actions.history.record", "settling.smoke_test"])
+def test_an_import_that_is_cut_off_is_finished_later(study, lead, runs, monkeypatch, where):
+    def kill(*arguments, **options):
+        raise Killed
+
+    lead.send(path=runs).page()
+    with monkeypatch.context() as patch:
+        patch.setattr(f"grading.exchange.imports.{where}", kill)
+        with pytest.raises(Killed):
+            lead.press("confirm").page()
+    assert study.runs.count() == (0 if "history" in where else 2)
+
+    Job.objects.update(leased_until=timezone.now())
+    queue.recover()
+    assert "Imported." in lead.page()
+    assert (Mark.objects.count(), study.history.count()) == (28, 1)
+    assert SmokeTest.objects.filter(headline=True).count() == 2
+    assert not Upload.objects.get().folder.exists()
+
+
+def test_a_study_that_changed_after_the_preview_is_not_overwritten(study, lead):
+    lead.send(path=("runs.csv", b"run,effort\na,High\nb,Low")).page()
+    run = factories.make_run(study, "a", {"effort": "Low"})
+    assert "but the study has" in lead.press("confirm").page()
+    assert study.runs.count() == 1
+    run.levels.all().delete()
+    assert "This would add" in lead.press("check").page()
+
+
+def test_problems_show_what_a_file_holds_as_text(lead):
+    page = lead.send(path=("runs.csv", b"run,cost,artifact\na,<b>lots</b>,x\0y")).page()
+    assert "Nothing was imported. 2 problems" in page
+    assert "&lt;b&gt;lots&lt;/b&gt;" in page
+    assert "firsttry import runs.csv --study retro" in page
+
+
+def test_an_upload_over_the_limit_is_not_kept(lead, monkeypatch):
+    monkeypatch.setattr(archives, "IMPORT_LIMITS", Limits(1, 1 << 20, "one import"))
+    response = lead.client.post(IMPORT, {"path": SimpleUploadedFile("a.zip", bytes(3 << 20))})
+    assert "more than 2 MiB packed" in response.text
+    assert not Upload.objects.exists()
+
+
+def test_uploads_are_tidied_when_discarded_or_forgotten(lead, runs):
+    for _ in range(4):
+        lead.send(path=runs)
+    discarded, waiting, forgotten, fresh = Upload.objects.all()
+    lead.press("discard")
+    Upload.objects.exclude(pk=waiting.pk).update(state=Upload.State.READY)
+    Upload.objects.exclude(pk=fresh.pk).update(changed_at=timezone.now() - timedelta(days=2))
+    for each in (waiting, forgotten, fresh):
+        os.utime(each.folder, (0, 0))
+    arriving = write_folder(uploads_folder() / "arriving", {"path": ""})
+    tidy_uploads()
+    assert list(Upload.objects.all()) == [waiting, fresh]
+    folders = [each.folder for each in (discarded, waiting, forgotten, fresh)]
+    assert [each.exists() for each in (*folders, arriving)] == [False, True, False, True, True]
+
+
+def test_an_upload_belongs_to_its_study(lead, runs, client_of):
+    other = client_of(factories.make_person("other", factories.make_study("other"), "lead"))
+    address = lead.send(path=runs).url.replace("retro", "other")
+    assert other.get(address).status_code == 404
+    assert other.post(address, {"action": "discard"}).status_code == 404
+
+
+def test_paths_in_an_upload_reach_only_the_upload(study, lead, tmp_path):
+    private = write_folder(tmp_path / "private", {"runs.csv": "run\nsecret", "b": ""})
+    for outside in (private, "../" * 12 + str(private), "link"):
+        table = f"run,artifact,transcript\na,{outside},{outside}/runs.csv".encode()
+        toml = f"runs = '{outside}/runs.csv'\n[[tasks]]\nrubric = '{outside}/runs.csv'".encode()
+        for name, content in (("runs.csv", table), ("study.toml", toml)):
+            packed = zip_of({name: content, "link": str(private)}, {"link": 0o120777})
+            for file in ((name, content), ("upload.zip", packed)):
+                assert "Nothing was imported. 2 problems" in lead.send(path=file).page()
+    assert not study.runs.exists()
+
+    inside = zip_of({"runs.csv": "run,artifact\na,apps/../apps/x", "apps/x/index.html": ""})
+    lead.send(path=("upload.zip", inside)).page()
+    assert "Imported." in lead.press("confirm").page()
+    assert Revision.objects.get().run.name == "a"
+
+
+@pytest.mark.browser
+def test_a_lead_drops_a_folder_and_confirms_its_preview(live, page, sheet, tmp_path, monkeypatch):
+    monkeypatch.setattr("grading.exchange.imports.settling.smoke_test", lambda revision: None)
+    study = factories.make_study()
+    live.sign_in(page, factories.make_person("lead", study, "lead"))
+    long_name = "src/" + "é" * 80 + ".js"
+    files = {"EVALUATION_RUBRIC.md": sheet(), "index.html": "x" * 512, long_name: "y"}
+    folder = write_folder(tmp_path / "runs" / "run-a", {**files, ".git/config": ""}).parent
+
+    page.goto(live.url.rstrip("/") + IMPORT)
+    page.get_by_label("Choose a folder").set_input_files(folder)
+    expect(page.locator("#chosen")).to_contain_text("runs · 3 files")
+    page.reload()
+    chromium = page.context.new_cdp_session(page)
+    dragged = {"items": [], "files": [str(folder)], "dragOperationsMask": 1}
+    for step in ("dragEnter", "dragOver", "drop"):
+        chromium.send("Input.dispatchDragEvent", {"type": step, "x": 9, "y": 300, "data": dragged})
+    expect(page.locator("#chosen")).to_contain_text("runs · 3 files")
+
+    page.get_by_role("button", name="Upload and preview").click()
+    expect(page.get_by_role("row", name="run-a Opus None As delivered")).to_be_visible()
+    assert not study.runs.exists()
+    page.get_by_role("button", name="Import", exact=True).click()
+    expect(page.get_by_role("link", name="See the runs")).to_be_visible()
+    entries = store.entries(Revision.objects.get().artifact)
+    assert {entry.path: entry.size for entry in entries} == {"index.html": 512, long_name: 1}
