@@ -9,4 +9,5 @@ class GradingConfig(AppConfig):
     def ready(self) -> None:
         import_module("grading.blinding.scan")
         import_module("grading.console.plan_jobs")
+        import_module("grading.exchange.imports.upload_jobs")
         import_module("grading.scoring.tasks")  # Registers its job handlers.

@@ -3,6 +3,7 @@ import django.contrib.auth.validators
 import django.db.models.deletion
 import django.db.models.functions.text
 import django.utils.timezone
+import grading.exchange.imports.models
 import grading.scoring.models
 from django.conf import settings
 from django.db import migrations, models
@@ -312,6 +313,29 @@ class Migration(migrations.Migration):
                 ('vacant', models.BooleanField()),
                 ('cell', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='tickets', to='grading.cell')),
             ],
+        ),
+        migrations.CreateModel(
+            name='Upload',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('key', models.CharField(default=grading.exchange.imports.models.new_upload_key, max_length=32, unique=True)),
+                ('files', models.JSONField(default=dict)),
+                ('task', models.CharField(blank=True, max_length=60)),
+                ('sheet_marks', models.BooleanField(default=True)),
+                ('state', models.CharField(choices=[('checking', 'Checking'), ('ready', 'Ready to import'), ('importing', 'Importing'), ('imported', 'Imported'), ('refused', 'Has problems')], default='checking', max_length=20)),
+                ('stage', models.CharField(blank=True, max_length=300)),
+                ('steps_done', models.PositiveIntegerField(default=0)),
+                ('steps', models.PositiveIntegerField(default=0)),
+                ('summary', models.JSONField(blank=True, default=dict)),
+                ('problems', models.JSONField(blank=True, default=list)),
+                ('problem_count', models.PositiveIntegerField(default=0)),
+                ('changed_at', models.DateTimeField(default=django.utils.timezone.now)),
+                ('person', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='+', to=settings.AUTH_USER_MODEL)),
+                ('study', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='uploads', to='benchmark.study')),
+            ],
+            options={
+                'ordering': ['-id'],
+            },
         ),
         migrations.CreateModel(
             name='Visit',
