@@ -68,6 +68,10 @@ class Row:
     def raw(self, column: int | None) -> str:
         return "" if column is None or column >= len(self.cells) else self.cells[column]
 
+    def prose(self, column: int | None) -> str:
+        """As typed, but for the one character that PostgreSQL refuses."""
+        return self.raw(column).replace("\0", "")
+
     def text(self, column: int | None) -> str:
         raw = "" if column is None else self.raw(column)
         return raw and tidy(raw)

@@ -5,6 +5,7 @@ from benchmark.artifacts import store
 from benchmark.artifacts.models import Revision
 from benchmark.sandbox.models import SmokeTest
 from benchmark.studies.models import Run, Study, Usage
+from grading.exchange.bundles import parts
 from grading.reports.results import run_results
 from grading.scoring.models import Grading, HistoryEntry, Mark
 from tests.support import factories
@@ -264,7 +265,7 @@ def test_a_study_file_names_tasks_recipes_and_runs(run_import):
         ("runs.csv", RUNS, "Pass --rubric"),
         ("gone", {}, "gone: this cannot be read"),
         ("empty", {"empty/notes.txt": ""}, "no run was found"),
-        ("b.zip", {"b.zip": zip_of({"SHA256SUMS": "", "manifest.json": "{}"})}, "is a bundle"),
+        ("b.zip", {"b.zip": tar_of({"SHA256SUMS": "", parts.HEAD: "{}"})}, "packed again"),
         ("s.toml", {"s.toml": "[[tasks]]\nrubric='retro-board'\nrecipe.ports=80"}, "task 1: The"),
         ("s.toml", {"s.toml": "title = 'x'"}, "'title' is not a field"),
     ],

@@ -1,8 +1,10 @@
+import io
 import os
 from datetime import timedelta
 
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
+from django.urls import reverse
 from django.utils import timezone
 from playwright.sync_api import expect
 
@@ -13,6 +15,7 @@ from benchmark.jobs import queue
 from benchmark.jobs.models import Job
 from benchmark.jobs.running import perform_next
 from benchmark.sandbox.models import SmokeTest
+from grading.exchange.bundles.writing import write_bundle
 from grading.exchange.imports.models import Upload, uploads_folder
 from grading.exchange.imports.upload_jobs import tidy_uploads
 from grading.scoring.models import Mark
@@ -74,7 +77,7 @@ def test_an_upload_is_previewed_and_imported_only_once_confirmed(study, lead, ru
     lead.press("confirm", no_sheet_marks="on").press("confirm", no_sheet_marks="on")
     page = lead.press("discard").page()
     assert "Imported." in page
-    assert "/studies/retro/factors/" in page
+    assert reverse("factors", args=["retro"]) in page
     assert list(study.runs.values_list("name", "final")) == [("a", True), ("b", False)]
     assert not Mark.objects.exists()
     assert study.history.get().actor == "lead"
@@ -108,6 +111,20 @@ def test_a_study_that_changed_after_the_preview_is_not_overwritten(study, lead):
     assert study.runs.count() == 1
     run.levels.all().delete()
     assert "This would add" in lead.press("check").page()
+
+
+def test_a_bundle_is_previewed_and_fills_an_empty_study(study, lead):
+    other = factories.make_study("other")
+    factories.make_submitted(factories.make_run(other, "run-a", {"effort": "High"}))
+    write_bundle(other, written := io.BytesIO())
+    bundle = ("other.zip", written.getvalue())
+    assert "by itself" in lead.send(path=bundle, grades=("g.csv", b"run")).page()
+    preview = lead.send(path=bundle).page()
+    assert "<li>run-a</li>" in preview
+    assert "<strong>High</strong>" in preview
+    assert not study.runs.exists()
+    assert "Imported." in lead.press("confirm").page()
+    assert Mark.objects.filter(grading__study=study).count() == 14
 
 
 def test_problems_show_what_a_file_holds_as_text(lead):

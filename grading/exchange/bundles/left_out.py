@@ -29,6 +29,7 @@ _REASONS = {
         ),
         *("benchmark.Launch.addresses", "benchmark.Launch.renewal", "benchmark.Launch.used_at"),
         "benchmark.Plan.faults_in_a_row",
+        "grading.Upload",
     ],
     "It only tells an open tab that it is stale, or that a write has arrived": [
         *("grading.Mark.version", "grading.Correction.version", "grading.Grading.write_keys"),

@@ -11,6 +11,7 @@ from benchmark.jobs.notices import announce, study_topic
 from benchmark.studies.models import Run, Study
 from benchmark.transcripts.reading import read_files
 from grading.accounts.models import Person
+from grading.exchange.imports.bundled import import_if_bundle
 from grading.exchange.imports.changes import Changes
 from grading.exchange.imports.plan import Plan
 from grading.exchange.imports.progress import Progress, counted, silent
@@ -37,8 +38,10 @@ def import_study(
 ) -> Summary:
     """Creates or extends the study. `scratch` holds what is unpacked, until this returns.
 
-    `on_written` is called inside the transaction, if there is anything to write.
+    `on_written` is called inside the transaction that writes anything but a bundle.
     """
+    if bundled := import_if_bundle(slug, sources, actor=actor, dry_run=dry_run, progress=progress):
+        return bundled
     plan = _read(slug, sources, scratch, progress)
     for _ in range(UNLOCKED_TRIES):
         progress("Comparing with the study", 0, 0)

@@ -116,7 +116,7 @@ def _long_grades(reader: _Reader, names: dict[str, Names], criterion: int) -> No
             plan.problems.append(marks.not_a_criterion(source, keys[bool(key)], rubric))
         if found is None:
             plan.problems.append(marks.not_an_outcome(source, text, rubric.points))
-        mark = MarkPlan(source, found or "", row.raw(note), row.raw(reason), blocker or "")
+        mark = MarkPlan(source, found or "", row.prose(note), row.prose(reason), blocker or "")
         mark.mode = row.text(mode).lower()
         if mark.mode and mark.mode not in (Mode.CONTAINER, Mode.DEV):
             plan.problems.append(f"{source}: the mode is '{mark.mode}'. Use container or dev.")

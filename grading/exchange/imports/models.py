@@ -37,8 +37,7 @@ class Upload(models.Model):
     sheet_marks = models.BooleanField(default=True)
     state = models.CharField(max_length=20, choices=State, default=State.CHECKING)
     stage = models.CharField(max_length=300, blank=True)
-    steps_done = models.PositiveIntegerField(default=0)
-    steps = models.PositiveIntegerField(default=0)
+    percent = models.PositiveSmallIntegerField(null=True, blank=True)  # Of the stage, if known.
     summary = models.JSONField(default=dict, blank=True)
     problems = models.JSONField(default=list, blank=True)  # The first ones.
     problem_count = models.PositiveIntegerField(default=0)

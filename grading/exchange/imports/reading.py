@@ -7,6 +7,8 @@ from benchmark.artifacts.archives import Scratch
 from benchmark.artifacts.places import Place, unreadable
 from benchmark.artifacts.zips import open_zip
 from benchmark.inputs import BadInput
+from grading.exchange import checked_zip
+from grading.exchange.bundles import parts
 from grading.exchange.imports import folders, grades, marks
 from grading.exchange.imports.plan import Plan, RunPlan, filled, some
 from grading.exchange.imports.progress import counted
@@ -94,10 +96,10 @@ class _Reading:
         if path and not _is_table(path):
             self.plan.progress("Unpacking" if path.file else "Reading runs", 0, 0)
             path = folders.unwrapped(path.opened(self.scratch), self.rows)
-            if path.find("SHA256SUMS") and (path.find("manifest.json") or path.find("bundle.json")):
+            if path.find(checked_zip.SUMS) and path.find(parts.HEAD):
                 raise BadInput(
-                    f"{path.label}: this is a bundle, which this version does not read. "
-                    "Import its runs table and its marks table instead."
+                    f"{path.label}: this is a bundle that was unpacked or packed again. "
+                    "Give the zip file that was exported."
                 )
             path = path.find("study.toml") or _table_of_artifacts(path) or path
         places = [(path, "")] if path else []

@@ -21,6 +21,7 @@ class Summary:
     near_misses: list[dict[str, Any]] = field(default_factory=list)
     runs: list[dict[str, Any]] = field(default_factory=list)  # The first of those that it touches.
     more_runs: int = 0
+    is_bundle: bool = False  # Then its runs and levels have only names.
 
     @property
     def phrases(self) -> list[str]:

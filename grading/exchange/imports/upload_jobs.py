@@ -36,18 +36,24 @@ def _give_up(error: Exception, upload_id: int) -> None:
 @handler(JOB, lane="exchange", gave_up=_give_up)
 def work_on_upload(upload_id: int) -> None:
     """Checks it or imports it, as its state says."""
-    upload = Upload.objects.filter(pk=upload_id, state__in=Upload.UNDER_WAY).first()
-    if upload is None:
-        return
-    checking, row = upload.state == State.CHECKING, Upload.objects.filter(pk=upload_id)
+    row = Upload.objects.filter(pk=upload_id)
+    if upload := row.first():
+        if upload.under_way:
+            _work_on(upload)
+        if not row.exclude(state=State.IMPORTED).exists():
+            shutil.rmtree(upload.folder, ignore_errors=True)
+
+
+def _work_on(upload: Upload) -> None:
+    checking, row = upload.state == State.CHECKING, Upload.objects.filter(pk=upload.pk)
 
     def show(stage: str, done: int, total: int) -> None:
-        if not row.update(stage=stage[:300], steps_done=done, steps=total):
+        if not row.update(stage=stage[:300], percent=100 * done // total if total else None):
             raise _Discarded
 
     def finish(summary: Summary) -> None:
         state = State.READY if checking else State.IMPORTED
-        _end(upload_id, state=state, summary=_kept(summary))
+        _end(upload.pk, state=state, summary=_kept(summary))
 
     try:
         sources = _sources(upload)
@@ -64,11 +70,9 @@ def work_on_upload(upload_id: int) -> None:
             )
         finish(summary)
     except BadInput as error:
-        _refuse(upload_id, error.problems)
+        _refuse(upload.pk, error.problems)
     except _Discarded:
         pass
-    if not row.exclude(state=State.IMPORTED).exists():
-        shutil.rmtree(upload.folder, ignore_errors=True)
 
 
 def _sources(upload: Upload) -> Sources:

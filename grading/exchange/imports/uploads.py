@@ -67,7 +67,7 @@ def discard_upload(upload: Upload) -> bool:
 def _advance(
     upload: Upload, only_if: dict[str, Any], state: str, person: Person, **changes: Any
 ) -> None:
-    changes |= {"stage": "", "steps": 0, "changed_at": timezone.now()}
+    changes |= {"stage": "", "percent": None, "changed_at": timezone.now()}
     if Upload.objects.filter(pk=upload.pk, **only_if).update(state=state, person=person, **changes):
         _queue(upload)
 

@@ -24,8 +24,8 @@ class Command(FirstTryCommand):
             "path",
             metavar="PATH",
             nargs="?",
-            help="a folder or archive with one folder or archive per run, a runs table, or a "
-            "study.toml; leave it out to add only tables to a study",
+            help="a folder or archive with one folder or archive per run, a runs table, a "
+            "study.toml or a bundle; leave it out to add only tables to a study",
         )
         parser.add_argument("--study", required=True, metavar="SLUG", help="new or existing")
         parser.add_argument(
@@ -78,7 +78,7 @@ class Command(FirstTryCommand):
         with Console(stderr=True).status("Reading") as status:
 
             def show(stage: str, done: int, total: int) -> None:
-                status.update(Text(f"{stage}: {done:,} of {total:,}" if total else stage))
+                status.update(Text(f"{stage}: {done / total:.0%}" if total else stage))
 
             yield paced(show, 0.1)
 
@@ -112,9 +112,10 @@ def _result(summary: Summary, slug: str, dry_run: bool) -> str:
         return f"Nothing to add: {slug} already has all of this."
     lines = [f"{'Would add' if dry_run else 'Added'} to {slug}: {', '.join(summary.phrases)}."]
     for factor in summary.factors if dry_run else ():
-        levels = [f"{level['name']} ({level['runs']:,})" for level in factor["levels"]]
+        named = "{name}" if summary.is_bundle else "{name} ({runs:,})"
+        levels = [named.format(**level) for level in factor["levels"]]
         levels += [f"{factor['more_levels']:,} more"] if factor["more_levels"] else []
-        levels += [f"unknown ({factor['unknown']:,})"] if factor["unknown"] else []
+        levels += [f"unknown ({factor['unknown']:,})"] if factor.get("unknown") else []
         lines.append(f"  {factor['name']}: {', '.join(levels)}")
     if summary.final:
         lines.append(
