@@ -83,7 +83,7 @@ def _sources(upload: Upload) -> Sources:
         if not location.is_file():
             raise BadInput(f"{name}: this is no longer on the server. Upload it again.")
         places[field] = Packed(name, File(location, location.stat().st_size))
-    return Sources(**{"rubric": upload.task, **places}, sheet_marks=upload.sheet_marks)
+    return Sources(**{"rubric": upload.task or None, **places}, sheet_marks=upload.sheet_marks)
 
 
 def _kept(summary: Summary) -> dict[str, Any]:
