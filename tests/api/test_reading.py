@@ -101,6 +101,11 @@ def test_figures_are_the_commands_json_and_fit_their_schemas(api, graded):
             "report?by=effort&by=model&where=effort=low&without=2",
             "report retro --by effort,model --where effort=low --without 2",
         ),
+        (
+            "Comparison",
+            "compare?factor=effort&a=low&b=high&ignore=model&without=3",
+            "compare retro effort low high --ignore model --without 3",
+        ),
         ("Agreement", "agreement", "agreement retro"),
         ("Smoke", "smoke?run=run-1", "smoke retro --run run-1"),
     ]:

@@ -11,7 +11,7 @@ from grading.accounts.access import Need
 from grading.exchange.api import figure_schemas
 from grading.exchange.api.operations import ApiRequest, Operations
 from grading.exchange.api.runs import Name
-from grading.reports.selection import parse_where
+from grading.site.report_options import names_in, report_asked_for
 
 operations = Operations(tags=["Figures"])
 
@@ -35,10 +35,30 @@ def get_report(
 ) -> HttpResponse:
     """Figures per group, as `firsttry report` gives them."""
     from grading.reports.formats import FORMATS
-    from grading.reports.report import build_report
 
-    report = build_report(request.study, by=by, where=parse_where(where), without=without)
+    report = report_asked_for({"slug": slug, "by": by, "where": where, "without": without})
     return _json(FORMATS["json"](report))
+
+
+@operations.declare("GET", "/studies/{slug}/compare", Need.RESULTS, figure_schemas.Comparison)
+def get_comparison(
+    request: ApiRequest,
+    slug: str,
+    factor: Annotated[str, Query(description="What varies; `task` is one too.")],
+    a: Annotated[str, Query(description="The level to start from.")],
+    b: Annotated[str, Query(description="The level to set against it.")],
+    where: Where,
+    without: Without,
+    ignore: Annotated[list[str], _repeatable("A factor not to match on.")],
+) -> HttpResponse:
+    """Level B against level A, as `firsttry compare` gives it."""
+    from grading.reports.comparing.detail import detail_of
+    from grading.reports.comparing.formats import FORMATS
+    from grading.reports.comparing.overview import Overview
+
+    report = report_asked_for({"slug": slug, "where": where, "without": without})
+    overview = Overview(report, names_in(ignore, report.factors.levels))
+    return _json(FORMATS["json"](detail_of(overview, factor, a, b)))
 
 
 @operations.declare("GET", "/studies/{slug}/agreement", Need.RESULTS, figure_schemas.Agreement)

@@ -1,5 +1,8 @@
 """The way in. django-ninja and pydantic are loaded by the first request, not at start-up."""
 
+from functools import cache
+from typing import Any
+
 from django.http import HttpRequest, HttpResponse, HttpResponseBase, JsonResponse
 from django.shortcuts import redirect, render
 from django.urls import Resolver404, resolve
@@ -27,9 +30,14 @@ def docs(request: HttpRequest) -> HttpResponse:
 @requires(Need.NOTHING)
 @require_safe
 def description(request: HttpRequest) -> HttpResponse:
+    return JsonResponse(_described())
+
+
+@cache
+def _described() -> dict[str, Any]:
     from grading.exchange.api.v1 import PREFIX, api
 
-    return JsonResponse(api.get_openapi_schema(path_prefix=f"/{PREFIX}"))
+    return api.get_openapi_schema(path_prefix=f"/{PREFIX}")
 
 
 @csrf_exempt  # Cookies count for nothing here.

@@ -5,17 +5,18 @@ CLASSES = {
     "closed": "api",  # With an operation that does not exist.
     "signed in": "GET:get_me",
     "results": """GET:get_study GET:list_tables GET:read_table GET:download_table GET:get_report
-        GET:get_agreement""",
+        GET:get_comparison GET:get_agreement""",
     "configuration": """GET:list_runs POST:push_run GET:get_run GET:download_revision
         GET:download_transcript GET:get_smoke GET:list_waiting_corrections GET:get_correction
         POST:take_up_correction POST:put_back_correction POST:post_result""",
 }
 NAMING = """GET:get_study GET:read_table GET:download_table GET:get_report GET:list_runs GET:get_run
     GET:download_revision GET:download_transcript GET:get_smoke GET:list_waiting_corrections
-    GET:get_correction POST:take_up_correction POST:put_back_correction"""
+    GET:get_correction POST:take_up_correction POST:put_back_correction GET:get_comparison"""
 # Each is asked in turn: by the configuration, and wrongly, since an error may list the names.
 QUERIES = {
     "GET:get_report": ["?by=model", "?where=model=none"],
+    "GET:get_comparison": ["?factor=model&a=Wombat+9&b=Dingo+2", "?factor=model&a=x&b=y"],
     "GET:list_runs": ["", "?name=quokka_run_7", "?limit=0"],
     "GET:get_smoke": ["", "?run=quokka_run_7"],
 }
