@@ -12,6 +12,7 @@ from grading.reports.criteria import CountedCriterion
 from grading.reports.groups import Group
 from grading.reports.report import Report
 from grading.reports.results import RunResult
+from grading.reports.selection import TASK
 
 UNMATCHED = "unmatched"
 # A result rests on a criterion if less than this share of it remains without that one...
@@ -83,6 +84,11 @@ class Omission(NamedTuple):
     reason: str  # UNMATCHED, or a `LeftOut`.
 
 
+def ignorable(report: Report) -> list[str]:
+    factors = report.factors
+    return [name for name in factors.levels if name != TASK or not factors.task_is_factor]
+
+
 class Comparison:
     def __init__(self, report: Report, matching: Matching, level_a: str, level_b: str) -> None:
         self.report = report
@@ -113,6 +119,12 @@ class Comparison:
     @cached_property
     def confounded_with(self) -> list[str]:
         return self.matching.confounders(*self.levels)
+
+    @property
+    def to_ignore(self) -> list[str]:
+        """The factors without which confounded levels would match, unless their tasks differ."""
+        obstacles = self.matching.obstacles(*self.levels) if self.confounded_with else []
+        return obstacles if set(obstacles) <= set(ignorable(self.report)) else []
 
     @cached_property
     def left_out(self) -> list[Omission]:

@@ -10,8 +10,8 @@ from grading.reports.comparing.lines import Line
 
 LABEL_WIDTH = 52
 SIZES = [0, 0.11]  # Like the next two, shares of the plot's width.
-RATES = [0.13, 0.62]
-COSTS = [0.67, 1]
+RATES = [0.12, 0.6]
+COSTS = [0.68, 1]
 RATIO_TICKS = [0.01, 0.1, 0.2, 0.5, 0.67, 0.8, 1, 1.25, 1.5, 2, 5, 10, 100]
 
 
@@ -106,7 +106,7 @@ def _axis(
 
 def _no_difference(axis: str, at: float) -> dict[str, Any]:
     ends = {"xref": axis, "x0": at, "x1": at, "yref": "paper", "y0": 0, "y1": 1}
-    return {"type": "line", "layer": "below", "line": {"color": theme.MUTED, "width": 1}, **ends}
+    return {"type": "line", "layer": "between", "line": {"color": theme.MUTED, "width": 1}, **ends}
 
 
 def _headings(title: str, left: str, right: str, domain: list[float]) -> list[dict[str, Any]]:

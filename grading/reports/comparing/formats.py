@@ -19,8 +19,8 @@ def as_text(detail: Detail) -> str:
     links = Links(report, enabled=False)
     opening = [report.study.name, *([SIMULATED] if report.study.simulated else [])]
     opening += [*wording.scope(report), sentences.headline(detail)]
-    if comparison.confounded_with:
-        opening.append("To compare them all the same, name those factors with --ignore.")
+    if ignored := comparison.to_ignore:
+        opening.append(f'To compare them all the same, add --ignore "{",".join(ignored)}".')
     shown = []
     if comparison.strata:
         shown.append(tables.side_by_side(detail, links))

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from benchmark.stats.differences import Estimate
 from benchmark.stats.exact import Counts
+from grading.reports.comparing.numbers import fraction
 
 DATA_COLUMNS = [
     *("perfect_a", "runs_a", "perfect_b", "runs_b"),
@@ -20,6 +21,12 @@ class Line(NamedTuple):
     cost: Estimate | None
     medians: tuple[float | None, ...] = ()  # A's cost and B's.
     stands_out: bool = False
+
+    @property
+    def cells(self) -> list[str]:
+        """Its runs, and the perfect ones of A and of B."""
+        perfect_a, runs_a, perfect_b, runs_b = self.counts
+        return [f"{runs_a + runs_b:,}", fraction(perfect_a, runs_a), fraction(perfect_b, runs_b)]
 
     @property
     def data(self) -> list[float | None]:

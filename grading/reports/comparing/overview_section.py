@@ -6,7 +6,7 @@ from grading.reports.comparing.addresses import Addresses
 from grading.reports.comparing.comparison import Comparison
 from grading.reports.comparing.forest import forest
 from grading.reports.comparing.lines import DATA_COLUMNS, Line
-from grading.reports.comparing.numbers import estimate, fraction, listed, p_value
+from grading.reports.comparing.numbers import estimate, listed, p_value
 from grading.reports.comparing.overview import ALL_PAIRS_UP_TO, MOST_LEVELS, Overview, adjusted
 from grading.reports.comparing.tables import P_COLUMNS
 from grading.reports.links import Links
@@ -49,7 +49,7 @@ def _headline(overview: Overview, tests: list[tuple[Comparison, float]]) -> str:
     if quiet := [factor for factor in tested if factor not in shown]:
         parts.append(
             f"No difference was found for {listed(quiet)}; "
-            "the table says how large one would have to be."
+            "the table gives the smallest that these runs could show."
         )
     if untested := [factor for factor in overview.levels if factor not in tested]:
         matched = {each.factor for each in overview.comparisons if each.strata}
@@ -70,23 +70,19 @@ def _tested(tests: list[tuple[Comparison, float]], addresses: Addresses) -> Card
         label = f"{each.factor}: {a} → {b}"
         line = Line(label, link, perfect.total, perfect.difference, cost, (), p_holm <= ALPHA)
         ps = (perfect.p, perfect.p_fisher, p_holm)
-        cells = [
-            fraction(*perfect.total[:2]),
-            fraction(*perfect.total[2:]),
-            f"{len(each.strata):,}",
-        ]
+        cells = [*line.cells, f"{len(each.strata):,}"]
         cells += [estimate(perfect.difference, numbers.points), *map(p_value, ps)]
         cells.append(estimate(cost, numbers.change))
         lines.append(line)
         rows.append(Row([each.factor, a, b, sentences.verdict(each, p_holm)], cells, link))
         data.append([each.factor, a, b, len(each.strata), *line.data, *ps])
         data[-1].append(perfect.detectable.smallest)
-    columns = ["Perfect, A", "Perfect, B", "Strata", "Points (95%)", *P_COLUMNS, "Cost"]
+    columns = ["Runs", "Perfect, A", "Perfect, B", "Strata", "Points (95%)", *P_COLUMNS, "Cost"]
     title = "Every factor, on matched strata"
     table = Table("factors", title, ["Factor", "A", "B", "Difference"], columns, rows, data)
     hint = (
-        f"A → B, with 95% intervals. A diamond has p ≤ {ALPHA} after Holm's adjustment for "
-        f"{count(len(tests), 'comparison')}. “Could show” is with {POWER:.0%} power."
+        f"A → B, with 95% intervals for the rate. A diamond has p ≤ {ALPHA} after Holm's adjustment for "
+        f"{count(len(tests), 'comparison')}. “Could show” is in points, with {POWER:.0%} power."
     )
     if len(lines) > MOST_LINES:
         hint += f" The chart has the first {MOST_LINES}."

@@ -8,7 +8,9 @@ from django.http import QueryDict
 from grading.reports.comparing import sentences, trust
 from grading.reports.comparing.addresses import Addresses
 from grading.reports.comparing.calculator import calculator_for
+from grading.reports.comparing.comparison import ignorable
 from grading.reports.comparing.detail import Detail, detail_of
+from grading.reports.comparing.numbers import listed
 from grading.reports.comparing.overview import Overview
 from grading.reports.comparing.overview_section import overview_content
 from grading.reports.comparing.pair_section import cards_of
@@ -16,7 +18,6 @@ from grading.reports.controls import Choice, Menu
 from grading.reports.links import Links
 from grading.reports.page import Builder, Content
 from grading.reports.report import Report
-from grading.reports.selection import TASK
 
 
 def content_for(query: QueryDict) -> Builder:
@@ -42,8 +43,7 @@ def _choices(overview: Overview, addresses: Addresses) -> dict[str, Any]:
         best = max(own, key=lambda each: min(each.perfect.total[1::2]))
         return addresses.to_comparison(factor, *best.levels)
 
-    ignorable = _ignorable(overview.report)
-    choices = [Choice(name, name, name in overview.ignored) for name in ignorable]
+    choices = [Choice(name, name, name in overview.ignored) for name in ignorable(overview.report)]
     return {
         "overview_address": addresses.to_overview(),
         "openings": [(factor, opening(factor)) for factor in overview.levels],
@@ -59,10 +59,9 @@ def _about(detail: Detail, addresses: Addresses) -> dict[str, Any]:
         key = reliance.criterion.key
         address = addresses.to_comparison(factor, a, b, ("without", key))
         onward.append((f"Compare without criterion {key}", address))
-    confounders = comparison.confounded_with
-    if confounders and set(confounders) <= set(_ignorable(comparison.report)):
-        address = addresses.to_comparison(factor, a, b, *(("ignore", each) for each in confounders))
-        onward.append(("Compare them all the same", address))
+    if ignored := comparison.to_ignore:
+        address = addresses.to_comparison(factor, a, b, *(("ignore", each) for each in ignored))
+        onward.append((f"Compare without matching on {listed(ignored)}", address))
     return {
         "comparison": comparison,
         "levels": sorted(comparison.report.factors.levels[factor], key=str.casefold),
@@ -71,8 +70,3 @@ def _about(detail: Detail, addresses: Addresses) -> dict[str, Any]:
         "facts": trust.facts(detail),
         "calculator": calculator_for(detail),
     }
-
-
-def _ignorable(report: Report) -> list[str]:
-    factors = report.factors
-    return [name for name in factors.levels if name != TASK or not factors.task_is_factor]

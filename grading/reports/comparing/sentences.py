@@ -28,7 +28,12 @@ def headline(detail: Detail) -> str:
     comparison = detail.comparison
     if not comparison.strata:
         return no_match(comparison)
-    return " ".join([*_first_try(detail), *_cost(detail), *_reliance(comparison)])
+    parts = [*_first_try(detail), *_reliance(comparison), *_cost(detail)]
+    if detail.ignored:
+        parts.append(
+            f"This may be the effect of {numbers.listed(detail.ignored)}, not matched here."
+        )
+    return " ".join(parts)
 
 
 def no_match(comparison: Comparison) -> str:
@@ -49,11 +54,10 @@ def verdict(comparison: Comparison, p_holm: float) -> str:
         better = f"{names(comparison)[perfect.difference.value > 0]} did better"
         reliance = comparison.rests_on
         return f"{better}; rests on criterion {reliance.criterion.key}" if reliance else better
-    smallest = perfect.detectable.smallest
+    rise, fall = perfect.detectable
+    sizes = [numbers.points(size) for size in (rise, fall and -fall) if size]
     found = "Could be chance" if perfect.is_shown else "None found"
-    if smallest is None:
-        return f"{found}; too few runs to show any"
-    return f"{found}; could show {_size(smallest)}"
+    return f"{found}; could show {' or '.join(sizes)}" if sizes else f"{found}; too few runs"
 
 
 def detectable(perfect: Rates) -> str:
@@ -125,13 +129,16 @@ def _cost(detail: Detail) -> Iterator[str]:
     size = numbers.change(found.value).lstrip(f"+{numbers.MINUS}")
     way = "the same" if found.value == 1 else f"{size} {'more' if found.value > 1 else 'less'}"
     spread = f" (95%: {numbers.span(found, numbers.change)})" if found.interval else ""
+    costs = detail.cost_per_perfect_run
+    if detail.comparison.perfect.is_shown and all(costs):
+        spread += f", and a perfect run {' against '.join(map(wording.dollars, costs[::-1]))}"
     yield f"With {b}, a run cost {way}{spread}."
 
 
 def _reliance(comparison: Comparison) -> Iterator[str]:
     if reliance := comparison.rests_on:
         criterion, rest = reliance
-        subject = "Much of the first-try result" if rest.is_shown else "The first-try result"
+        subject = "Much of the result" if rest.is_shown else "The result"
         fisher = f"; Fisher's {p_equals(rest.p_fisher)}" if rest.is_even else ""
         yield (
             f"{subject} rests on criterion {criterion.key} ({criterion.title}): "

@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable
 from functools import cached_property
 from itertools import chain
+from operator import itemgetter
 from typing import NamedTuple
 
 from benchmark.stats.exact import Counts
@@ -92,28 +93,31 @@ class Matching:
         return [Stratum(key, self._sides[a][key], self._sides[b][key]) for key in sorted(shared)]
 
     def confounders(self, a: str, b: str) -> list[str]:
-        """The factors that keep two levels from sharing any stratum."""
-        keys_a, keys_b = self._keys(a), self._keys(b)
-        if not keys_a or not keys_b or not keys_a.isdisjoint(keys_b):
+        """The factors that each keep two levels apart, or else those that do so together."""
+        if not self._keys(a) or not self._keys(b) or not self._keys(a).isdisjoint(self._keys(b)):
             return []
-
-        def meet(places: list[int]) -> bool:
-            seen = {tuple([key[place] for place in places]) for key in keys_a}
-            return any(tuple([key[place] for place in places]) in seen for key in keys_b)
-
-        places = range(len(self.others))
-        shared = [place for place in places if meet([place])]
-        apart = set(places) - set(shared)
-        if not meet(shared):
-            # Some part the levels only in combination. Starting from each finds all of those.
-            for start in range(len(shared)):
-                kept: list[int] = []
-                for place in shared[start:] + shared[:start]:
-                    if meet([*kept, place]):
-                        kept.append(place)
-                    else:
-                        apart.add(place)
+        places = list(range(len(self.others)))
+        apart = {place for place in places if not self._meet(a, b, [place])}
+        if not apart:
+            for start in places:
+                apart.update(self._obstacles(a, b, places[start:] + places[:start]))
         return [self.others[place] for place in sorted(apart)]
+
+    def obstacles(self, a: str, b: str) -> list[str]:
+        """Factors that must all be ignored for two levels to match. The task is the last resort."""
+        places = self._obstacles(a, b, sorted(range(len(self.others)), reverse=True))
+        return [self.others[place] for place in sorted(places)]
+
+    def _obstacles(self, a: str, b: str, places: list[int]) -> set[int]:
+        kept: list[int] = []
+        for place in places:
+            if self._meet(a, b, [*kept, place]):
+                kept.append(place)
+        return set(places) - set(kept)
+
+    def _meet(self, a: str, b: str, places: list[int]) -> bool:
+        part = itemgetter(*places)
+        return not set(map(part, self._keys(a))).isdisjoint(map(part, self._keys(b)))
 
     def varying(self, keys: Collection[Key]) -> list[str]:
         """The factors in which these keys differ."""

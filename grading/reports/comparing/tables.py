@@ -1,6 +1,7 @@
 """One comparison's tables, for the page and the terminal alike."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 from urllib.parse import urlencode
 
 from benchmark.stats.differences import Estimate, median_ratio, rate_difference
@@ -19,24 +20,23 @@ from grading.reports.selection import where_to_query
 from grading.reports.tables import Row, Table
 
 MOST_ROWS = 40
-NAMED_RUNS = 2
 BETWEEN = " · "
 P_COLUMNS = ["Exact p", "Fisher p", "Holm p"]
 PERFECT = "First-try perfect"
-REASONS = {UNMATCHED: "with no match at the other level"} | {
-    why.value: wording.REASONS[why] for why in LeftOut
-}
+REASONS = {UNMATCHED: "no match"} | {why.value: wording.REASONS[why] for why in LeftOut}
 
 
 def side_by_side(detail: Detail, links: Links) -> Table:
     comparison = detail.comparison
     link, groups = _link(comparison, links), (comparison.a, comparison.b)
     found = estimate(comparison.perfect.difference, numbers.points)
-    rows = [Row([f"{PERFECT}, points"], [*map(_perfect, groups), found], link)]
+    rows = [Row([f"{PERFECT}, points"], [_runs(*groups), *map(_perfect, groups), found], link)]
     for measure, a, b, within, _ in _known(detail):
         sides = [_amount(measure, *pair) for pair in zip((a, b), groups, strict=True)]
-        rows.append(Row([measure.title], [*sides, _estimate(measure, within)], link))
-    columns = [*sentences.names(comparison), "Difference within strata (95%)"]
+        rows.append(
+            Row([measure.title], [f"{a.n + b.n:,}", *sides, _estimate(measure, within)], link)
+        )
+    columns = ["Runs", *sentences.names(comparison), "Difference within strata (95%)"]
     return Table("side-by-side", "Side by side", ["Measure"], columns, rows)
 
 
@@ -50,19 +50,20 @@ def pooled_table(detail: Detail) -> Table:
 
 def unmatched_table(detail: Detail, links: Links) -> Table:
     comparison = detail.comparison
-    link, groups = _link(comparison, links), comparison.unmatched
-    rows = [Row([PERFECT], [*map(_perfect, groups)], link)]
+    link, groups = _link(comparison, links, []), comparison.unmatched
+    rows = [Row([PERFECT], [_runs(*groups), *map(_perfect, groups)], link)]
     for measure, *_ in detail.amounts.values():
         samples = [Sample(measure.values(group.results)) for group in groups]
         if any(sample.n for sample in samples):
             sides = [_amount(measure, *pair) for pair in zip(samples, groups, strict=True)]
-            rows.append(Row([measure.title], sides, link))
+            rows.append(Row([measure.title], [f"{sum(s.n for s in samples):,}", *sides], link))
     title = "All runs of each level, without matching"
-    return Table("unmatched", title, ["Measure"], sentences.names(comparison), rows)
+    return Table("unmatched", title, ["Measure"], ["Runs", *sentences.names(comparison)], rows)
 
 
 def failures_table(detail: Detail, links: Links) -> Table:
     comparison = detail.comparison
+    matched = _link(comparison, links)
 
     def row(failures: Failures) -> Row:
         rates, total = failures.rates, failures.rates.total
@@ -71,11 +72,17 @@ def failures_table(detail: Detail, links: Links) -> Table:
             if not failures.is_layer and (blocked := group.criteria[failures.name].blocked):
                 sides[index] += f" ({blocked:,} blocked)"
         ps = (rates.p, rates.p_fisher, failures.p_holm) if rates.varies else (None,) * 3
-        link = _link(comparison, links, failed=failures.name) if total[0] + total[2] else ""
-        cells = [*sides, estimate(rates.difference, numbers.points), *map(p_value, ps)]
+        failing = total.hits_a + total.hits_b
+        link = f"{matched}&{urlencode({'failed': failures.name})}" if matched and failing else ""
+        cells = [
+            f"{failing:,}",
+            *sides,
+            estimate(rates.difference, numbers.points),
+            *map(p_value, ps),
+        ]
         return Row([failures.title], cells, link)
 
-    columns = [*sentences.names(comparison), "Difference, points (95%)", *P_COLUMNS]
+    columns = ["Failing", *sentences.names(comparison), "Difference, points (95%)", *P_COLUMNS]
     rows = [*map(row, detail.failures)]
     return Table("failing", "Runs that fail on the first try", ["Where"], columns, rows)
 
@@ -86,7 +93,7 @@ def strata_lines(detail: Detail, links: Links) -> list[Line]:
     largest = sorted(comparison.strata, key=lambda each: -each.a.runs - each.b.runs)[:MOST_ROWS]
     labels = _labels(comparison, [each.key for each in largest])
     lines = [
-        stratum_line(comparison, each, labels[each.key], _link(comparison, links, each.key))
+        stratum_line(comparison, each, labels[each.key], _link(comparison, links, [each.key]))
         for each in sorted(largest, key=lambda each: each.key)
     ]
     if len(lines) > 1:
@@ -107,11 +114,11 @@ def stratum_line(comparison: Comparison, stratum: Stratum, label: str = "", link
 def strata_table(comparison: Comparison, lines: list[Line]) -> Table:
     rows = []
     for line in lines:
-        cells = [fraction(*line.counts[:2]), fraction(*line.counts[2:])]
+        cells = line.cells
         cells += [estimate(line.difference, numbers.points), *map(wording.dollars, line.medians)]
         rows.append(Row([line.label], [*cells, estimate(line.cost, numbers.change)], line.link))
     names = sentences.names(comparison)
-    columns = [*(f"Perfect, {name}" for name in names), "Difference, points (95%)"]
+    columns = ["Runs", *(f"Perfect, {name}" for name in names), "Difference, points (95%)"]
     columns += [*(f"Median cost, {name}" for name in names), "Cost change (95%)"]
     data = [["stratum", *DATA_COLUMNS], *([line.label, *line.data] for line in lines)]
     return Table("strata", "Stratum by stratum", ["Stratum"], columns, rows, data)
@@ -128,8 +135,8 @@ def left_out_table(comparison: Comparison, links: Links) -> Table:
     rows = []
     for level, key, reason in shown:
         runs = names[level, key, reason]
-        some = ", ".join(runs[:NAMED_RUNS]) + (", …" if runs[NAMED_RUNS:] else "")
-        link = links.to_runs(_filter(comparison, key) | {comparison.factor: level})
+        some = runs[0] + (f" and {len(runs) - 1:,} more" if runs[1:] else "")
+        link = _link(comparison, links, [key], [level])
         rows.append(Row([level, labels[key], REASONS[reason], some], [f"{len(runs):,}"], link))
     if more := sum(map(len, list(names.values())[MOST_ROWS:])):
         rows.append(Row(["", "Other configurations", "", ""], [f"{more:,}"], ""))
@@ -141,6 +148,10 @@ def left_out_table(comparison: Comparison, links: Links) -> Table:
 
 def _known(detail: Detail) -> list[Amount]:
     return [each for each in detail.amounts.values() if each.a.n or each.b.n]
+
+
+def _runs(a: Group, b: Group) -> str:
+    return f"{a.runs + b.runs:,}"
 
 
 def _perfect(group: Group) -> str:
@@ -169,15 +180,16 @@ def _labels(comparison: Comparison, keys: list[Key]) -> dict[Key, str]:
     return {key: label(key) for key in keys}
 
 
-def _filter(comparison: Comparison, key: Key) -> dict[str, str]:
-    levels = comparison.matching.levels_in(key)
-    return {name: levels[name] for name in levels if name in comparison.report.factors.levels}
-
-
-def _link(comparison: Comparison, links: Links, key: Key = (), failed: str = "") -> str:
-    """To the runs of both levels. A filter cannot name a set of strata, so it may show more."""
-    levels = _filter(comparison, key) if key else {}
-    first = links.to_runs(levels | {comparison.factor: comparison.level_a}, filter(None, [failed]))
-    return (
-        first and f"{first}&{urlencode(where_to_query({comparison.factor: [comparison.level_b]}))}"
-    )
+def _link(
+    comparison: Comparison, links: Links, keys: list[Key] | None = None, levels: Iterable[str] = ()
+) -> str:
+    """To the runs in these strata, or in the matched ones. A filter may have to show a few more."""
+    if keys is None:
+        keys = [each.key for each in comparison.strata] if comparison.left_out else []
+    where = comparison.report.where | {comparison.factor: list(levels or comparison.levels)}
+    for place, name in enumerate(comparison.matching.others):
+        own = sorted({key[place] for key in keys})
+        if 0 < len(own) <= MOST_ROWS and name in comparison.report.factors.levels:
+            where[name] = own
+    runs = links.to_runs().partition("?")[0]
+    return runs and f"{runs}?{urlencode(where_to_query(where))}"
