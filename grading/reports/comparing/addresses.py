@@ -17,6 +17,9 @@ class Addresses:
     def to_overview(self) -> str:
         return self._to([])
 
+    def to_factor(self, factor: str) -> str:
+        return self._to([("factor", factor)])
+
     def to_comparison(self, factor: str, a: str, b: str, *more: tuple[str, str]) -> str:
         return self._to([("factor", factor), ("a", a), ("b", b), *more])
 

@@ -57,6 +57,11 @@ class Overview:
         """The rest could show nothing, and would only make Holm's adjustment harsher."""
         return [each for each in self.comparisons if each.perfect.could_be_shown]
 
+    def best_pair(self, factor: str) -> tuple[str, str] | None:
+        """Its two levels with the most matched runs."""
+        own = [each for each in self.comparisons if each.factor == factor]
+        return max(own, key=lambda each: min(each.perfect.total[1::2])).levels if own else None
+
     def family(self, comparison: Comparison) -> list[Comparison]:
         """The tests among which it is adjusted, itself first."""
         pair = (comparison.factor, {*comparison.levels})

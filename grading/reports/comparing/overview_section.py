@@ -81,8 +81,9 @@ def _tested(tests: list[tuple[Comparison, float]], addresses: Addresses) -> Card
     title = "Every factor, on matched strata"
     table = Table("factors", title, ["Factor", "A", "B", "Difference"], columns, rows, data)
     hint = (
-        f"A → B, with 95% intervals for the rate. A diamond has p ≤ {ALPHA} after Holm's adjustment for "
-        f"{count(len(tests), 'comparison')}. “Could show” is in points, with {POWER:.0%} power."
+        f"A → B. The rate has a 95% interval, and a diamond where p ≤ {ALPHA} after Holm's "
+        f"adjustment for {count(len(tests), 'comparison')}. "
+        f"“Could show” is in points, with {POWER:.0%} power."
     )
     if len(lines) > MOST_LINES:
         hint += f" The chart has the first {MOST_LINES}."

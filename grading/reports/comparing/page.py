@@ -28,7 +28,10 @@ def content_for(query: QueryDict) -> Builder:
         if not (factor := query.get("factor")):
             extra["calculator"] = calculator_for()
             return replace(overview_content(overview, addresses), extra=extra)
-        detail = detail_of(overview, factor, query.get("a", ""), query.get("b", ""))
+        levels = (query.get("a", ""), query.get("b", ""))
+        if not any(levels):
+            levels = overview.best_pair(report.factors.factor_named(factor)) or levels
+        detail = detail_of(overview, factor, *levels)
         extra |= _about(detail, addresses)
         cards = cards_of(detail, links)
         return Content(sentences.headline(detail), sentences.tiles(detail), cards, extra=extra)
@@ -37,16 +40,10 @@ def content_for(query: QueryDict) -> Builder:
 
 
 def _choices(overview: Overview, addresses: Addresses) -> dict[str, Any]:
-    def opening(factor: str) -> str:
-        """Its comparison with the most matched runs."""
-        own = (each for each in overview.comparisons if each.factor == factor)
-        best = max(own, key=lambda each: min(each.perfect.total[1::2]))
-        return addresses.to_comparison(factor, *best.levels)
-
     choices = [Choice(name, name, name in overview.ignored) for name in ignorable(overview.report)]
     return {
         "overview_address": addresses.to_overview(),
-        "openings": [(factor, opening(factor)) for factor in overview.levels],
+        "openings": [(factor, addresses.to_factor(factor)) for factor in overview.levels],
         "ignoring": Menu("ignore", "factors", choices) if len(choices) > 1 else None,
     }
 
