@@ -40,7 +40,7 @@ def checklist_of(study: Study, standing: Standing) -> Checklist | None:
         WHOLE_AND_REGULAR, state=Grading.State.SUBMITTED, run__excluded_because=""
     )
     graded = Mark.objects.filter(grading__in=submitted.values("pk")).exists()
-    runs = study.runs.count()
+    runs, has_grader = study.runs.count(), study.memberships.filter(role=Role.GRADER).exists()
     return Checklist(
         [
             Item("Set up the rubric", "Say what graders check.", study.tasks.exists(), "rubric"),
@@ -53,8 +53,8 @@ def checklist_of(study: Study, standing: Standing) -> Checklist | None:
             *([_factors(study, runs)] if unsealed else []),
             Item(
                 "Invite a grader",
-                "Or take the role yourself.",
-                graded or study.memberships.filter(role=Role.GRADER).exists(),
+                "Grades are in already." if graded and not has_grader else "Or grade yourself.",
+                graded or has_grader,
                 "people",
             ),
             _grading(study, standing, graded, runs),

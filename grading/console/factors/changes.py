@@ -11,7 +11,7 @@ from benchmark.studies.models import Factor, Run, Study
 from benchmark.studies.spend import AMOUNTS
 from grading.accounts.models import Person
 from grading.blinding import terms
-from grading.scoring import costs, history
+from grading.scoring import costs, history, lineup
 
 # A runs table means something else by these columns.
 RESERVED = {"run", "task", "artifact", "transcript", *AMOUNTS}
@@ -19,7 +19,8 @@ MOST_NAMED = 50
 
 
 def take_turn(study: Study) -> None:
-    Study.objects.select_for_update().get(pk=study.pk)
+    """Changes to a study's levels go one at a time, and never in the middle of a claim."""
+    lineup.take_turn(study.pk)
 
 
 def current(factor: Factor) -> Factor:

@@ -11,6 +11,7 @@ from benchmark.studies import name_patterns
 from benchmark.studies.models import Factor, Level, Study
 from grading.accounts.access import Need, SignedInRequest, requires
 from grading.accounts.views import shows_a_form
+from grading.console.checklist import checklist_of
 from grading.console.factors import deriving, factor_actions, level_actions, overview
 from grading.console.factors.forms import DerivationForm
 from grading.reports.wording import count
@@ -35,6 +36,7 @@ def factors(request: SignedInRequest, study: Study) -> HttpResponse:
         "rows": rows,
         "near_misses": misses[:MOST_NEAR_MISSES],
         "near_miss_count": len(misses),
+        "checklist": checklist_of(study, request.standing),
         "has_runs": study.runs.exists(),
         "problem": problem,
     }

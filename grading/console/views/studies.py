@@ -13,6 +13,7 @@ from grading.accounts.access import Need, SignedInRequest, may_create_studies, r
 from grading.accounts.models import Role
 from grading.accounts.views import shows_a_form
 from grading.console import actions, progress, rubric_file
+from grading.console.checklist import checklist_of
 from grading.console.forms import NewStudyForm, RubricForm, SettingsForm
 
 
@@ -69,7 +70,8 @@ def rubric(request: SignedInRequest, study: Study) -> HttpResponse:
             messages.success(request, f"Added the task “{task.title}”.")
             return redirect("rubric", study.slug)
     tasks = study.tasks.prefetch_related("criteria", "rating_scales")
-    return render(request, "console/rubric.html", {"tasks": tasks, "form": form})
+    context = {"tasks": tasks, "form": form, "checklist": checklist_of(study, request.standing)}
+    return render(request, "console/rubric.html", context)
 
 
 @requires(Need.MANAGE)

@@ -68,7 +68,7 @@ STUDY = Part(
     Study,
     "pk",
     "name description simulated route graders_per_run double_percent second_graders_correct "
-    "claim_hours show_agent_reply outbound_network seed created_at",
+    "claim_hours show_agent_reply outbound_network checklist_done seed created_at",
     guess_factor=FACTOR,
 )
 PEOPLE = Part("people", Person, _named, "username")
