@@ -10,7 +10,7 @@ from grading.blinding.terms import terms_of
 from grading.console.plan_actions import create_plan
 from grading.reports.results import run_results
 from grading.scoring import assignment
-from grading.scoring.pool import Quotas
+from grading.scoring.quotas import Quotas
 from tests.support.factories import make_run, make_study, make_submitted
 
 FACTORS = "/studies/retro/runs/factors/"
