@@ -16,6 +16,7 @@ NUMBER = re.compile(
 )
 # One separator before three digits: 1,234 or 1.234.
 EITHER = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
+ROUND = re.compile(r"[1-9]\d{0,2}\.000")
 
 
 def parse(text: str, *, whole: bool = False, decimal_mark: str = "") -> float | None:
@@ -68,8 +69,13 @@ class NumberColumn:
 
     def __init__(self, table: Table, column: int | None, *, whole: bool = False) -> None:
         self._table, self._column, self._whole = table, column, whole
-        found = (_number_in(folded(text)) for text in {row.raw(column) for row in table.rows})
-        self._shown = {_decimal_mark(each["digits"]) for each in found if each} - {""}
+        texts = {folded(text) for text in {row.raw(column) for row in table.rows}}
+        self._shown = {_decimal_mark(each["digits"]) for each in map(_number_in, texts) if each}
+        self._shown.discard("")
+        # A count has no fraction, so 46.600 groups thousands, where commas are free to be decimal.
+        grouped = (EITHER.fullmatch(text) and re.search(r"\.(?!000)", text) for text in texts)
+        if whole and table.delimiter != "," and not self._shown and any(grouped):
+            self._shown = {","}
 
     def _mark_for(self, text: str) -> str:
         if len(self._shown) == 1:
@@ -80,8 +86,11 @@ class NumberColumn:
 
     def value(self, row: Row, problems: list[str]) -> float | None:
         text = row.text(self._column)
+        mark = self._mark_for(text)
         try:
-            return parse(text, whole=self._whole, decimal_mark=self._mark_for(text))
+            if self._whole and mark and not self._shown and ROUND.fullmatch(text):
+                raise ValueError(f"could be {text[:-4]} or {text[:-4]}000. Write one of those")
+            return parse(text, whole=self._whole, decimal_mark=mark)
         except ValueError as error:
             problems.append(f"{self._table.place(row, self._column)}: '{text[:40]}' {error}.")
             return None

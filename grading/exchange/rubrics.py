@@ -15,6 +15,8 @@ from grading.exchange.tables import file_text, read_table
 
 TITLE_COLUMNS = ("title", "criterion", "criteria", "name")
 TEXT_FIELDS = ("layer", "passing", "failing", "mode", "panes")
+# Colours, and the one character that PostgreSQL refuses.
+FROM_A_TERMINAL = re.compile(r"\x1b\[[\d;]*m|\0")
 
 
 def load_rubric(name_or_path: str) -> Rubric:
@@ -53,14 +55,24 @@ def read_toml(data: bytes, name: str) -> dict[str, Any]:
     # No-break spaces come with text that is copied from a page, and cannot be seen in an editor.
     text = re.sub(r"\r\n?", "\n", file_text(data)).replace("\xa0", " ")
     try:
-        return tomllib.loads(text)
+        content: dict[str, Any] = _cleaned(tomllib.loads(text))
     except (ValueError, RecursionError) as error:
         raise BadInput(f"{name}: this is not valid TOML: {error}.") from error
+    return content
+
+
+def _cleaned(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {_cleaned(name): _cleaned(each) for name, each in value.items()}
+    if isinstance(value, list):
+        return list(map(_cleaned, value))
+    return FROM_A_TERMINAL.sub("", value) if isinstance(value, str) else value
 
 
 def _from_json(text: str, name: str) -> Rubric:
     try:
         content = json.loads(text.replace("\xa0", " "), object_pairs_hook=_without_nulls)
+        content = _cleaned(content)
         json.dumps(content, ensure_ascii=False).encode()  # Half a character fails here.
     except (ValueError, RecursionError) as error:
         raise BadInput(f"{name}: this is not valid JSON: {error}.") from error
@@ -98,7 +110,7 @@ def _from_table(data: bytes, name: str) -> Rubric:
             fields["weight"] = value
         criteria.append(fields)
     try:
-        checked = rubric.from_mapping({"criteria": criteria}, name)
+        checked = rubric.from_mapping({"criteria": _cleaned(criteria)}, name)
     except BadInput as error:
 
         def row_of(entry: re.Match[str]) -> str:

@@ -1,13 +1,15 @@
 import gzip
+import io
 import json
 import os
 import tarfile
+import zipfile
 
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from benchmark.artifacts import blobs, intake, store
+from benchmark.artifacts import blobs, intake, store, zips
 from benchmark.artifacts.archives import Limits
 from benchmark.artifacts.intake import read_delivery
 from benchmark.artifacts.models import Artifact
@@ -139,6 +141,17 @@ def test_a_huge_member_is_refused_by_its_header_alone(deliver, kind, message):
     member.size, member.type = 4 << 30, kind
     with pytest.raises(BadInput, match=message):
         deliver(gzip.compress(member.tobuf(tarfile.GNU_FORMAT)))
+
+
+def test_a_zip_is_refused_before_it_can_fill_the_memory(monkeypatch, deliver):
+    with zipfile.ZipFile(packed := io.BytesIO(), "w", zipfile.ZIP_BZIP2) as archive:
+        archive.writestr("a", "a")
+    with pytest.raises(BadInput, match="another method than Deflate"):
+        deliver(packed.getvalue())
+    monkeypatch.setattr(zips, "MOST_ENTRIES", 3)
+    assert deliver(zip_of(APP)).artifact
+    with pytest.raises(BadInput, match="more than 3 entries"):
+        deliver(zip_of({**APP, "node_modules/a": ""}))
 
 
 def test_an_archive_that_was_cut_short_is_refused(deliver):

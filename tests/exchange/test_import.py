@@ -1,11 +1,17 @@
+import io
+from unittest.mock import patch
+
 import pytest
 from django.core.management import CommandError
 
-from benchmark.artifacts import store
+from benchmark.artifacts import archives, store
 from benchmark.artifacts.models import Revision
+from benchmark.artifacts.places import Packed
 from benchmark.sandbox.models import SmokeTest
-from benchmark.studies.models import Run, Study, Usage
+from benchmark.studies.models import Factor, Level, Run, Study, Usage
 from grading.exchange.bundles import parts
+from grading.exchange.imports import actions, bulk
+from grading.exchange.imports.reading import Sources
 from grading.reports.results import run_results
 from grading.scoring.models import Grading, HistoryEntry, Mark
 from tests.support import factories
@@ -126,7 +132,7 @@ def test_all_problems_are_reported_together_and_nothing_is_written(run_import, s
         "line 21: '15' is not a criterion",
         "the total score is 41, but the marks add up to 42",
         "grades.csv, row 2: there is no run 'z'",
-        "grades.csv, row 3: 'good' is not an outcome",
+        "grades.csv, row 3, column 'outcome': 'good' is not an outcome",
         "grades.csv, row 5: the mark of 'g' for criterion 2 of 'a' differs",
         "ratings.csv, row 2, column 'Polish': '6' is not a rating",
     ]
@@ -138,6 +144,67 @@ def test_all_problems_are_reported_together_and_nothing_is_written(run_import, s
 def test_a_dry_run_says_what_would_be_added_and_adds_nothing(run_import):
     assert "Would add to retro: 1 task, 2 runs." in run_import(f"{FROM_TABLE} --dry-run", RUNS)
     assert not Study.objects.exists()
+
+
+def test_near_misses_are_pointed_out_and_former_names_are_honoured(run_import):
+    files = {"t.csv": "run,agent\na,Claude Code\nb,claude  CODE\nc,Claude Coe\nd,"}
+    said = run_import("t.csv --rubric retro-board --dry-run", files)
+    assert "'Claude Code' and 'Claude Coe' may be one level of agent" in said
+    assert "agent: Claude Code (2), Claude Coe (1), unknown (1)" in said
+    run_import("t.csv --rubric retro-board")
+    right, mistyped = Level.objects.all()
+    assert "may be one" not in run_import("more.csv", {"more.csv": "run,agent\ne,Claude Coe"})
+
+    mistyped.uses.update(level=right)
+    mistyped.delete()
+    Level.objects.update(aliases=["Claude Coe"])
+    Factor.objects.update(name="program", aliases=["agent"])
+    assert "Nothing to add" in run_import("t.csv")
+    run_import("more.csv", {"more.csv": "run,agent\nf,CLAUDE COE"})
+    assert results()["f"].levels == {"program": "Claude Code"}
+    [problem] = problems_of(run_import, "more.csv", {"more.csv": "run,agent,program\ng,x,y"})
+    assert "both the study's factor 'program'" in problem
+
+
+def test_sheets_marks_can_be_left_out_and_added_later(run_import, sheet):
+    files = under("runs/a", {**APP, "EVALUATION_RUBRIC.md": sheet({1: "2 |"})})
+    files["runs/ratings.csv"], files["runs/a/log.jsonl"] = "run,Polish", f"{SESSION}\n{{cut"
+    said = run_import("runs --no-sheet-marks", files)
+    assert "factors, grades or ratings: ratings.csv" in said
+    assert "a, log.jsonl: damaged lines were skipped: 1" in said
+    assert (Run.objects.get().final, Grading.objects.count()) == (True, 0)
+    assert "1 grading, 14 marks" in run_import("runs")
+
+
+@pytest.mark.parametrize("interruptions", [1, actions.UNLOCKED_TRIES])
+def test_what_others_write_during_an_import_is_taken_into_account(study, interruptions):
+    names = ["a", "x", "y"][:interruptions]
+
+    def interrupt(stage, done, total):
+        if stage == "Saving" and names:
+            factories.make_run(study, names.pop(), {"effort": "HIGH"})
+
+    with archives.scratch() as scratch:
+        table = Packed("runs.csv", scratch.keep(io.BytesIO(RUNS["runs.csv"].encode())))
+        summary = actions.import_study(
+            "retro", Sources(table), scratch, actor=None, progress=interrupt
+        )
+    assert summary.added == {"run": 1, "usage record": 1}
+    assert (results()["a"].levels, results()["a"].spend.cost) == ({"effort": "HIGH"}, 3)
+
+
+def test_rows_written_in_many_statements_keep_their_own_values(run_import):
+    runs = range(130)
+    rows = [(f"r{n}", str(n % 14 + 1), f"g{n % 3}", "broken", f"{n}%s\t\\N") for n in runs]
+    files = {"t.csv": "\n".join(["run,cost", *(f"r{n},{n if n % 2 else ''}" for n in runs)])}
+    files["g.csv"] = "run,criterion,grader,outcome,note\n" + "\0\n".join(map(",".join, rows))
+    with patch.object(bulk, "MOST_ROWS", 50):
+        run_import("t.csv --rubric retro-board --grades g.csv", files)
+    columns = ("grading__run__name", "criterion__key", "grading__grader_name", "outcome", "note")
+    assert list(Mark.objects.order_by("pk").values_list(*columns)) == rows
+    assert dict(Usage.objects.values_list("run__name", "cost")) == {f"r{n}": n for n in runs[1::2]}
+    mark = Mark.objects.select_related("grading").last()
+    assert (mark.failed_rounds, mark.version, mark.grading.reopened_for) == ([], 0, [])
 
 
 def test_a_failure_while_writing_leaves_nothing(run_import, monkeypatch):

@@ -70,6 +70,20 @@ def test_a_damaged_table_is_refused_with_the_place(data, message):
         read_table(data, "runs")
 
 
+@pytest.mark.parametrize(
+    ("limit", "text", "message"),
+    [
+        ("MOST_ROWS", "run\n" * 9, "more than 8 lines"),
+        ("MOST_CELLS", "run" + "," * 9, "more than 8 cells"),
+        ("MOST_COLUMNS", "run" + ",a" * 8, "row 1: this has more than 8 columns"),
+    ],
+)
+def test_a_table_over_a_limit_is_refused(monkeypatch, limit, text, message):
+    monkeypatch.setattr(f"grading.exchange.tables.{limit}", 8)
+    with pytest.raises(BadInput, match=message):
+        read_table(text.encode(), "runs")
+
+
 def column(delimiter, *texts, whole=False):
     table = read_table(
         delimited([["run", "n"], *(["a", t] for t in texts)], delimiter).encode(), "t"
@@ -84,6 +98,7 @@ def test_numbers_are_read_as_people_type_them():
         [],
     )
     assert column(";", "3,15 $", "1.234,5", "4,345") == ([3.15, 1234.5, 4.345], [])
+    assert column("\t", "46.600", "2.000", whole=True) == ([46_600, 2000], [])
     tokens = ["46.6k", "2,1M", "1,234", "1.234.567", "12 000", "1.5E+06", "0"]
     assert column(";", *tokens, whole=True) == (
         [46_600, 2_100_000, 1234, 1_234_567, 12_000, 1_500_000, 0],
@@ -97,6 +112,7 @@ def test_numbers_are_read_as_people_type_them():
         (";", "1.234", False, "could be 1234 or 1.2340"),
         ("\t", "4,345", False, "could be 4345 or 4.3450"),
         (",", "1.234", True, "not a whole number"),
+        (",", "46.000", True, "could be 46 or 46000"),
         (",", "-3", False, "not a number of 0 or more"),
         (",", "€3", False, "US dollars"),
         (",", "1,23,4", False, "odd places"),
@@ -164,6 +180,8 @@ def test_a_rubric_is_the_same_as_toml_json_or_a_table():
     expected = rubric_from_file(toml.replace("=", "\xa0= ").encode("utf-16"), "todo.toml")
     assert [(each.key, each.weight) for each in expected.criteria] == [("a", 1.5), ("2", 1)]
     assert rubric_from_file(json.dumps({"criteria": criteria}).encode(), "todo.json") == expected
+    criteria[0]["title"] = "\x1b[1mStarts\x1b[0m\0"
+    assert rubric_from_file(json.dumps(criteria).encode(), "todo.json") == expected
     table = b"ID;Criterion;Weight;Depends on\na;Starts;1,5;\n;Lists;;a"
     assert rubric_from_file(table, "todo.csv") == expected
 

@@ -103,7 +103,12 @@ class _Draft:
         with_files = [run for run in self._changes.runs if run.contents.sources]
         for run in counted(with_files, "Storing files", progress):
             run.contents.store_blobs()
-            read_files(run.contents.transcripts)  # Parsed now, and remembered.
+            for file in run.contents.transcripts:
+                if count := read_files([file]).damaged_lines:  # Parsed now, and remembered.
+                    self.summary.warnings.append(
+                        f"{run.name}, {file.name}: damaged lines were skipped: {count:,}. "
+                        "Its tokens and cost may be too low or unknown."
+                    )
         return Writing(self._changes)
 
     def write(

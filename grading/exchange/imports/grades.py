@@ -113,9 +113,11 @@ def _long_grades(reader: _Reader, names: dict[str, Names], criterion: int) -> No
         text = row.text(outcome) or row.text(points)
         found = marks.outcome_from(text, rubric.points)
         if not key or blocker is None:
-            plan.problems.append(marks.not_a_criterion(source, keys[bool(key)], rubric))
+            cell = table.place(row, blocked_by if key else criterion)
+            plan.problems.append(marks.not_a_criterion(cell, keys[bool(key)], rubric))
         if found is None:
-            plan.problems.append(marks.not_an_outcome(source, text, rubric.points))
+            cell = table.place(row, outcome if row.text(outcome) else points)
+            plan.problems.append(marks.not_an_outcome(cell, text, rubric.points))
         mark = MarkPlan(source, found or "", row.prose(note), row.prose(reason), blocker or "")
         mark.mode = row.text(mode).lower()
         if mark.mode and mark.mode not in (Mode.CONTAINER, Mode.DEV):
