@@ -1,25 +1,31 @@
-import os
 import sys
 from argparse import ArgumentParser
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from benchmark.inputs import BadInput
+from benchmark.studies.models import Study
+from grading.exchange.bundles.writing import write_bundle
 from grading.exchange.exports.actions import export
 from grading.exchange.exports.catalogue import TABLES
 from grading.exchange.exports.formats import FORMATS
 from grading.site.command import FirstTryCommand, study_named
+from grading.site.output import saving
+from grading.site.report_options import WHERE, where_asked_for
 
 
 class Command(FirstTryCommand):
-    help = "Write one of a study's tables."
+    help = "Write one of a study's tables, or the whole study as a bundle."
     example = "export retro --table marks -o marks.csv"
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("slug", metavar="SLUG", help="the study")
-        parser.add_argument("--table", required=True, choices=TABLES)
+        what = parser.add_mutually_exclusive_group(required=True)
+        what.add_argument("--table", choices=TABLES)
+        what.add_argument("--bundle", action="store_true", help="the whole study, for `import`")
         parser.add_argument("--format", choices=FORMATS, help="default: by FILE's ending, or csv")
+        option, metavar, meaning = WHERE
+        parser.add_argument(option, action="append", default=[], metavar=metavar, help=meaning)
         parser.add_argument(
             "--blinded",
             action="store_true",
@@ -30,34 +36,33 @@ class Command(FirstTryCommand):
     def handle(self, *arguments: Any, **options: Any) -> None:
         study = study_named(options["slug"])
         output = None if options["output"] in (None, "-") else Path(options["output"])
+        if options["bundle"]:
+            self.bundle(study, output, options)
+        else:
+            self.table(study, output, options)
+
+    def bundle(self, study: Study, output: Path | None, options: dict[str, Any]) -> None:
+        if given := [f"--{name}" for name in ("format", "where", "blinded") if options[name]]:
+            raise BadInput(
+                f"A bundle is the whole study as it is. Leave out {given[0]}, or choose a --table."
+            )
+        if not output:
+            raise BadInput(f"A bundle is a zip file. Add -o {study.slug}.zip.")
+        with saving(output) as file, self.progress() as progress:
+            write_bundle(study, file, progress)
+
+    def table(self, study: Study, output: Path | None, options: dict[str, Any]) -> None:
         ending = output.suffix.lower().lstrip(".") if output else ""
         format = options["format"] or (ending if ending in FORMATS else "csv")
-        if not options["format"] and ending in ("parquet", "zip", "xls", "json", "tsv"):
+        if not options["format"] and ending in ("zip", "xls", "json", "tsv"):
             raise BadInput(f"{output}: .{ending} is not written. Use {', '.join(FORMATS)}.")
-        if format == "xlsx" and not output and self.stdout.isatty():
-            raise BadInput("xlsx cannot be shown in a terminal. Add -o FILE.xlsx.")
-        chunks = export(study, options["table"], format, blinded=options["blinded"])
+        if not (FORMATS[format].is_text or output) and self.stdout.isatty():
+            raise BadInput(f"{format} cannot be shown in a terminal. Add -o FILE.{format}.")
+        terms = {"blinded": options["blinded"], "where": where_asked_for(study, options["where"])}
         if output:
-            _save(chunks, output)
+            with saving(output) as file, self.progress() as progress:
+                file.writelines(export(study, options["table"], format, **terms, progress=progress))
         else:
             # As bytes: the system's code page and line endings must not change the text.
-            sys.stdout.buffer.writelines(chunks)
+            sys.stdout.buffer.writelines(export(study, options["table"], format, **terms))
             sys.stdout.buffer.flush()
-
-
-def _save(chunks: Iterator[bytes], output: Path) -> None:
-    """A failure leaves an earlier file as it was. A device or a pipe is written directly."""
-    try:
-        direct = output.exists() and not output.is_file()
-        target = output if direct else output.resolve()
-        partial = target if direct else target.with_name(f".export-{os.getpid()}.partial")
-        try:
-            with partial.open("wb") as file:
-                file.writelines(chunks)
-            if not direct:
-                partial.replace(target)
-        finally:
-            if not direct:
-                partial.unlink(missing_ok=True)
-    except OSError as error:
-        raise BadInput(f"{output}: this cannot be written: {error.strerror}.") from error

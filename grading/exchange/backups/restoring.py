@@ -1,0 +1,157 @@
+"""Checks a backup, and restores it into an empty installation."""
+
+import json
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from django.conf import settings
+from django.db import DatabaseError, connection, connections
+from django.db.backends.base.base import BaseDatabaseWrapper
+from django.db.migrations.executor import MigrationExecutor
+from filelock import FileLock, Timeout
+
+from benchmark.inputs import BadInput
+from benchmark.studies.models import Study
+from benchmark.studies.plans.models import Plan
+from grading.accounts.models import Person
+from grading.exchange import checked_zip
+from grading.exchange.backups import writing
+from grading.exchange.backups.databases import applied, copy_rows, side_database
+from grading.exchange.bundles.actions import is_bundle
+from grading.exchange.checked_zip import Progress, Reader, quietly
+from grading.site import upgrades
+from grading.site.output import saving
+
+
+@dataclass(frozen=True)
+class Restored:
+    made_at: str
+    studies: list[str]
+    people: int
+    files: int
+    warnings: list[str]
+
+
+def restore_backup(
+    path: Path, *, check_only: bool = False, new_identity: bool = False, progress: Progress = quietly
+) -> Restored:
+    """Nothing is written until the whole backup has been checked and migrated."""
+    if is_bundle(path):
+        raise BadInput(f"{path}: this is a study's bundle. Read it with `firsttry import`.")
+    with checked_zip.reading(path, str(path), "backup") as reader:
+        head = reader.head(writing.HEAD, writing.FORMAT, writing.VERSION)
+        if not check_only:
+            with upgrades.explaining_faults(), upgrades.migration_lock():
+                _refuse_to_overwrite()
+        reader.check_room()
+        reader.verify(progress)
+        files = _files_in(reader)
+        with writing.scratch_folder() as scratch, _database_in(reader, scratch) as side:
+            running = Plan.objects.using(side.alias).filter(state=Plan.State.RUNNING)
+            restored = Restored(
+                made_at=str(head.get("made_at")),
+                studies=sorted(Study.objects.using(side.alias).values_list("slug", flat=True)),
+                people=Person.objects.using(side.alias).count(),
+                files=len(files),
+                warnings=[
+                    f"The plan {plan} of {study} was running. It goes on, and spends money, when "
+                    "a server or worker starts."
+                    for study, plan in running.values_list("study__slug", "name")
+                ],
+            )
+            if check_only:
+                return restored
+            with _alone(), upgrades.explaining_faults(), upgrades.migration_lock():
+                _refuse_to_overwrite()
+                for done, name in enumerate(files):
+                    progress("Restoring the files", done, len(files))
+                    _unpack(reader, name, settings.HOME / name)
+                if not new_identity:
+                    with saving(settings.HOME / writing.IDENTITY, private=True) as file:
+                        file.writelines(reader.chunks(writing.IDENTITY))
+                # Last, and at once: a restore that is cut short can simply be run again.
+                restored.warnings.extend(_take_database(side, progress))
+            return restored
+
+
+def _refuse_to_overwrite() -> None:
+    upgrades.refuse_newer(MigrationExecutor(connection))
+    tables = connection.introspection.table_names()
+    if any(m._meta.db_table in tables and m._base_manager.exists() for m in (Study, Person)):
+        cure = "Set FIRSTTRY_HOME to a new folder"
+        if connection.vendor != "sqlite":
+            cure = "Set FIRSTTRY_DATABASE_URL to an empty database"
+        raise BadInput(
+            f"The database {connection.settings_dict['NAME']} already has studies or people, and "
+            f"a restore never overwrites. {cure}, and restore there."
+        )
+
+
+@contextmanager
+def _alone() -> Iterator[None]:
+    try:
+        lock = FileLock(settings.HOME / "server.lock", blocking=False).acquire()
+    except Timeout:
+        raise BadInput(f"First Try is serving {settings.HOME}. Stop it, then restore.") from None
+    with lock:
+        yield
+
+
+def _files_in(reader: Reader) -> list[str]:
+    try:
+        identity = json.loads(next(reader.chunks(writing.IDENTITY), b""))
+        is_sound = identity.keys() == {"id", "secret_key"} and all(identity.values())
+    except (ValueError, AttributeError):
+        is_sound = False
+    if not is_sound:
+        raise reader.damaged(f"{writing.IDENTITY} holds no identity")
+    files = sorted(reader.sums.keys() - {writing.HEAD, writing.DATABASE, writing.IDENTITY})
+    for name in files:
+        if not writing.KEPT.fullmatch(name):
+            raise reader.damaged(f"{name!r} has no place in a data folder")
+    return files
+
+
+def _unpack(reader: Reader, name: str, target: Path) -> None:
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        with target.open("wb") as file:
+            file.writelines(reader.chunks(name))
+    except OSError as error:
+        raise BadInput(
+            f"{target} cannot be written: {error.strerror}. Mend that, and restore again."
+        ) from error
+
+
+@contextmanager
+def _database_in(reader: Reader, scratch: Path) -> Iterator[BaseDatabaseWrapper]:
+    """The backup's database, checked, and migrated to this version."""
+    _unpack(reader, writing.DATABASE, scratch / writing.DATABASE)
+    try:
+        with side_database(scratch / writing.DATABASE) as side:
+            with side.cursor() as cursor:
+                (finding,) = cursor.execute("PRAGMA quick_check(1)").fetchone()
+            executor = MigrationExecutor(side)
+            upgrades.refuse_newer(executor, f"{reader.label}: this backup")
+            if finding != "ok" or not applied(side):
+                raise reader.damaged(f"{writing.DATABASE} is not a sound database of First Try's")
+            executor.migrate(executor.loader.graph.leaf_nodes())
+            side.check_constraints()
+            yield side
+    except DatabaseError as error:
+        raise reader.damaged(f"{writing.DATABASE} cannot be used ({error})") from error
+
+
+def _take_database(side: BaseDatabaseWrapper, progress: Progress) -> list[str]:
+    if connection.vendor != "sqlite":
+        upgrades.migrate_under_lock()
+        return copy_rows(side, connections["default"], progress)
+    connection.ensure_connection()
+    try:
+        side.connection.backup(connection.connection)
+    except sqlite3.Error as error:
+        raise DatabaseError(error) from error
+    return []

@@ -1,0 +1,33 @@
+"""The file that a command writes."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO
+
+from benchmark.inputs import BadInput
+
+
+@contextmanager
+def saving(output: Path, *, private: bool = False) -> Iterator[IO[bytes]]:
+    """A failure leaves an earlier file as it was. A device or a pipe is written directly."""
+    try:
+        if output.exists() and not output.is_file():
+            with output.open("wb") as file:
+                yield file
+            return
+        target = output.resolve()
+        partial = target.with_name(f".firsttry-{os.getpid()}.partial")
+        partial.unlink(missing_ok=True)
+        partial.touch(0o600 if private else 0o666, exist_ok=False)
+        try:
+            with partial.open("wb") as file:
+                yield file
+                file.flush()
+                os.fsync(file.fileno())
+            partial.replace(target)
+        finally:
+            partial.unlink(missing_ok=True)
+    except OSError as error:
+        raise BadInput(f"{output}: this cannot be written: {error.strerror}.") from error
