@@ -2,6 +2,7 @@
 
 import grading.accounts.models
 import grading.blinding.models
+import grading.exchange.exports.models
 import grading.exchange.imports.models
 import grading.preview.models
 import grading.scoring.dispute_models

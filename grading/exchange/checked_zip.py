@@ -1,6 +1,7 @@
 """A zip file whose SHA256SUMS lists every other member. Bundles and backups are both one."""
 
 import hashlib
+import json
 import re
 import shutil
 import time
@@ -8,7 +9,7 @@ import zipfile
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 from django.conf import settings
 
@@ -98,6 +99,22 @@ class Reader:
     def open(self, name: str) -> IO[bytes]:
         """For a member that `verify` has read."""
         return self._opener(self._top + name)
+
+    def head(self, name: str, format: str, newest: int) -> dict[str, Any]:
+        """It comes before the checksums, which a later version may keep in another way."""
+        try:
+            head = dict(json.loads(next(self.chunks(name), b"")))
+        except (ValueError, TypeError, RecursionError):
+            head = {}
+        version = head.get("version")
+        if head.get("format") != format or not isinstance(version, int) or version < 1:
+            raise self.damaged(f"{name} does not name the format and its version")
+        if version > newest:
+            raise BadInput(
+                f"{self.label}: this {self._kind} is from a newer version of First Try. Its format "
+                f"version is {version}, and this one reads up to {newest}. Upgrade First Try."
+            )
+        return head
 
     def check_room(self) -> None:
         needed, free = sum(self.sizes.values()), shutil.disk_usage(settings.HOME).free

@@ -3,6 +3,7 @@ import django.contrib.auth.validators
 import django.db.models.deletion
 import django.db.models.functions.text
 import django.utils.timezone
+import grading.exchange.exports.models
 import grading.exchange.imports.models
 import grading.scoring.models
 from django.conf import settings
@@ -217,6 +218,26 @@ class Migration(migrations.Migration):
                 ('resets', models.PositiveIntegerField(default=0)),
                 ('launch', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='panes', to='benchmark.launch')),
             ],
+        ),
+        migrations.CreateModel(
+            name='PreparedExport',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('table', models.CharField(max_length=40)),
+                ('format', models.CharField(max_length=20)),
+                ('blinded', models.BooleanField(default=False)),
+                ('where', models.JSONField(blank=True, default=dict)),
+                ('state', models.CharField(choices=[('waiting', 'Waiting'), ('ready', 'Ready'), ('failed', 'Failed')], default='waiting', max_length=10)),
+                ('problem', models.TextField(blank=True)),
+                ('size', models.BigIntegerField(blank=True, null=True)),
+                ('folder_name', models.CharField(default=grading.exchange.exports.models.new_folder_name, max_length=32, unique=True)),
+                ('created_at', models.DateTimeField(default=django.utils.timezone.now)),
+                ('person', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='+', to=settings.AUTH_USER_MODEL)),
+                ('study', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='prepared_exports', to='benchmark.study')),
+            ],
+            options={
+                'ordering': ['-id'],
+            },
         ),
         migrations.CreateModel(
             name='Rating',

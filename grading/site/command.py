@@ -3,22 +3,21 @@
 import io
 import sys
 from argparse import ArgumentParser, RawDescriptionHelpFormatter
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from django.conf import settings
-from django.core.management import call_command
 from django.core.management.base import (
     BaseCommand,
     CommandError,
     CommandParser,
     DjangoHelpFormatter,
 )
-from django.db import connection
-from django.db.migrations.executor import MigrationExecutor
-from filelock import FileLock
 
 from benchmark.inputs import BadInput
 from benchmark.studies.models import Study
+from grading.site.upgrades import migrate as migrate
 
 
 class HelpFormatter(DjangoHelpFormatter, RawDescriptionHelpFormatter):
@@ -29,6 +28,7 @@ class FirstTryCommand(BaseCommand):
     """Migrates first, and turns bad input into a message with no traceback."""
 
     example = ""
+    migrates = True
     requires_system_checks = []
     suppressed_base_arguments = {
         "--force-color",
@@ -47,8 +47,9 @@ class FirstTryCommand(BaseCommand):
         )
 
     def execute(self, *arguments: Any, **options: Any) -> str | None:
-        migrate()
         try:
+            if self.migrates:
+                migrate()
             return super().execute(*arguments, **options)
         except BadInput as error:
             raise CommandError(str(error)) from error
@@ -63,16 +64,24 @@ class FirstTryCommand(BaseCommand):
         """For progress and warnings, which must stay out of piped results."""
         self.stderr.write(message, style_func=str)
 
+    @contextmanager
+    def progress(self) -> Iterator[Callable[[str, int, int], None]]:
+        """One line on a terminal: the stage, how much is done, and of how much."""
+        if not self.stderr.isatty():
+            yield lambda stage, done, total: None
+            return
+        from rich.console import Console  # Late: scripts have no use for it.
+        from rich.progress import Progress
+
+        with Progress(console=Console(stderr=True), transient=True) as bar:
+            task = bar.add_task("Starting", total=None)
+            yield lambda stage, done, total: bar.update(
+                task, description=stage, completed=done, total=total
+            )
+
 
 def add_port_option(parser: ArgumentParser) -> None:
     parser.add_argument("--port", type=int, help="default: the first free one from 8000")
-
-
-def migrate() -> None:
-    with FileLock(settings.HOME / "migration.lock"):
-        executor = MigrationExecutor(connection)
-        if executor.migration_plan(executor.loader.graph.leaf_nodes()):
-            call_command("migrate", verbosity=0, skip_checks=True)
 
 
 def study_named(slug: str) -> Study:

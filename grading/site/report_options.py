@@ -4,18 +4,20 @@ from argparse import ArgumentParser
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
+from benchmark.studies.models import Study
 from grading.reports.criteria import criteria_of
 from grading.reports.report import Report, build_report
 from grading.reports.selection import Factors, match, parse_where
 from grading.site.command import study_named
 
 Option = tuple[str, str, str]  # Its name, its value's name, and its meaning.
+WHERE = ("--where", "F=L[,L]", "only runs with one of these levels; a blank is unknown")
 
 
 def add_report_options(parser: ArgumentParser, own: Option, formats: Collection[str]) -> None:
     for option, metavar, meaning in [
         own,
-        ("--where", "F=L[,L]", "only runs with one of these levels; a blank is unknown"),
+        WHERE,
         ("--without", "KEY_OR_LAYER", "count as if this criterion or layer were not there"),
     ]:
         parser.add_argument(option, action="append", default=[], metavar=metavar, help=meaning)
@@ -25,13 +27,18 @@ def add_report_options(parser: ArgumentParser, own: Option, formats: Collection[
 def report_asked_for(options: Mapping[str, Any]) -> Report:
     study = study_named(options["slug"])
     factors = Factors(study)
-    where = {
-        factor: _split(texts, factors.levels[factors.factor_named(factor)])
-        for factor, texts in parse_where(options["where"]).items()
-    }
+    where = where_asked_for(study, options["where"])
     omittable = [name for each in criteria_of(study) for name in (each.key, each.layer)]
     by = names_in(options.get("by", []), factors.levels)
     return build_report(study, by=by, where=where, without=names_in(options["without"], omittable))
+
+
+def where_asked_for(study: Study, filters: Sequence[str]) -> dict[str, list[str]]:
+    factors = Factors(study)
+    return {
+        factor: _split(texts, factors.levels[factors.factor_named(factor)])
+        for factor, texts in parse_where(filters).items()
+    }
 
 
 def names_in(texts: Sequence[str], known: Collection[str]) -> list[str]:

@@ -42,7 +42,9 @@ def applied(database: BaseDatabaseWrapper) -> list[tuple[str, str]]:
     return sorted(key for key in done if not any(c.key in done for c in children[key].children))
 
 
-def copy_rows(source: BaseDatabaseWrapper, target: BaseDatabaseWrapper, progress: Progress) -> list[str]:
+def copy_rows(
+    source: BaseDatabaseWrapper, target: BaseDatabaseWrapper, progress: Progress
+) -> list[str]:
     """Replaces all the target's rows, at once. Both have the same schema. Returns warnings."""
     state = MigrationExecutor(source).loader.project_state(applied(source))
     found = state.apps.get_models(include_auto_created=True)
@@ -57,7 +59,10 @@ def copy_rows(source: BaseDatabaseWrapper, target: BaseDatabaseWrapper, progress
             steps = [_preparing(field, target, notes) for field in fields]
             rows = model._base_manager.using(source.alias).order_by()
             prepared = (
-                [each if each is None else step(each) for step, each in zip(steps, row, strict=True)]
+                [
+                    each if each is None else step(each)
+                    for step, each in zip(steps, row, strict=True)
+                ]
                 for row in rows.values_list(*(field.attname for field in fields)).iterator()
             )
             insert_rows(target, model._meta.db_table, [f.column for f in fields], prepared)

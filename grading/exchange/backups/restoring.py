@@ -36,7 +36,11 @@ class Restored:
 
 
 def restore_backup(
-    path: Path, *, check_only: bool = False, new_identity: bool = False, progress: Progress = quietly
+    path: Path,
+    *,
+    check_only: bool = False,
+    new_identity: bool = False,
+    progress: Progress = quietly,
 ) -> Restored:
     """Nothing is written until the whole backup has been checked and migrated."""
     if is_bundle(path):

@@ -4,12 +4,11 @@ import json
 import os
 import re
 import tempfile
-from contextlib import contextmanager
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict
 from importlib.metadata import version
 from pathlib import Path
-
 from typing import IO
 
 from django.conf import settings

@@ -30,29 +30,12 @@ AGREEING = {
 }
 
 
-def version_of(reader: Reader) -> int:
-    """It comes before the checksums, which a later version may keep in another way."""
-    try:
-        head = json.loads(next(reader.chunks(parts.HEAD), b""))
-    except (ValueError, RecursionError):
-        head = None
-    match head:
-        case {"format": parts.FORMAT, "version": int(version)} if version > parts.VERSION:
-            raise BadInput(
-                f"{reader.label}: this bundle is from a newer version of First Try. Its format "
-                f"version is {version}, and this one reads up to {parts.VERSION}. Upgrade it."
-            )
-        case {"format": parts.FORMAT, "version": int(version)} if version >= 1:
-            return version
-    raise reader.damaged(f"{parts.HEAD} does not name the format and its version")
-
-
 class Contents:
     """The checked records. They wait in `spool`, a temporary file that only this code writes."""
 
     def __init__(self, reader: Reader, spool: IO[bytes], progress: Progress) -> None:
         self._reader, self._spool = reader, spool
-        self._version = version_of(reader)
+        self._version = reader.head(parts.HEAD, parts.FORMAT, parts.VERSION)["version"]
         reader.check_room()
         reader.verify(progress)
         files = {digest for name, digest in reader.sums.items() if name == FILES + digest}

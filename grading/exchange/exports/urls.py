@@ -11,5 +11,7 @@ urlpatterns = [
     path(f"{_EXPORT}prepared/<int:export_id>/", views.download_prepared, name="prepared-export"),
     path(f"{_EXPORT}prepared/<int:export_id>/discard/", views.discard, name="discard-export"),
     path(f"{_EXPORT}<slug:table>.<slug:format>", views.download, name="export-table"),
-    path(f"{_EXPORT}<slug:table>.<slug:format>/prepare/", views.prepare_table, name="prepare-table"),
+    path(
+        f"{_EXPORT}<slug:table>.<slug:format>/prepare/", views.prepare_table, name="prepare-table"
+    ),
 ]

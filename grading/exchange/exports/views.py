@@ -81,7 +81,9 @@ def download_prepared(request: SignedInRequest, study: Study, export_id: int) ->
         prepared.discard(export)
         return _back(request, study, "That file is no longer on the server. Prepare it again.")
     table, format, blinded = export.table, export.format, export.blinded
-    actions.log_download(study, table, format, blinded=blinded, where=export.where, actor=request.user)
+    actions.log_download(
+        study, table, format, blinded=blinded, where=export.where, actor=request.user
+    )
     name = actions.file_name(study, table, format, blinded=blinded)
     kind = "application/zip" if table == BUNDLE else FORMATS[format].content_type
     response = streamed(request, chunks_of(content), name, kind)

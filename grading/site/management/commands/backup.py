@@ -29,7 +29,9 @@ class Command(FirstTryCommand):
         if path.is_dir() or str(options["path"]).endswith(("/", "\\")):
             path /= f"firsttry-backup-{timezone.now():%Y%m%d-%H%M%S}.zip"
         if path.is_file():
-            raise BadInput(f"{path}: this exists, and a backup never overwrites. Give another name.")
+            raise BadInput(
+                f"{path}: this exists, and a backup never overwrites. Give another name."
+            )
         with saving(path, private=True) as file, self.progress() as progress:
             warnings = write_backup(file, progress)
         for warning in warnings:
