@@ -1,16 +1,16 @@
 from typing import Annotated, Any
 
-from django.core.handlers.asgi import ASGIRequest
-from django.http import HttpResponseBase, StreamingHttpResponse
+from django.http import HttpResponseBase
 from ninja.params.functions import Path, Query
 
 from benchmark.inputs import BadInput
 from grading.accounts.access import Need
 from grading.exchange.api import paging, schemas, snapshots
 from grading.exchange.api.operations import ApiRequest, Operations, file_of
-from grading.exchange.exports import actions, views
+from grading.exchange.exports import actions
 from grading.exchange.exports.catalogue import TABLES
 from grading.exchange.exports.formats import FORMATS
+from grading.exchange.exports.responses import streamed
 
 operations = Operations(tags=["Tables"])
 
@@ -49,10 +49,8 @@ def download_table(
     """
     _check(table, format)
     chunks = actions.download(request.study, table, format, blinded=blinded, actor=request.user)
-    return StreamingHttpResponse(
-        views._one_at_a_time(chunks) if isinstance(request, ASGIRequest) else chunks,
-        content_type=FORMATS[format].content_type,
-    )
+    name = actions.file_name(request.study, table, format, blinded=blinded)
+    return streamed(request, chunks, name, FORMATS[format].content_type)
 
 
 @operations.declare(
