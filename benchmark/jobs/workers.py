@@ -17,6 +17,7 @@ logger = logging.getLogger(__name__)
 
 NAME = re.compile(r"[a-z0-9]+(?:[.-][a-z0-9]+)*")  # It goes into names of folders and images.
 LONGEST_NAME = 40
+FORGOTTEN_AFTER = timedelta(days=7)
 
 _own_name = ""
 
@@ -88,6 +89,7 @@ def should_stand_back() -> bool:
 
 
 def note_losses() -> None:
+    Worker.objects.filter(lost=True, seen_at__lt=timezone.now() - FORGOTTEN_AFTER).delete()
     silent = present().filter(seen_at__lt=timezone.now() - lease()).exclude(name=_own_name)
     for name in silent.values_list("name", flat=True):
         if silent.filter(name=name).update(lost=True):

@@ -5,7 +5,12 @@ from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
-from benchmark.sandbox.models import UNDER_WAY, SmokeTest
+from django.conf import settings
+
+from benchmark.jobs import workers
+from benchmark.sandbox.models import UNDER_WAY, Launch, SmokeTest
+
+NO_WORKER = "No worker is running, so no app can start. Tell whoever runs the server."
 
 
 @dataclass(frozen=True)
@@ -55,3 +60,9 @@ def _as_json(result: SmokeResult) -> dict[str, Any]:
     fields = {name: value for name, value in asdict(result).items() if name != "modes"}
     modes = {mode: _as_json(each) for mode, each in result.modes.items()}
     return fields | {"modes": modes} if modes else fields
+
+
+def holdup(launch: Launch) -> str:
+    """Why the launch is getting nowhere, where no job is there to say so."""
+    is_stuck = settings.TEAM and launch.status in UNDER_WAY and not workers.at_work().exists()
+    return NO_WORKER if is_stuck else ""

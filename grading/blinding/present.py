@@ -5,6 +5,7 @@ from collections.abc import Callable
 from functools import cache
 
 from benchmark.sandbox.models import Launch, Status
+from benchmark.sandbox.queries import holdup
 from benchmark.studies.models import Mode, RatingScale, Route
 from grading.blinding.masking import Masker, masker_for
 from grading.blinding.types import (
@@ -159,7 +160,8 @@ def present_launch(launch: Launch, masker: Callable[[], Masker]) -> BlindLaunch:
         status=launch.status,
         starts=launch.starts,
         contained=launch.contained,
-        diagnosis=diagnosis,
+        lost_data=launch.lost_data,
+        diagnosis=diagnosis or holdup(launch),
         telling_lines=lines,
         suggestion=f"{opening} The log says:\n\n{lines}" if opening and lines else opening,
         pane_paths=[pane_path(launch.key, pane) for pane in (1, 2)],

@@ -65,6 +65,7 @@ class BlindLaunch:
     status: str
     starts: int
     contained: bool
+    lost_data: bool
     diagnosis: str
     telling_lines: str
     suggestion: str  # A draft correction, where the failure is the artifact's.

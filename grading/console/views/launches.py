@@ -20,6 +20,7 @@ from grading.accounts.access import Need, SignedInRequest, requires
 from grading.console import launch_actions
 from grading.console.launch_board import Board, rows_of
 from grading.console.launch_forms import PreparationForm, RecipeForm
+from grading.console.worker_list import worker_rows
 
 REVISIONS_PER_PAGE = 50
 PROPOSALS_SAMPLED = 30
@@ -37,6 +38,7 @@ def board(request: SignedInRequest, study: Study) -> HttpResponse:
         "status": status,
         "tally": board.tally(),
         "faults": board.faults(),
+        "workers": worker_rows(),
         "page": page,
         "rows": rows_of(list(page)),
     }
