@@ -4,13 +4,17 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain
+from operator import attrgetter
 from statistics import fmean, median
 
+from benchmark.stats.cost_per_success import CostPerSuccess, cost_per_success
 from benchmark.stats.intervals import Interval, median_interval, wilson
+from benchmark.studies.spend import AMOUNTS
 from grading.reports.criteria import CountedCriterion
 from grading.reports.results import BROKEN, CORRECTED, FIRST_TRY, LeftOut, RunResult
 from grading.reports.selection import TASK
+
+MARKED = (None, LeftOut.INCOMPLETE)
 
 
 class Sample:
@@ -19,8 +23,14 @@ class Sample:
     def __init__(self, values: Iterable[float | None]) -> None:
         self.values = [value for value in values if value is not None]
         self.n = len(self.values)
-        self.mean = fmean(self.values) if self.values else None
-        self.median = median(self.values) if self.values else None
+
+    @cached_property
+    def mean(self) -> float | None:
+        return fmean(self.values) if self.values else None
+
+    @cached_property
+    def median(self) -> float | None:
+        return median(self.values) if self.values else None
 
 
 @dataclass(frozen=True)
@@ -55,7 +65,7 @@ class Group:
         self.results = results
         # Run-level figures use `counted`; those per criterion and layer use `marked`.
         self.counted = [result for result in results if result.left_out is None]
-        self.marked = [each for each in results if each.left_out in (None, LeftOut.INCOMPLETE)]
+        self.marked = [each for each in results if each.left_out in MARKED]
         self.runs = len(self.counted)
         tasks = {result.task for result in results}
         self.rubric = [criterion for criterion in criteria if criterion.task in tasks]
@@ -78,12 +88,32 @@ class Group:
         return wilson(self.first_try_perfect, self.runs)
 
     @cached_property
+    def worked_in_the_end(self) -> int:
+        return sum(bool(result.worked_in_the_end) for result in self.counted)
+
+    @cached_property
+    def alike(self) -> list[tuple[RunResult, int]]:
+        """One of `marked` for each set of marks, with how many have it. That saves counting."""
+        sets = [id(result.outcomes) for result in self.marked]
+        examples = dict(zip(sets, self.marked, strict=True))
+        return [(examples[marks], runs) for marks, runs in Counter(sets).items()]
+
+    @cached_property
     def first_try_failures(self) -> int:
-        return sum(result.first_try_failures for result in self.marked)
+        return sum(result.first_try_failures * runs for result, runs in self.alike)
+
+    @cached_property
+    def failures_of_incomplete_runs(self) -> int:
+        """These are in `first_try_failures`, though their runs are not in `runs`."""
+        return sum(each.first_try_failures * runs for each, runs in self.alike if not each.complete)
+
+    @cached_property
+    def corrections_each(self) -> Sample:
+        return Sample(result.corrections for result in self.counted)
 
     @cached_property
     def corrections(self) -> int:
-        return sum(result.corrections or 0 for result in self.counted)
+        return int(sum(self.corrections_each.values))
 
     @property
     def corrections_per_run(self) -> float | None:
@@ -120,27 +150,50 @@ class Group:
         return Sample(each.delivery_spend.cost for each in self.counted if each.cost_comparable)
 
     @cached_property
-    def output_tokens(self) -> Sample:
-        return Sample(result.spend.output_tokens for result in self.counted)
+    def not_comparable(self) -> list[RunResult]:
+        """The runs whose cost a lead has set apart."""
+        return [result for result in self.counted if not result.cost_comparable]
 
     @cached_property
+    def cost_per_perfect(self) -> CostPerSuccess:
+        """Of the runs with a cost: all that they cost, over the first-try-perfect ones."""
+        costs: dict[bool | None, list[float]] = {True: [], False: []}
+        for result in self.counted:
+            if (cost := result.comparable_cost) is not None:
+                costs[result.first_try_perfect].append(cost)
+        return cost_per_success(costs[True], costs[False])
+
+    @cached_property
+    def tokens(self) -> dict[str, Sample]:
+        """By the name of the kind in `Spend`."""
+        spends = [result.spend for result in self.counted]
+        return {kind: Sample(map(attrgetter(kind), spends)) for kind in AMOUNTS if kind != "cost"}
+
+    @property
+    def output_tokens(self) -> Sample:
+        return self.tokens["output_tokens"]
+
+    @property
     def cache_read_tokens(self) -> Sample:
-        return Sample(result.spend.cache_read_tokens for result in self.counted)
+        return self.tokens["cache_read_tokens"]
 
     @cached_property
     def ratings(self) -> dict[str, Sample]:
         """By the scale's key. A rating needs no marks, so only excluded runs are left out."""
-        values = defaultdict(list)
-        for result in self.results:
-            if result.left_out != LeftOut.EXCLUDED:
-                for key, value in result.ratings.items():
-                    values[key].append(value)
-        return {key: Sample(values[key]) for key in sorted(values)}
+        excluded = LeftOut.EXCLUDED
+        rated = [each.ratings for each in self.results if each.left_out is not excluded]
+        keys = sorted(set().union(*rated))
+        return {key: Sample([each.get(key) for each in rated]) for key in keys}
 
     @cached_property
     def criteria(self) -> dict[str, Tally]:
-        marks = Counter(chain.from_iterable(result.outcomes.items() for result in self.marked))
-        blocked = Counter(chain.from_iterable(result.blocked for result in self.marked))
+        marks: dict[tuple[str, str], int] = defaultdict(int)
+        blocked: dict[str, int] = defaultdict(int)
+        for result, runs in self.alike:
+            for mark in result.outcomes.items():
+                marks[mark] += runs
+            for key in result.blocked:
+                blocked[key] += runs
         tallies = {}
         for key in (criterion.key for criterion in self.rubric):
             first, second, third = (marks[key, each] for each in (FIRST_TRY, CORRECTED, BROKEN))
@@ -164,8 +217,8 @@ class Group:
             after_one_correction=sum(part.after_one_correction for part in parts),
             broken=sum(part.broken for part in parts),
             blocked=sum(part.blocked for part in parts),
-            runs=sum(result.is_judged_on(keys) for result in self.marked),
-            runs_affected=sum(not keys.isdisjoint(result.failed) for result in self.marked),
+            runs=sum(runs for result, runs in self.alike if result.is_judged_on(keys)),
+            runs_affected=sum(runs for each, runs in self.alike if not keys.isdisjoint(each.failed)),
         )
 
     def split(self, by: Sequence[str], task_is_factor: bool) -> list["Group"]:
@@ -173,9 +226,12 @@ class Group:
         if not by:
             return [self]
         members = defaultdict(list)
+        keys: dict[tuple[int, str], tuple[str, ...]] = {}
         for result in self.results:
-            levels = levels_of(result, task_is_factor)
-            members[tuple([levels.get(factor, "") for factor in by])].append(result)
+            if (configuration := (id(result.levels), result.task)) not in keys:
+                levels = levels_of(result, task_is_factor)
+                keys[configuration] = tuple([levels.get(factor, "") for factor in by])
+            members[keys[configuration]].append(result)
         return [
             Group(dict(zip(by, key, strict=True)), results, self.rubric, self.seed)
             for key, results in members.items()

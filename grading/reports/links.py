@@ -11,22 +11,32 @@ from grading.reports.selection import where_to_query
 
 
 class Links:
-    """Each is blank for a reader who may not see runs, and in a file."""
+    """Each is blank in a file."""
 
     def __init__(self, report: Report, *, enabled: bool) -> None:
         self._where = report.where
-        self._runs = reverse("runs", args=[report.study.slug]) if enabled else ""
+        self._without = [("without", criterion.key) for criterion in report.omitted]
+        self._runs = reverse("report-runs", args=[report.study.slug]) if enabled else ""
 
-    def to_runs(self, levels: Mapping[str, str] | None = None, failed: Iterable[str] = ()) -> str:
-        """Those with these levels that failed any of these criteria or layers, if any are named."""
+    def to_runs(
+        self, levels: Mapping[str, str] | None = None, failed: Iterable[str] = (), **more: str
+    ) -> str:
+        """Those with these levels that failed any of these criteria or layers, if any are named.
+
+        `more` narrows them further: see `grading.reports.behind`.
+        """
+        if not self._runs:
+            return ""
         where = {**self._where, **{factor: [level] for factor, level in (levels or {}).items()}}
-        return self._to([*where_to_query(where), *(("failed", name) for name in failed)])
+        query = [*where_to_query(where), *self._without, *(("failed", name) for name in failed)]
+        return f"{self._runs}?{urlencode([*query, *more.items()])}".rstrip("?")
+
+    def to_run(self, run_id: int) -> str:
+        return self._runs and f"{self._runs}?{urlencode([('run', run_id), *self._without])}"
 
     def to_group(self, group: Group) -> str:
         return self.to_runs(group.levels)
 
-    def to_failures(self, key_or_layer: str, tally: Tally) -> str:
-        return self.to_runs(failed=[key_or_layer]) if tally.first_try_failures else ""
-
-    def _to(self, query: Iterable[tuple[str, str]]) -> str:
-        return f"{self._runs}?{urlencode(list(query))}".rstrip("?") if self._runs else ""
+    def to_failures(self, key_or_layer: str, tally: Tally, group: Group | None = None) -> str:
+        levels = group.levels if group else None
+        return self.to_runs(levels, [key_or_layer]) if tally.first_try_failures else ""

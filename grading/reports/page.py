@@ -61,6 +61,7 @@ class Content:
     tiles: Sequence[Tile] = ()
     cards: Sequence[Card] = ()
     notes: Sequence[str] = ()  # What the figures rest on, beyond the runs that were left out.
+    spending: bool = True  # Whether the notes on corrections and cost concern it.
     extra: Mapping[str, Any] = field(default_factory=dict)  # For the section's own template.
 
 
@@ -95,6 +96,7 @@ SECTIONS = [
         "Did this factor matter?",
         "grading.reports.comparing.overview_section.content",
     ),
-    Section("cost", "Cost", "What does it cost?"),
+    Section("cost", "Cost", "What does it cost?", "grading.reports.sections.cost.content"),
     Section("agreement", "Agreement", "Do graders agree?"),
+    Section("methods", "Methods", "Methods", "grading.reports.sections.methods.content"),
 ]

@@ -73,7 +73,8 @@ def _rank(group: Group) -> tuple[float, int, float, list[str]]:
 def _default_grouping(results: list[RunResult], factors: Factors) -> list[str]:
     """The whole configuration if that is readable, else one factor that is."""
     names = list(factors.levels)
-    levels = (levels_of(result, factors.task_is_factor) for result in results)
+    examples = {(id(result.levels), result.task): result for result in results}.values()
+    levels = (levels_of(result, factors.task_is_factor) for result in examples)
     configurations = {tuple(map(each.get, names)) for each in levels}
     counts = {name: len({each[i] for each in configurations}) for i, name in enumerate(names)}
     varying = [name for name in names if counts[name] > 1]

@@ -11,6 +11,7 @@ from grading.reports.results import LeftOut
 
 NOTHING = "\N{EN DASH}"
 UNKNOWN = "unknown"
+BETWEEN = " · "
 HALF_UP = 1e-9  # So that $4.345 is shown as $4.35, as people round it.
 SAYS_LITTLE_ALONE = re.compile(r"none|yes|no|on|off|true|false|default|[\d.]+", re.IGNORECASE)
 
@@ -21,6 +22,12 @@ REASONS = {
     LeftOut.FINAL: "graded only on a final artifact",
     LeftOut.INCOMPLETE: "with a mark missing or not judged (still counted per criterion)",
     LeftOut.NO_CRITERIA: "with no criterion left to count",
+}
+TOKENS = {
+    "output_tokens": "Output",
+    "cache_read_tokens": "Cache reads",
+    "cache_write_tokens": "Cache writes",
+    "input_tokens": "Uncached input",
 }
 
 
@@ -41,6 +48,22 @@ def decimal(value: float | None) -> str:
 
 def whole_number(value: float | None) -> str:
     return UNKNOWN if value is None else f"{value + HALF_UP:,.0f}"
+
+
+def brief(value: float) -> str:
+    size, letter = next((each for each in [(1e9, "G"), (1e6, "M"), (1e3, "k")] if value >= each[0]), (1, ""))
+    return f"{value / size:g}{letter}"
+
+
+def minutes(value: float | None) -> str:
+    if value is None:
+        return UNKNOWN
+    return f"{value * 60:.0f} s" if value < 1 else f"{value:,.1f} min"
+
+
+def ordinal(number: int) -> str:
+    endings = {} if 11 <= number % 100 <= 13 else {1: "st", 2: "nd", 3: "rd"}
+    return f"{number:,}{endings.get(number % 10, 'th')}"
 
 
 def dollars(cost: float | None) -> str:
@@ -74,6 +97,17 @@ def level_labels(report: Report, group: Group) -> list[str]:
     return [named(*pair) for pair in group.levels.items()] or ["All runs"]
 
 
+def label(report: Report, group: Group) -> str:
+    return BETWEEN.join(level_labels(report, group))
+
+
+def perfect_runs(group: Group) -> str:
+    return (
+        f"{group.first_try_perfect:,} of {group.runs:,} first-try perfect: "
+        f"{percent(group.rate)} ({rate_range(group.rate_interval)})"
+    )
+
+
 class Tile(NamedTuple):
     title: str
     value: str
@@ -88,7 +122,9 @@ def tiles(group: Group) -> list[Tile]:
     inferred = "" if not group.runs_inferred else ", inferred"
     if 0 < group.runs_inferred < group.runs:
         inferred = ", partly inferred"
-    spread = f"; 95%: {cost_range(group.cost_interval)}" if group.cost_interval else ""
+    failures = f"in {count(marks, 'mark')}"
+    if group.failures_of_incomplete_runs:
+        failures += f"; {group.failures_of_incomplete_runs:,} in incomplete runs"
     return [
         Tile("Runs", f"{group.runs:,}", f"{left_out:,} left out" if left_out else "none left out"),
         Tile(
@@ -96,34 +132,55 @@ def tiles(group: Group) -> list[Tile]:
             percent(group.rate),
             f"{perfect}; 95%: {rate_range(group.rate_interval)}" if group.runs else "n = 0",
         ),
-        Tile("First-try failures", f"{group.first_try_failures:,}", f"in {count(marks, 'mark')}"),
+        Tile("First-try failures", f"{group.first_try_failures:,}", failures),
         Tile(
             "Corrections",
             f"{group.corrections:,}" if group.runs else NOTHING,
             f"{decimal(group.corrections_per_run)} per run{inferred}" if group.runs else "n = 0",
         ),
         Tile("Mean score", mean_score(group), f"n = {group.runs:,}"),
-        Tile("Median cost", dollars(group.cost.median), f"n = {group.cost.n:,}{spread}"),
+        cost_tile(group),
     ]
 
 
+def cost_tile(group: Group) -> Tile:
+    spread = f"; 95%: {cost_range(group.cost_interval)}" if group.cost_interval else ""
+    apart = f"; {len(group.not_comparable):,} not comparable" if group.not_comparable else ""
+    return Tile("Median cost", dollars(group.cost.median), f"n = {group.cost.n:,}{spread}{apart}")
+
+
 def headline(report: Report) -> str:
-    whole = report.whole
-    sentences = []
-    if whole.runs:
-        verb = "was" if whole.first_try_perfect == 1 or whole.runs == 1 else "were"
-        runs = count(whole.runs, "run")
-        sentences.append(f"{whole.first_try_perfect:,} of {runs} {verb} first-try perfect.")
-    if whole.first_try_failures:
-        layer, tally = next(iter(whole.layers.items()))
-        key, worst = max(whole.criteria.items(), key=lambda pair: pair[1].runs_affected)
-        title = next(criterion.title for criterion in whole.rubric if criterion.key == key)
-        sentences.append(
-            f"The {layer} layer has {tally.first_try_failures:,} of "
-            f"{count(whole.first_try_failures, 'first-try failure')}, and criterion {key} "
-            f"({title}) fails in {count(worst.runs_affected, 'run')}."
-        )
+    sentences = filter(None, [perfect_sentence(report.whole), failures_sentence(report.whole)])
     return " ".join(sentences) or "No run counts yet."
+
+
+def perfect_sentence(group: Group) -> str:
+    verb = "was" if group.first_try_perfect == 1 or group.runs == 1 else "were"
+    sentence = f"{group.first_try_perfect:,} of {count(group.runs, 'run')} {verb} first-try perfect."
+    return sentence if group.runs else ""
+
+
+def failures_sentence(group: Group) -> str:
+    if not group.first_try_failures:
+        return ""
+    layer, tally = next(iter(group.layers.items()))
+    # A blocked criterion is never the one to blame.
+    key, worst = max(group.criteria.items(), key=lambda pair: pair[1].runs_affected - pair[1].blocked)
+    title = next(criterion.title for criterion in group.rubric if criterion.key == key)
+    sentence = (
+        f"The {layer} layer has {tally.first_try_failures:,} of "
+        f"{count(group.first_try_failures, 'first-try failure')}, and criterion {key} "
+        f"({title}) fails in {count(worst.runs_affected, 'run')}."
+    )
+    if blocked := sum(each.blocked for each in group.criteria.values()):
+        verb = "is" if blocked == 1 else "are"
+        sentence += f" {blocked:,} of the failures {verb} blocked by another."
+    if failures := group.failures_of_incomplete_runs:
+        sentence += (
+            f" This includes {count(failures, 'failure')} in incomplete runs, which are left out "
+            "of the first-try-perfect rate."
+        )
+    return sentence
 
 
 def scope(report: Report) -> Iterator[str]:
@@ -136,8 +193,8 @@ def scope(report: Report) -> Iterator[str]:
         yield f"Counted without {noun} {keys}. Cost and tokens are as spent."
 
 
-def caveats(group: Group) -> Iterator[str]:
-    """What was left out, and what the figures that remain rest on."""
+def caveats(group: Group, *, spending: bool = True) -> Iterator[str]:
+    """What was left out, and what the rest stands on. `spending` is corrections and cost."""
     if group.left_out:
         parts = [
             f"{group.left_out[why]:,} {REASONS[why]}" for why in LeftOut if group.left_out[why]
@@ -160,15 +217,20 @@ def caveats(group: Group) -> Iterator[str]:
         )
     if unblinded := sum(result.unblinded for result in group.marked):
         yield f"Unblinded: the grading that counts for {count(unblinded, 'run')} was not blind."
+    if spending:
+        yield from _spending_caveats(group)
+    if group.runs and group.max_score is None:
+        yield "The tasks' highest scores differ, so scores are given as shares of them."
+
+
+def _spending_caveats(group: Group) -> Iterator[str]:
     if group.runs_inferred:
         yield (
             f"Corrections are inferred for {count(group.runs_inferred, 'run')} imported with no "
             "messages: one for each criterion marked after one correction."
         )
-    apart = sum(not result.cost_comparable for result in group.counted)
+    apart = len(group.not_comparable)
     if unknown := group.runs - group.cost.n - apart:
         yield f"Cost is unknown for {count(unknown, 'run')}, and is not taken as zero."
     if apart:
         yield f"The cost of {count(apart, 'run')} is marked as not comparable, and is left out."
-    if group.runs and group.max_score is None:
-        yield "The tasks' highest scores differ, so scores are given as shares of them."

@@ -1,85 +1,73 @@
-"""First-try rate, corrections, score and cost side by side, with one row per group."""
+"""Measures side by side, with one row per group and every run as a dot."""
 
 import math
-from collections.abc import Callable
-from dataclasses import dataclass
-from itertools import groupby
+from bisect import bisect_right
 from typing import Any
 
 import plotly.graph_objects as go
 
 from grading.reports import wording
 from grading.reports.charts import theme
-from grading.reports.charts.measures import Measure, measures_of
+from grading.reports.charts.measures import RATE_AXIS, Measure
+from grading.reports.charts.rows import MOST_ROWS, hover, row_height, ticks_of
 from grading.reports.groups import Group
 from grading.reports.links import Links
 from grading.reports.report import Report
+from grading.reports.results import RunResult
 
-MOST_ROWS = 60
 MOST_DOTS = 1_500  # Per panel. Past this, dots that would cover each other are drawn once.
-DOT_PLACES = 60
+DOT_PLACES = 40
 GAP = 0.035  # Like N_WIDTH, a share of the plot's width.
 N_WIDTH = 0.07
-LABEL_WIDTH = 56
-BETWEEN = " · "
 GOLDEN_RATIO = 0.618034
-RATE_AXIS = {"range": [-0.05, 1.05], "tickformat": ".0%", "dtick": 0.25}
 
-Dot = tuple[float, str]  # A value, and whose it is.
+Dot = tuple[float, RunResult | int]  # A value, and its run or the number of runs near it.
 
 
-def groups_chart(report: Report, links: Links) -> theme.Chart:
-    groups = report.groups[:MOST_ROWS]
-    levels = [wording.level_labels(report, group) for group in groups]
-    labels = [BETWEEN.join(each) for each in levels]
-    rows = _Rows(groups, labels, [links.to_group(group) for group in groups])
-    measures = measures_of(report.whole)
-
-    traces = [rows.rates()]
-    panels = [("First-try perfect", "rate, 95% interval", RATE_AXIS)]
-    for number, measure in enumerate(measures, 2):
-        traces += [rows.dots(measure, f"x{number}"), rows.summaries(measure, f"x{number}")]
+def panels_chart(
+    key: str, report: Report, links: Links, measures: list[Measure], *, rates: bool = False
+) -> theme.Chart:
+    """With `rates`, the first panel has the first-try-perfect rates."""
+    rows = _Rows(report, links)
+    traces, panels = [], []
+    if rates:
+        traces.append(rows.rates())
+        panels.append(("First-try perfect", "rate, 95% interval", RATE_AXIS))
+    for number, measure in enumerate(measures, len(panels) + 1):
+        traces += rows.panel(measure, f"x{number}")
         panels.append((measure.title, f"each run, and the {measure.summary}", measure.axis))
 
-    two_lines = len(report.by) > 1 and max(map(len, labels)) > LABEL_WIDTH
-    ticks = [_tick(each, two_lines) for each in levels]
-    row_height = max(34, 6 + 16 * max(tick.count("<br>") + 1 for tick in ticks))
+    ticks = ticks_of(report, rows.groups)
     layout: dict[str, Any] = {
-        "height": 72 + max(row_height * len(groups), 64),
+        "height": 72 + max(max(34, row_height(ticks)) * len(ticks), 64),
         "margin": {"t": 68, "b": 4, "l": 8, "r": 16},
         "showlegend": False,
         "yaxis": {**theme.row_axis(ticks), "anchor": "x9"},
+        "xaxis9": {"domain": [0, N_WIDTH], "range": [0, 1], "visible": False},
         "shapes": [],
         "annotations": [],
     }
     traces.append(rows.sizes("x9"))
-    layout["xaxis9"] = {"domain": [0, N_WIDTH], "range": [0, 1], "visible": False}
     width = (1 - N_WIDTH + GAP) / len(panels)
     for index, (title, subtitle, axis) in enumerate(panels):
         left = N_WIDTH + index * width
         right = min(left + width - GAP, 1)
         layout[f"xaxis{index + 1}"] = {"domain": [left, right], "side": "top", **axis}
-        layout["shapes"].append(_stripes(len(groups), left, right))
+        layout["shapes"].append(_stripes(len(ticks), left, right))
         layout["annotations"] += [
-            _heading(f"<b>{title}</b>", left, 42, theme.TEXT),
-            _heading(subtitle, left, 24, theme.MUTED),
+            theme.heading(f"<b>{title}</b>", left, 42, theme.TEXT),
+            theme.heading(subtitle, left, 24, theme.MUTED),
         ]
     titles = ", ".join(title for title, _, _ in panels)
-    return theme.chart("groups", f"{titles}, per group. A table follows.", traces, layout)
+    return theme.chart(key, f"{titles}, per group. A table follows.", traces, layout)
 
 
-def _tick(levels: list[str], two_lines: bool) -> str:
-    """Every label breaks at the same factor, so that rows are easy to compare."""
-    middle = len(levels) // 2
-    lines = [levels[:middle], levels[middle:]] if two_lines else [levels]
-    return "<br>".join(theme.wrapped(BETWEEN.join(line), LABEL_WIDTH) for line in lines)
-
-
-@dataclass(frozen=True)
 class _Rows:
-    groups: list[Group]
-    labels: list[str]
-    links: list[str]
+    def __init__(self, report: Report, links: Links) -> None:
+        self.groups = report.groups[:MOST_ROWS]
+        self.labels = [wording.label(report, group) for group in self.groups]
+        self.links = [links.to_group(group) for group in self.groups]
+        self.to_run = links.to_run
 
     def _per_group(self, values: list[float | None], words: list[str], **style: Any) -> go.Scatter:
         return go.Scatter(
@@ -87,10 +75,7 @@ class _Rows:
             y=list(range(len(values))),
             mode="markers",
             hoverinfo="text",
-            hovertext=[
-                f"<b>{theme.wrapped(label, 60, 8)}</b><br>{text}"
-                for label, text in zip(self.labels, words, strict=True)
-            ],
+            hovertext=list(map(hover, self.labels, words)),
             customdata=self.links,
             **style,
         )
@@ -109,49 +94,52 @@ class _Rows:
         )
 
     def rates(self) -> go.Scatter:
-        below, above, words = [], [], []
-        for group in self.groups:
-            rate = group.rate or 0
-            low, high = group.rate_interval or (0, 0)
-            below.append(rate - low)
-            above.append(high - rate)
-            words.append(
-                f"{group.first_try_perfect:,} of {group.runs:,} first-try perfect: "
-                f"{wording.percent(group.rate)} ({wording.rate_range(group.rate_interval)})"
-            )
+        ends = [(group.rate or 0, *(group.rate_interval or (0, 0))) for group in self.groups]
         return self._per_group(
             [group.rate for group in self.groups],
-            words,
+            list(map(wording.perfect_runs, self.groups)),
             name="First-try perfect",
             marker={"color": theme.ACCENT, "size": 10},
-            error_x={"array": above, "arrayminus": below, "color": theme.ACCENT, "width": 0},
+            error_x={
+                "array": [high - rate for rate, _, high in ends],
+                "arrayminus": [rate - low for rate, low, _ in ends],
+                "color": theme.ACCENT,
+                "width": 0,
+            },
         )
 
-    def summaries(self, measure: Measure, axis: str) -> go.Scatter:
-        values = [measure.of_group(group) for group in self.groups]
-        sizes = [len(_known(measure, group)) for group in self.groups]
-        return self._per_group(
+    def panel(self, measure: Measure, axis: str) -> list[go.Scatter]:
+        samples = list(map(measure.sample, self.groups))
+        values = [getattr(sample, measure.summary) for sample in samples]
+        summaries = self._per_group(
             values,
             [
-                f"{measure.title}, {measure.summary}: {measure.words(value)} (n = {size:,})"
-                for value, size in zip(values, sizes, strict=True)
+                f"{measure.title}, {measure.summary}: {measure.words(value)} (n = {sample.n:,})"
+                for value, sample in zip(values, samples, strict=True)
             ],
             name=f"{measure.title}, {measure.summary}",
             marker={"symbol": "line-ns", "size": 15, "line": {"color": theme.TEXT, "width": 2}},
             xaxis=axis,
         )
+        if sum(sample.n for sample in samples) > MOST_DOTS:
+            rows = _thinned([sample.values for sample in samples], measure.axis.get("type") == "log")
+        else:
+            rows = [_each_run(measure, group) for group in self.groups]
+        return [self._dots(measure, rows, axis), summaries]
 
-    def dots(self, measure: Measure, axis: str) -> go.Scatter:
-        rows = [_known(measure, group) for group in self.groups]
-        if sum(map(len, rows)) > MOST_DOTS:
-            rows = _thinned(rows, math.log if measure.axis.get("type") == "log" else float)
-        x, y, words = [], [], []
+    def _dots(self, measure: Measure, rows: list[list[Dot]], axis: str) -> go.Scatter:
+        x, y, words, links = [], [], [], []
         for number, row in enumerate(rows):
-            for index, (value, name) in enumerate(row):
+            for index, (value, who) in enumerate(row):
                 x.append(value)
                 # Neighbours in value land far apart, and in the same place at every refresh.
                 y.append(round(number + 0.6 * ((0.5 + index * GOLDEN_RATIO) % 1 - 0.5), 3))
-                words.append(f"{theme.plain(name)}<br>{measure.title}: {measure.words(value)}")
+                if isinstance(who, int):
+                    name, link = f"{wording.count(who, 'run')} near here", self.links[number]
+                else:
+                    name, link = theme.plain(who.name), self.to_run(who.run_id)
+                words.append(f"{name}<br>{measure.title}: {measure.words(value)}")
+                links.append(link)
         return go.Scatter(
             x=x,
             y=y,
@@ -160,27 +148,31 @@ class _Rows:
             marker={"color": theme.ACCENT, "size": 6, "opacity": 0.55},
             hoverinfo="text",
             hovertext=words,
+            customdata=links,
             xaxis=axis,
         )
 
 
-def _known(measure: Measure, group: Group) -> list[Dot]:
-    values = ((measure.of_run(result), result.name) for result in group.counted)
-    return sorted([(value, name) for value, name in values if value is not None])
+def _each_run(measure: Measure, group: Group) -> list[Dot]:
+    values = ((measure.of_run(result), result) for result in group.counted)
+    return sorted(((x, run) for x, run in values if x is not None), key=lambda dot: dot[0])
 
 
-def _thinned(rows: list[list[Dot]], position: Callable[[float], float]) -> list[list[Dot]]:
-    positions = [position(value) for row in rows for value, _ in row]
-    step = (max(positions) - min(positions)) / DOT_PLACES or 1
+def _thinned(rows: list[list[float]], log: bool) -> list[list[Dot]]:
+    rows = list(map(sorted, rows))
+    least, most = min(row[0] for row in rows if row), max(row[-1] for row in rows if row)
+    step = math.pow(most / least, 1 / DOT_PLACES) if log else (most - least) / DOT_PLACES
 
-    def merged(dots: list[Dot]) -> Dot:
-        value, name = dots[len(dots) // 2]
-        return value, name if len(dots) == 1 else f"{len(dots):,} runs near here"
+    def merged(values: list[float]) -> list[Dot]:
+        dots: list[Dot] = []
+        start = 0
+        while start < len(values):
+            end = bisect_right(values, values[start] * step if log else values[start] + step)
+            dots.append((values[(start + end) // 2], end - start))
+            start = end
+        return dots
 
-    return [
-        [merged(list(dots)) for _, dots in groupby(row, lambda dot: position(dot[0]) // step)]
-        for row in rows
-    ]
+    return list(map(merged, rows))
 
 
 def _stripes(rows: int, left: float, right: float) -> dict[str, Any]:
@@ -193,19 +185,4 @@ def _stripes(rows: int, left: float, right: float) -> dict[str, Any]:
         "xref": "paper",
         "fillcolor": theme.BAND,
         "line": {"width": 0},
-    }
-
-
-def _heading(text: str, left: float, rise: int, colour: str) -> dict[str, Any]:
-    return {
-        "text": text,
-        "font": {"color": colour},
-        "showarrow": False,
-        "xref": "paper",
-        "x": left,
-        "xanchor": "left",
-        "yref": "paper",
-        "y": 1,
-        "yanchor": "bottom",
-        "yshift": rise,
     }

@@ -10,6 +10,7 @@ import plotly.graph_objects as go
 TEXT = "var(--text)"
 MUTED = "var(--muted)"
 LINE = "var(--line)"
+FAINT = "var(--line-strong)"
 SURFACE = "var(--surface)"
 BAND = "var(--page)"
 ACCENT = "var(--accent)"
@@ -19,6 +20,7 @@ _AXIS = {
     "fixedrange": True,  # Dragging scrolls the page; it does not zoom.
     "gridcolor": LINE,
     "zeroline": False,
+    "title": {"font": {"color": MUTED, "size": 12}, "standoff": 8},
 }
 TEMPLATE = go.layout.Template(
     layout={
@@ -30,7 +32,7 @@ TEMPLATE = go.layout.Template(
         "hoverlabel": {
             "align": "left",
             "bgcolor": SURFACE,
-            "bordercolor": "var(--line-strong)",
+            "bordercolor": FAINT,
             "font": {"family": "var(--sans)", "size": 12, "color": TEXT},
         },
         "legend": {"itemclick": False, "itemdoubleclick": False, "traceorder": "normal"},
@@ -69,4 +71,20 @@ def row_axis(labels: list[str]) -> dict[str, Any]:
         "tickvals": list(range(len(labels))),
         "ticktext": labels,
         "range": [len(labels) - 0.5, -0.5],
+    }
+
+
+def heading(text: str, left: float, rise: int, colour: str, xref: str = "paper") -> dict[str, Any]:
+    """An annotation `rise` pixels above the plot."""
+    return {
+        "text": text,
+        "font": {"color": colour},
+        "showarrow": False,
+        "xref": xref,
+        "x": left,
+        "xanchor": "left",
+        "yref": "paper",
+        "y": 1,
+        "yanchor": "bottom",
+        "yshift": rise,
     }

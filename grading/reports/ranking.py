@@ -1,0 +1,77 @@
+"""How the order of the groups depends on the counting rule."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from grading.reports import wording
+from grading.reports.groups import Group
+
+
+class Rule(NamedTuple):
+    key: str
+    title: str
+    meaning: str
+    value: Callable[[Group], float]
+    words: Callable[[Group], str]
+
+
+RULES = [
+    Rule(
+        "total_points",
+        "Total points",
+        "mean score",
+        lambda group: group.score_share.mean or 0,
+        wording.mean_score,
+    ),
+    Rule(
+        "first_try_only",
+        "First try only",
+        "runs first-try perfect",
+        lambda group: group.first_try_perfect / group.runs,
+        lambda group: f"{group.first_try_perfect:,}/{group.runs:,}",
+    ),
+    Rule(
+        "worked_in_the_end",
+        "Worked in the end",
+        "runs in which all came to work",
+        lambda group: group.worked_in_the_end / group.runs,
+        lambda group: f"{group.worked_in_the_end:,}/{group.runs:,}",
+    ),
+]
+
+
+class Place(NamedTuple):
+    rank: int  # One more than the number of groups that are better.
+    shared: bool
+    row: int  # From 0. Two groups swap rows only where a rule really reverses their order.
+
+    def __str__(self) -> str:
+        return f"{'=' if self.shared else ''}{self.rank}"
+
+
+class Ranked(NamedTuple):
+    group: Group
+    places: list[Place]  # One for each rule.
+
+    @property
+    def movement(self) -> int:
+        rows = [place.row for place in self.places]
+        return max(rows) - min(rows)
+
+
+def ranking(groups: list[Group]) -> list[Ranked]:
+    """Of the groups with runs, in order of the first rule."""
+    groups = [group for group in groups if group.runs]
+    # Rounded, so that the order of adding cannot break a tie.
+    values = [[-round(rule.value(group), 12) for rule in RULES] for group in groups]
+    order = sorted(range(len(groups)), key=values.__getitem__)
+    ranked = {index: Ranked(groups[index], []) for index in order}
+    for column in zip(*values, strict=True):
+        order.sort(key=column.__getitem__)  # Stable: ties stay as the last rule left them.
+        rows: dict[float, list[int]] = {}
+        for row, index in enumerate(order):
+            rows.setdefault(column[index], []).append(row)
+        for row, index in enumerate(order):
+            tied = rows[column[index]]
+            ranked[index].places.append(Place(tied[0] + 1, len(tied) > 1, row))
+    return list(ranked.values())

@@ -1,0 +1,52 @@
+"""The smoke tests' diagnoses, ranked."""
+
+from collections.abc import Iterator
+
+from benchmark.studies.models import Mode
+from grading.reports.charts import theme
+from grading.reports.charts.bars import Bar, Part, bars_chart
+from grading.reports.links import Links
+from grading.reports.page import Card
+from grading.reports.smoke import Smoke
+from grading.reports.tables import Row, Table
+from grading.reports.wording import count
+
+TITLE = "Why smoke tests failed"
+MOST_BARS = 12
+PARTS = [Part("Runs", {"color": theme.ACCENT})]
+
+
+def diagnoses_card(smoke: Smoke, links: Links) -> Card:
+    text = [" ".join(_reading(smoke))]
+    if not smoke.causes:
+        return Card("diagnoses", TITLE, text=text)
+    bars, rows = [], []
+    data: list[list[object]] = [["diagnosis", "runs", *Mode.values]]
+    for cause in smoke.causes:
+        runs, link = len(cause.run_ids), links.to_runs(smoke=cause.words)
+        counts = [runs, *(len(cause.runs.get(mode, ())) for mode in Mode.values)]
+        bars.append(Bar(cause.words, [runs], f"{runs:,} of {count(smoke.tested, 'run')}", link))
+        rows.append(Row([cause.words], [f"{each:,}" for each in counts], link))
+        data.append([cause.words, *counts])
+    headings = ["Runs", *(f"In {mode} mode" for mode in Mode.values)]
+    hint = "The commonest first. A run with two causes is under both."
+    if len(bars) > MOST_BARS:
+        hint += f" The chart has the first {MOST_BARS}; the table has all."
+    chart = bars_chart("diagnoses", "Runs per diagnosis.", PARTS, bars[:MOST_BARS])
+    table = Table("diagnoses", TITLE, ["Diagnosis"], headings, rows, data)
+    return Card("diagnoses", TITLE, chart, [table], hint, text, folded=True)
+
+
+def _reading(smoke: Smoke) -> Iterator[str]:
+    if smoke.tested:
+        tested = count(smoke.tested, "artifact")
+        yield f"Of {tested} tested as delivered, {smoke.failed or 'none'} failed in some mode."
+    else:
+        yield "None of these runs has a smoke test of its artifact as delivered."
+    if smoke.final:
+        yield f"Not counted: {count(smoke.final, 'final artifact')}, with fixes already in."
+    if smoke.environment_faults:
+        yield (
+            f"Not counted: environment faults in {count(smoke.environment_faults, 'run')}, which "
+            "say nothing about an artifact."
+        )
