@@ -16,6 +16,7 @@ from grading.scoring.differences import Disputes, judged_marks
 from grading.scoring.models import Calibration, Grading, Outcome
 
 Kind = Grading.Kind
+UnitsByRun = dict[int, list[Unit]]
 
 VALUES = {
     Outcome.FIRST_TRY.value: stats.FIRST_TRY,
@@ -66,23 +67,17 @@ class _Graded:
         return [(value, theirs[pk]) for pk, value in self.values.items() if pk in theirs]
 
 
+def overall_agreement(study: Study) -> Agreement:
+    _, panels = _panels(study)
+    by_run, _ = _all_units([panel for panel in panels.values() if len(panel) > 1])
+    return stats.agreement(by_run.values(), study.seed)
+
+
 def study_agreement(study: Study) -> StudyAgreement:
     submitted = study.gradings.filter(state=Grading.State.SUBMITTED)
-    included = submitted.filter(run__excluded_because="")
-    several = included.order_by().values("run").annotate(n=Count("pk")).filter(n__gt=1)
-    gradings = _read(included.filter(run__in=several.values("run"))).values()
-    panels = defaultdict(list)
-    for each in gradings:
-        if each.kind == Kind.REGULAR:
-            panels[each.subject].append(each)
+    gradings, panels = _panels(study)
     compared = [panel for panel in panels.values() if len(panel) > 1]
-
-    by_run: dict[int, list[Unit]] = defaultdict(list)
-    by_criterion: dict[int, dict[int, list[Unit]]] = defaultdict(lambda: defaultdict(list))
-    for panel in compared:
-        for criterion_id, unit in _units(panel).items():
-            by_run[panel[0].run_id].append(unit)
-            by_criterion[criterion_id][panel[0].run_id].append(unit)
+    by_run, by_criterion = _all_units(compared)
 
     seed = study.seed
     against_others, repeats = _against_others(compared), _repeats(gradings, panels)
@@ -112,6 +107,29 @@ def study_agreement(study: Study) -> StudyAgreement:
         not_compared=sum(new and (run_id, False) in panels for run_id, new in panels),
         open_disputes=len(Disputes(Q(run__study=study)).open),
     )
+
+
+def _panels(study: Study) -> tuple[Iterable[_Graded], dict[tuple[int, bool], list[_Graded]]]:
+    """The gradings of runs that have several, and the regular ones by what was graded."""
+    included = study.gradings.filter(state=Grading.State.SUBMITTED, run__excluded_because="")
+    several = included.order_by().values("run").annotate(n=Count("pk")).filter(n__gt=1)
+    gradings = _read(included.filter(run__in=several.values("run"))).values()
+    panels = defaultdict(list)
+    for each in gradings:
+        if each.kind == Kind.REGULAR:
+            panels[each.subject].append(each)
+    return gradings, panels
+
+
+def _all_units(panels: list[list[_Graded]]) -> tuple[UnitsByRun, dict[int, UnitsByRun]]:
+    """All of them, and those of each criterion."""
+    by_run: UnitsByRun = defaultdict(list)
+    by_criterion: dict[int, UnitsByRun] = defaultdict(lambda: defaultdict(list))
+    for panel in panels:
+        for criterion_id, unit in _units(panel).items():
+            by_run[panel[0].run_id].append(unit)
+            by_criterion[criterion_id][panel[0].run_id].append(unit)
+    return by_run, by_criterion
 
 
 def _read(gradings: QuerySet[Grading]) -> dict[int, _Graded]:

@@ -51,7 +51,10 @@ def _cell(estimate: Estimate, form: Callable[[float], str] = _coefficient) -> st
 
 
 def headline(found: StudyAgreement) -> str:
-    overall = found.overall
+    return headline_of(found.overall)
+
+
+def headline_of(overall: Agreement) -> str:
     if not overall.runs:
         return NO_RUNS
     return (

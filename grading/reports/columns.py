@@ -67,7 +67,9 @@ def set_apart(whole: Group, links: Links) -> list[Column]:
 
 RUNS = counted("Runs", "runs", attrgetter("runs"))
 RATE = Column(
-    "Rate", lambda group: wording.percent(group.rate), {"first_try_perfect_rate": attrgetter("rate")}
+    "Rate",
+    lambda group: wording.percent(group.rate),
+    {"first_try_perfect_rate": attrgetter("rate")},
 )
 RATE_INTERVAL = Column(
     "95% interval",

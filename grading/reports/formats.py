@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -12,20 +12,31 @@ from django.utils import timezone
 from rich.cells import cell_len
 
 from grading.reports import wording
-from grading.reports.groups import Group
+from grading.reports.correction_times import correction_times
+from grading.reports.costs import split_of
+from grading.reports.groups import Group, Sample
 from grading.reports.links import Links
 from grading.reports.page import SECTIONS, Content, Section
+from grading.reports.ranking import RULES, ranking
 from grading.reports.report import Report
 from grading.reports.results import LeftOut
+from grading.reports.smoke import smoke_of
 from grading.reports.tables import Table
 from grading.site.static_files import PLOTLY_SCRIPT
 
 SIMULATED = "This study is simulated. It says nothing about any real agent."
+TIMES = ("writing", "rechecking", "waiting")
+IN_TEXT = ("report", "failures", "cost")  # The other sections are for files, or have commands.
 STYLES = ["css/tokens.css", "css/base.css", "css/components.css", "css/reports.css"]
 
 
 def as_json(report: Report) -> str:
-    whole = report.whole
+    whole, smoke = report.whole, smoke_of(report)
+    timed = [each for each in correction_times(report) if each.working]
+    places = {
+        each.group: {rule.key: place.rank for rule, place in zip(RULES, each.places, strict=True)}
+        for each in ranking(report.groups)
+    }
     content = {
         "study": report.study.slug,
         "simulated": report.study.simulated,
@@ -37,12 +48,22 @@ def as_json(report: Report) -> str:
         "seed": whole.seed,
         "notes": list(wording.caveats(whole)),
         "blinding": report.blinding.as_json(),
-        "groups": [group_json(group) for group in report.groups],
+        "groups": [group_json(group) | {"places": places.get(group)} for group in report.groups],
+        "smoke": {
+            "tested": smoke.tested,
+            "failed": smoke.failed,
+            "diagnoses": {cause.words: len(cause.run_ids) for cause in smoke.causes},
+        },
+        "minutes_per_correction": {
+            "corrections": len(timed),
+            **{part: Sample(getattr(each, part) for each in timed).mean for part in TIMES},
+        },
     }
     return json.dumps(content, indent=2)
 
 
 def group_json(group: Group) -> dict[str, Any]:
+    split = split_of(group)
     return {
         "levels": {factor: level or None for factor, level in group.levels.items()},
         "runs": group.runs,
@@ -57,14 +78,23 @@ def group_json(group: Group) -> dict[str, Any]:
         "first_try_perfect_rate": group.rate,
         "first_try_perfect_ci": group.rate_interval,
         "first_try_failures": group.first_try_failures,
+        "failures_of_incomplete_runs": group.failures_of_incomplete_runs,
+        "worked_in_the_end": group.worked_in_the_end,
         "corrections": group.corrections,
         "runs_with_corrections_inferred": group.runs_inferred,
         "runs_with_cost": group.cost.n,
         "median_cost": group.cost.median,
         "median_cost_ci": group.cost_interval,
         "median_delivery_cost": group.delivery_cost.median,
-        "median_output_tokens": group.output_tokens.median,
-        "median_cache_read_tokens": group.cache_read_tokens.median,
+        "runs_with_cost_not_comparable": len(group.not_comparable),
+        "cost_per_first_try_perfect": group.cost_per_perfect.value,
+        "cost_per_first_try_perfect_ci": group.cost_per_perfect.interval,
+        "mean_cost": split
+        and {"runs": split.n, "delivery": split.delivery, "corrections": split.corrections},
+        **{f"median_{kind}": sample.median for kind, sample in group.tokens.items()},
+        "ratings": {
+            key: {"mean": each.mean, "runs": each.n} for key, each in group.ratings.items()
+        },
         "criteria": {
             key: {
                 "first_try": tally.first_try,
@@ -89,12 +119,13 @@ def _left_out(group: Group) -> dict[str, int]:
 
 
 def as_text(report: Report) -> str:
-    blocks = [[report.study.name, *_opening(report)]]
-    if report.whole.marked:
-        tiles = wording.tiles(report.whole)
-        blocks.append([f"{tile.title + ':':<20}{tile.value} ({tile.detail})" for tile in tiles])
-    blocks.append(list(wording.caveats(report.whole)))
-    blocks += map(table_lines, _tables(report))
+    blocks = [[report.study.name, *_opening(report)], list(wording.caveats(report.whole))]
+    for section, content in _sections(report, IN_TEXT):
+        blocks.append([section.title, "=" * len(section.title), content.headline])
+        width = max((len(tile.title) for tile in content.tiles), default=0) + 2
+        blocks.append([f"{t.title + ':':<{width}}{t.value} ({t.detail})" for t in content.tiles])
+        for card in content.cards:
+            blocks += [*map(table_lines, card.tables), list(card.text)]
     if report.whole.marked:
         blocks.append(["How blinding held", *report.blinding.lines()])
     return text_of(blocks)
@@ -111,28 +142,36 @@ def text_of(blocks: list[list[str]]) -> str:
 
 
 def as_markdown(report: Report) -> str:
-    blocks = [[f"# {_escaped(report.study.name)}"], *([_escaped(s)] for s in _opening(report))]
-    if report.whole.marked:
-        tiles = wording.tiles(report.whole)
-        blocks.append([f"- {tile.title}: **{tile.value}** ({tile.detail})" for tile in tiles])
-    blocks += [[caveat] for caveat in wording.caveats(report.whole)]
-    for table in _tables(report):
-        head, *rows = _aligned(table, _escaped)
-        rule = [
-            "-" * (cell_len(cell) - 1) + ("-" if index < len(table.name_columns) else ":")
-            for index, cell in enumerate(head)
-        ]
-        lines = [f"| {' | '.join(cells)} |" for cells in (head, rule, *rows)]
-        blocks += [[f"## {table.title}"], lines]
-    if report.whole.marked:
-        blocks += [["## How blinding held"], *([_escaped(s)] for s in report.blinding.lines())]
-    return "\n\n".join(map("\n".join, blocks))
+    def paragraphs(texts: Iterable[str]) -> list[str]:
+        return [_escaped(text) for text in texts if text]
+
+    blocks = [f"# {_escaped(report.study.name)}"]
+    blocks += paragraphs([*_opening(report), *wording.caveats(report.whole)])
+    for section, content in _sections(report):
+        blocks += [f"## {section.title}", *paragraphs([content.headline])]
+        tiles = [map(_escaped, (tile.title, tile.value, tile.detail)) for tile in content.tiles]
+        blocks.append("\n".join("- {}: **{}** ({})".format(*tile) for tile in tiles))
+        blocks += paragraphs(content.notes)
+        for card in content.cards:
+            blocks += [f"### {_escaped(card.title)}", *paragraphs(card.text)]
+            for number, table in enumerate(card.tables):
+                blocks += [f"#### {_escaped(table.title)}" if number else "", _piped(table)]
+    return "\n\n".join(filter(None, blocks))
+
+
+def _piped(table: Table) -> str:
+    head, *rows = _aligned(table, _escaped)
+    rule = [
+        "-" * (cell_len(cell) - 1) + ("-" if index < len(table.name_columns) else ":")
+        for index, cell in enumerate(head)
+    ]
+    return "\n".join(f"| {' | '.join(cells)} |" for cells in (head, rule, *rows))
 
 
 def as_html(report: Report) -> str:
     context = {
         "report": report,
-        "headline": wording.headline(report),
+        "opening": _no_figures(report),
         "scope": list(wording.scope(report)),
         "caveats": list(wording.caveats(report.whole)),
         "sections": _sections(report),
@@ -152,26 +191,28 @@ def _opening(report: Report) -> Iterator[str]:
     if report.study.simulated:
         yield SIMULATED
     yield from wording.scope(report)
-    yield wording.headline(report) if report.whole.results else "There are no runs to count."
+    if not report.whole.marked:
+        yield _no_figures(report)
 
 
-def _sections(report: Report) -> list[tuple[Section, Content]]:
+def _no_figures(report: Report) -> str:
+    return "No run counts yet." if report.whole.results else "There are no runs to count."
+
+
+def _sections(report: Report, only: Collection[str] = ()) -> list[tuple[Section, Content]]:
+    if not report.whole.marked:
+        return []
     links = Links(report, enabled=False)
-    filed = [each for each in SECTIONS if each.in_files and report.whole.marked]
+    filed = [each for each in SECTIONS if each.in_files and (not only or each.route in only)]
     return [(section, section.content(report, links)) for section in filed]
-
-
-def _tables(report: Report) -> list[Table]:
-    cards = [card for _, content in _sections(report) for card in content.cards]
-    return [table for card in cards for table in card.tables]
 
 
 def _aligned(table: Table, clean: Callable[[str], str]) -> list[list[str]]:
     """The header and the rows, padded to their columns. Nothing is cut, however wide."""
-    rows = [[*map(clean, table.name_columns), *table.number_columns]]
-    rows += [[*map(clean, row.names), *row.numbers] for row in table.rows]
+    rows = [[*map(clean, [*table.name_columns, *table.number_columns])]]
+    rows += [[*map(clean, [*row.names, *row.numbers])] for row in table.rows]
     for index in range(len(rows[0])):
-        width = max(cell_len(row[index]) for row in rows)
+        width = max(2, *(cell_len(row[index]) for row in rows))
         for row in rows:
             gap = " " * (width - cell_len(row[index]))
             row[index] = row[index] + gap if index < len(table.name_columns) else gap + row[index]

@@ -218,7 +218,9 @@ class Group:
             broken=sum(part.broken for part in parts),
             blocked=sum(part.blocked for part in parts),
             runs=sum(runs for result, runs in self.alike if result.is_judged_on(keys)),
-            runs_affected=sum(runs for each, runs in self.alike if not keys.isdisjoint(each.failed)),
+            runs_affected=sum(
+                runs for each, runs in self.alike if not keys.isdisjoint(each.failed)
+            ),
         )
 
     def split(self, by: Sequence[str], task_is_factor: bool) -> list["Group"]:

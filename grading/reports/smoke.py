@@ -50,7 +50,9 @@ def smoke_of(report: Report) -> Smoke:
     ready, fault = Status.READY.value, Status.ENVIRONMENT_FAULT.value
     tested, final, faults = set(), set(), set()
     causes: dict[str, dict[str, set[int]]] = defaultdict(lambda: defaultdict(set))
-    for run, mode, status, words in tests.values_list("revision__run", "mode", "status", "diagnosis"):
+    for run, mode, status, words in tests.values_list(
+        "revision__run", "mode", "status", "diagnosis"
+    ):
         if run not in wanted:
             continue
         if run in finals:

@@ -73,7 +73,9 @@ def per_group(
     ]
     fields = {name: value for column in columns for name, value in column.data.items()}
     data = [[*names_of(group), *(value(group) for value in fields.values())] for group in groups]
-    return Table(key, title, names, [each.title for each in columns], rows, [[*names, *fields], *data])
+    return Table(
+        key, title, names, [each.title for each in columns], rows, [[*names, *fields], *data]
+    )
 
 
 def names_of(group: Group) -> list[str]:

@@ -4,11 +4,10 @@ from grading.reports import views
 
 urlpatterns = [
     path("studies/<slug:slug>/report/", views.figures, {"route": "report"}, name="report"),
-    path(
-        "studies/<slug:slug>/report/failures/",
-        views.figures,
-        {"route": "failures"},
-        name="failures",
-    ),
+    path("studies/<slug:slug>/report/failures/", views.failures, name="failures"),
+    path("studies/<slug:slug>/report/cost/", views.figures, {"route": "cost"}, name="cost"),
+    path("studies/<slug:slug>/report/methods/", views.methods, name="methods"),
+    path("studies/<slug:slug>/report/runs/", views.runs, name="report-runs"),
+    path("studies/<slug:slug>/report/file/", views.file, name="report-file"),
     path("studies/<slug:slug>/report/agreement/", views.agreement, name="agreement"),
 ]

@@ -4,21 +4,26 @@ from urllib.parse import urlencode
 
 from csp.constants import SELF, UNSAFE_INLINE
 from csp.decorators import csp_update
+from django.core.paginator import Paginator
 from django.http import HttpResponse
 from django.shortcuts import render
+from django.utils.http import content_disposition_header
 from django.views.decorators.http import require_safe
 
 from benchmark.inputs import BadInput
 from benchmark.studies.models import Study
 from grading.accounts.access import Need, SignedInRequest, View, requires
 from grading.reports import wording
+from grading.reports.behind import NARROWING, Behind
 from grading.reports.controls import controls_of
 from grading.reports.links import Links
-from grading.reports.page import SECTIONS, Builder, Section
-from grading.reports.report import build_report
+from grading.reports.page import SECTIONS, Builder, Card, Content, Section
+from grading.reports.report import Report, build_report
 from grading.reports.selection import where_from_query
 
 CARRIED = ("by", "where", "without")  # From one section to the next.
+RUNS = Section("report-runs", "", "The runs behind the figure")  # It has no tab.
+RUNS_PER_PAGE = 25
 
 # Plotly writes style elements and attributes. Scripts stay as strict as on every other page.
 with_charts: Callable[[Any], View] = csp_update({"style-src": [SELF, UNSAFE_INLINE]})
@@ -32,32 +37,41 @@ def section_page(
     *,
     template: str = "reports/section.html",
     grouped: bool = False,
+    needs_marks: bool = True,
+    before_grading: Callable[[Report, Links], list[Card]] | None = None,
 ) -> HttpResponse:
     """`route` names its entry in `SECTIONS`. Only a `grouped` page offers and uses `by`."""
     context = _frame(request, route)
-    asked_by = request.GET.getlist("by")
-    # No `by` asks for the default grouping, and a blank one for none.
-    by = list(filter(None, asked_by)) if asked_by else None
-    without = list(filter(None, request.GET.getlist("without")))
     try:
-        where = where_from_query(request.GET)
-        built = build_report(study, by=by if grouped else (), where=where, without=without)
-        links = Links(built, enabled=request.standing.allows(Need.CONFIGURATION))
-        content = content_of(built, links) if built.whole.marked else None
+        built = _report_asked(request, study, grouped)
+        links = Links(built, enabled=True)
+        ready = built.whole.marked if needs_marks else built.whole.results
+        content = content_of(built, links) if ready else None
     except BadInput as error:
         # htmx would show a 400 as a bare number, and not the cure.
         status = 200 if _is_refresh(request) else 400
         return render(request, template, context | {"problems": error.problems}, status=status)
-    context |= controls_of(built, without) | {
+    caveats = wording.caveats(built.whole, spending=content.spending if content else True)
+    context |= controls_of(built, request.GET.getlist("without")) | {
         "report": built,
         "content": content,
+        "early_cards": before_grading(built, links) if before_grading and not content else [],
         "grouped": grouped,
-        "asked_by": asked_by,
+        "asked_by": request.GET.getlist("by"),
         "scope": list(wording.scope(built)),
-        "notes": [*wording.caveats(built.whole), *(content.notes if content else ())],
+        "notes": [*caveats, *(content.notes if content else ())],
         **(content.extra if content else {}),
     }
     return render(request, template, context)
+
+
+def _report_asked(request: SignedInRequest, study: Study, grouped: bool) -> Report:
+    query = request.GET
+    # No `by` asks for the default grouping, and a blank one for none.
+    by = list(filter(None, query.getlist("by"))) if "by" in query else None
+    without = list(filter(None, query.getlist("without")))
+    where = where_from_query(query)
+    return build_report(study, by=by if grouped else (), where=where, without=without)
 
 
 def _frame(request: SignedInRequest, route: str) -> dict[str, Any]:
@@ -71,7 +85,7 @@ def _frame(request: SignedInRequest, route: str) -> dict[str, Any]:
 
 
 def _section(route: str) -> Section:
-    return next(each for each in SECTIONS if each.route == route)
+    return next(each for each in [*SECTIONS, RUNS] if each.route == route)
 
 
 def _is_refresh(request: SignedInRequest) -> bool:
@@ -83,6 +97,56 @@ def _is_refresh(request: SignedInRequest) -> bool:
 @with_charts
 def figures(request: SignedInRequest, study: Study, route: str) -> HttpResponse:
     return section_page(request, study, route, _section(route).content, grouped=True)
+
+
+@requires(Need.RESULTS)
+@require_safe
+@with_charts
+def failures(request: SignedInRequest, study: Study) -> HttpResponse:
+    # Late: only these pages pay for importing Plotly.
+    from grading.reports.sections.failures import before_grading, content
+
+    return section_page(
+        request, study, "failures", content, grouped=True, before_grading=before_grading
+    )
+
+
+@requires(Need.RESULTS)
+@require_safe
+def methods(request: SignedInRequest, study: Study) -> HttpResponse:
+    content = _section("methods").content
+    return section_page(request, study, "methods", content, template="reports/methods.html")
+
+
+@requires(Need.RESULTS)
+@require_safe
+def runs(request: SignedInRequest, study: Study) -> HttpResponse:
+    def content(report: Report, links: Links) -> Content:
+        behind = Behind(report, request.GET)
+        found = behind.runs()
+        page = Paginator(found, RUNS_PER_PAGE).get_page(request.GET.get("page"))
+        narrowing = [(name, value) for name in NARROWING for value in request.GET.getlist(name)]
+        extra = {"page": page, "stories": behind.stories(list(page)), "narrowing": narrowing}
+        return Content(behind.sentence(found), spending=False, extra=extra)
+
+    template = "reports/runs.html"
+    return section_page(request, study, RUNS.route, content, template=template, needs_marks=False)
+
+
+@requires(Need.RESULTS)
+@require_safe
+def file(request: SignedInRequest, study: Study) -> HttpResponse:
+    from grading.reports.formats import FORMATS
+
+    kind = "html" if request.GET.get("format") == "html" else "markdown"
+    try:
+        text = FORMATS[kind](_report_asked(request, study, grouped=True))
+    except BadInput as error:
+        context = _frame(request, "report") | {"problems": error.problems}
+        return render(request, "reports/methods.html", context, status=400)
+    name = f"{study.slug}-report.{'html' if kind == 'html' else 'md'}"
+    headers = {"Content-Disposition": content_disposition_header(True, name)}
+    return HttpResponse(text, content_type=f"text/{kind}; charset=utf-8", headers=headers)
 
 
 @requires(Need.RESULTS)

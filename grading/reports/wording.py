@@ -1,7 +1,7 @@
 """Figures and their caveats in words, the same in every format."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from benchmark.stats.intervals import Interval
@@ -35,6 +35,11 @@ def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
+def some(names: Sequence[str], most: int = 20) -> str:
+    rest = f"; and {len(names) - most:,} more" if len(names) > most else ""
+    return "; ".join(names[:most]) + rest
+
+
 def percent(share: float | None) -> str:
     if share is None:
         return NOTHING
@@ -51,7 +56,9 @@ def whole_number(value: float | None) -> str:
 
 
 def brief(value: float) -> str:
-    size, letter = next((each for each in [(1e9, "G"), (1e6, "M"), (1e3, "k")] if value >= each[0]), (1, ""))
+    size, letter = next(
+        (each for each in [(1e9, "G"), (1e6, "M"), (1e3, "k")] if value >= each[0]), (1, "")
+    )
     return f"{value / size:g}{letter}"
 
 
@@ -156,7 +163,9 @@ def headline(report: Report) -> str:
 
 def perfect_sentence(group: Group) -> str:
     verb = "was" if group.first_try_perfect == 1 or group.runs == 1 else "were"
-    sentence = f"{group.first_try_perfect:,} of {count(group.runs, 'run')} {verb} first-try perfect."
+    sentence = (
+        f"{group.first_try_perfect:,} of {count(group.runs, 'run')} {verb} first-try perfect."
+    )
     return sentence if group.runs else ""
 
 
@@ -165,7 +174,9 @@ def failures_sentence(group: Group) -> str:
         return ""
     layer, tally = next(iter(group.layers.items()))
     # A blocked criterion is never the one to blame.
-    key, worst = max(group.criteria.items(), key=lambda pair: pair[1].runs_affected - pair[1].blocked)
+    key, worst = max(
+        group.criteria.items(), key=lambda pair: pair[1].runs_affected - pair[1].blocked
+    )
     title = next(criterion.title for criterion in group.rubric if criterion.key == key)
     sentence = (
         f"The {layer} layer has {tally.first_try_failures:,} of "
@@ -193,14 +204,16 @@ def scope(report: Report) -> Iterator[str]:
         yield f"Counted without {noun} {keys}. Cost and tokens are as spent."
 
 
+def left_out_sentence(group: Group) -> str:
+    parts = [f"{group.left_out[why]:,} {REASONS[why]}" for why in LeftOut if group.left_out[why]]
+    total = f"{group.left_out.total():,} of {count(len(group.results), 'run')}"
+    return f"Left out, {total}: {'; '.join(parts)}." if parts else ""
+
+
 def caveats(group: Group, *, spending: bool = True) -> Iterator[str]:
     """What was left out, and what the rest stands on. `spending` is corrections and cost."""
     if group.left_out:
-        parts = [
-            f"{group.left_out[why]:,} {REASONS[why]}" for why in LeftOut if group.left_out[why]
-        ]
-        total = f"{group.left_out.total():,} of {count(len(group.results), 'run')}"
-        yield f"Left out, {total}: {'; '.join(parts)}."
+        yield left_out_sentence(group)
     if aside := sum(result.gradings_set_aside for result in group.results):
         yield (
             f"Not counted: {count(aside, 'new grading')} of a final artifact. "

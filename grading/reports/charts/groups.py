@@ -122,7 +122,9 @@ class _Rows:
             xaxis=axis,
         )
         if sum(sample.n for sample in samples) > MOST_DOTS:
-            rows = _thinned([sample.values for sample in samples], measure.axis.get("type") == "log")
+            rows = _thinned(
+                [sample.values for sample in samples], measure.axis.get("type") == "log"
+            )
         else:
             rows = [_each_run(measure, group) for group in self.groups]
         return [self._dots(measure, rows, axis), summaries]

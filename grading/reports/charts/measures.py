@@ -11,7 +11,6 @@ from grading.reports import wording
 from grading.reports.groups import Group, Sample, score_share
 from grading.reports.results import RunResult
 
-
 RATE_AXIS = {"range": [-0.05, 1.05], "tickformat": ".0%", "dtick": 0.25}
 
 

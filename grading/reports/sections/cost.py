@@ -92,7 +92,11 @@ def frontier_card(report: Report, links: Links) -> Card:
         columns.perfect(links),
         columns.RATE,
         columns.RATE_INTERVAL,
-        Column("Frontier", lambda g: "yes" if g in frontier else "no", {"frontier": frontier.__contains__}),
+        Column(
+            "Frontier",
+            lambda g: "yes" if g in frontier else "no",
+            {"frontier": frontier.__contains__},
+        ),
     ]
     drawn = groups[:MOST_ROWS]
     text = []
@@ -134,7 +138,9 @@ def split_card(report: Report, links: Links) -> Card:
         columns.counted("Runs", "runs", lambda group: splits[group].n),
         mean("First delivery", "delivery"),
         mean("Corrections", "corrections"),
-        Column("Their share", lambda g: percent(splits[g].share), {"share": lambda g: splits[g].share}),
+        Column(
+            "Their share", lambda g: percent(splits[g].share), {"share": lambda g: splits[g].share}
+        ),
     ]
     axis = {"tickprefix": "$"}
     return Card(
@@ -174,7 +180,9 @@ def set_apart_card(whole: Group, links: Links) -> Card:
         for each in runs[:MOST_SET_APART]
     ]
     data: list[list[object]] = [["run", "cost"], *([each.name, each.spend.cost] for each in runs)]
-    hint = "A lead has set these apart. They are in no figure of cost; their marks and tokens count."
+    hint = (
+        "A lead has set these apart. They are in no figure of cost; their marks and tokens count."
+    )
     if len(runs) > len(rows):
         hint += f" These are the first {len(rows)} of {len(runs):,}."
     table = Table("set-apart", title, ["Run"], ["Cost, left out"], rows, data)

@@ -2,7 +2,7 @@
 
 from operator import attrgetter
 
-from grading.reports import columns, wording
+from grading.reports import columns
 from grading.reports.charts.estimates import Estimate, estimates_chart
 from grading.reports.charts.rows import MOST_ROWS, cut_short
 from grading.reports.groups import Group
@@ -40,8 +40,12 @@ def per_perfect_card(report: Report, links: Links) -> Card:
     shown = [
         columns.counted("Runs with a cost", "runs_with_cost", attrgetter("cost.n")),
         columns.counted("Perfect", "first_try_perfect", attrgetter("cost_per_perfect.successes")),
-        Column("Spent", lambda g: dollars(sum(g.cost.values)), {"spent": lambda g: sum(g.cost.values)}),
-        Column("Per perfect run", _words, {"cost_per_perfect": attrgetter("cost_per_perfect.value")}),
+        Column(
+            "Spent", lambda g: dollars(sum(g.cost.values)), {"spent": lambda g: sum(g.cost.values)}
+        ),
+        Column(
+            "Per perfect run", _words, {"cost_per_perfect": attrgetter("cost_per_perfect.value")}
+        ),
         Column("95% interval", lambda g: cost_range(interval(g)), columns.ends("cost", interval)),
     ]
     text = []

@@ -122,7 +122,10 @@ def ratings_card(report: Report, links: Links) -> Card:
 
     scales, title = report.scales, "Ratings"
     rows = [HeatRow(g, rated(g), [cell(g, key) for key in scales]) for g in groups[:MOST_ROWS]]
-    shown = [columns.counted("Runs rated", "runs_rated", rated), *map(column, scales, scales.values())]
+    shown = [
+        columns.counted("Runs rated", "runs_rated", rated),
+        *map(column, scales, scales.values()),
+    ]
     description = "Mean ratings per group."
     return Card(
         "ratings",

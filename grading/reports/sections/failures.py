@@ -28,7 +28,9 @@ def content(report: Report, links: Links) -> Content:
     cards.append(diagnoses_card(smoke_of(report), links))
     marks = sum(tally.marks for tally in whole.criteria.values())
     none = f"Nothing failed: all {count(marks, 'mark')} are first try."
-    headline = wording.failures_sentence(whole) or (none if marks else "No criterion is judged yet.")
+    headline = wording.failures_sentence(whole) or (
+        none if marks else "No criterion is judged yet."
+    )
     return Content(headline, cards=cards, spending=False)
 
 
@@ -99,7 +101,9 @@ def criteria_card(whole: Group, links: Links) -> Card:
         data.append([*names, *counts])
     labels = ["Key", "Criterion", "Layer"]
     headings = ["First-try failures", "Runs", "First try", *FAILURE_COLUMNS]
-    table = Table("criteria", title, labels, headings, rows, [[*map(_named, labels + headings)], *data])
+    table = Table(
+        "criteria", title, labels, headings, rows, [[*map(_named, labels + headings)], *data]
+    )
     chart = bars_chart("criteria", "First-try failures per criterion.", FAILURES, bars)
     return Card("criteria", title, chart, [table], "In the rubric's order.", folded=True)
 

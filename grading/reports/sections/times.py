@@ -28,7 +28,11 @@ def times_card(report: Report, links: Links, timed: list[Timed]) -> Card:
     timed = [each for each in timed if each.working]
     if not timed:
         reason = "No correction has recorded times. Those made in the workbench do; imported ones do not."
-        return Card("times", TITLE, text=[reason if report.whole.corrections else "No run needed a correction."])
+        return Card(
+            "times",
+            TITLE,
+            text=[reason if report.whole.corrections else "No run needed a correction."],
+        )
     group_of = {result.run_id: group for group in report.groups for result in group.counted}
     members = defaultdict(list)
     for each in timed:

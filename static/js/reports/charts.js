@@ -7,6 +7,8 @@ const drawnFrom = new WeakMap();
 export function drawCharts() {
   const tokens = getComputedStyle(document.documentElement);
   const themed = (key, value) => {
+    if (key === "colorscale") return value.map(([at, colour]) => [at, themed("color", colour)]);
+    if (key === "color" && Array.isArray(value)) return value.map((each) => themed(key, each));
     const token = THEMED.test(key) && /^var\((--[\w-]+)\)$/.exec(value);
     return token ? tokens.getPropertyValue(token[1]).trim() : value;
   };

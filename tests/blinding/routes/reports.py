@@ -1,2 +1,2 @@
-CLASSES = {"results": "report failures agreement"}
-NAMING = "report failures"
+CLASSES = {"results": "report failures cost methods report-runs report-file agreement"}
+NAMING = "report failures cost methods report-runs report-file"

@@ -1,0 +1,172 @@
+"""How the figures came about, from the record alone."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from django.db.models import Count, Q
+
+from benchmark.stats.intervals import RESAMPLES
+from benchmark.studies.plans.models import PlannedRun
+from benchmark.studies.spend import Spend
+from grading.reports import agreement_formats, wording
+from grading.reports.agreement import overall_agreement
+from grading.reports.environment import environment_of
+from grading.reports.links import Links
+from grading.reports.page import Card, Content
+from grading.reports.report import Report
+from grading.reports.results import LeftOut
+from grading.reports.selection import runs_where
+from grading.reports.tables import Row, Table
+from grading.reports.wording import count
+from grading.scoring.models import Correction, Grading
+
+ROUTES = {
+    "automatic": "by resuming the agent's own conversation",
+    "relay": "through a lead",
+    "recorded": "elsewhere, and recorded by the grader",
+}
+
+
+def content(report: Report, links: Links) -> Content:
+    return Content(
+        "How these figures came about, from the study's own record.",
+        cards=[
+            Card("method-runs", "Runs and rubric", text=list(_runs(report))),
+            _exclusions(report, links),
+            _graders(report),
+            Card("blinding", "How blinding held", text=report.blinding.lines()),
+            Card("method-agreement", "Agreement", text=list(_agreement(report))),
+            Card("environment", "Environment", text=list(environment_of(report))),
+            Card("counting", "Counting", text=list(_counting(report))),
+            Card("seeds", "Randomisation and seeds", text=list(_seeds(report))),
+        ],
+        spending=False,
+    )
+
+
+def _runs(report: Report) -> Iterator[str]:
+    whole = report.whole
+    sizes = Counter(result.task for result in whole.results)
+    for task in report.study.tasks.filter(key__in=list(sizes)):
+        rubric = [each for each in whole.rubric if each.task == task.key]
+        layers = Counter(each.layer for each in rubric)
+        points = (task.first_try_points, task.after_one_correction_points, task.broken_points)
+        yield (
+            f"{task.title}: {count(sizes[task.key], 'run')}, judged on {len(rubric):,} "
+            f"{'criterion' if len(rubric) == 1 else 'criteria'}"
+            + "".join(
+                f"{', ' if n else ' ('}{size} {name}"
+                for n, (name, size) in enumerate(layers.items())
+            )
+            + (")" if layers else "")
+            + ". A mark earns {:g} points for first try, {:g} after one correction and {:g} if broken, "
+            "times its criterion's weight.".format(*points)
+        )
+    configurations = {id(result.levels): result.levels for result in whole.results}.values()
+    for factor in report.factors.levels:
+        if levels := sorted({each[factor] for each in configurations if factor in each}):
+            yield f"Levels of {factor}: {wording.some(levels)}."
+    runs = runs_where(report.study, report.where).exclude(agent_version="")
+    versions = runs.order_by("agent", "agent_version").values_list("agent", "agent_version")
+    if names := [" ".join(each).strip() for each in versions.distinct()]:
+        yield f"Agent versions: {wording.some(names)}."
+
+
+def _exclusions(report: Report, links: Links) -> Card:
+    whole, title = report.whole, "Exclusions"
+    excluded = runs_where(report.study, report.where).exclude(excluded_because="")
+    rows = [
+        Row([reason], [f"{runs:,}"], links.to_runs(show="left-out"))
+        for reason, runs in Counter(
+            excluded.values_list("excluded_because", flat=True)
+        ).most_common()
+    ]
+    text = [wording.left_out_sentence(whole) or "No run was left out."]
+    if whole.not_comparable:
+        text.append(
+            f"Cost set apart as not comparable: {wording.some([each.name for each in whole.not_comparable])}."
+        )
+    table = Table("exclusions", title, ["Why a lead excluded runs"], ["Runs"], rows)
+    return Card("exclusions", title, tables=[table] if rows else [], text=text)
+
+
+def _graders(report: Report) -> Card:
+    runs = runs_where(report.study, report.where).filter(excluded_because="")
+    gradings = Grading.objects.filter(
+        run__in=runs.values("pk"), state=Grading.State.SUBMITTED, kind=Grading.Kind.REGULAR
+    )
+    tallies = (
+        gradings.order_by("grader_name")
+        .values_list("grader_name")
+        .annotate(
+            all=Count("pk"),
+            were_blind=Count("pk", filter=Q(blind=True)),
+            were_imported=Count("pk", filter=Q(imported=True)),
+        )
+    )
+    rows = [Row([name], [f"{each:,}" for each in counts], "") for name, *counts in tallies]
+    text = [
+        f"{count(len(rows), 'grader')} judged these runs. Where a run has several gradings, the "
+        "earliest submitted blind one counts, else the first imported, unless an adjudicator decided."
+    ]
+    sent = Correction.objects.filter(
+        grading__in=gradings.values("pk"), state__in=Correction.COUNTED
+    )
+    routes = sent.order_by("route").values_list("route").annotate(Count("pk"))
+    if ways := [
+        f"{n:,} {ROUTES.get(route, 'by a route that is not on record')}" for route, n in routes
+    ]:
+        text.append(f"Corrections sent, in all their gradings: {'; '.join(ways)}.")
+    headings = ["Submitted gradings", "Blind", "Imported"]
+    table = Table("method-graders", "Graders", ["Grader"], headings, rows)
+    return Card("method-graders", "Graders", tables=[table], text=text)
+
+
+def _agreement(report: Report) -> Iterator[str]:
+    overall = overall_agreement(report.study)
+    yield agreement_formats.headline_of(overall)
+    if tiles := agreement_formats.tiles(overall)[1:]:
+        yield " ".join(f"{tile.title}: {tile.value} ({tile.detail})." for tile in tiles)
+        yield (
+            "A unit is one criterion of one run, and alpha is Krippendorff's. These figures are of "
+            "the whole study, whatever the filters, and before adjudication."
+        )
+
+
+def _counting(report: Report) -> Iterator[str]:
+    yield (
+        "The unit is the run, and only submitted gradings count. A run is first-try perfect if "
+        "every criterion worked on the first try; any other outcome is a first-try failure. A run "
+        "with a missing mark is left out of run-level figures and stays in those per criterion."
+    )
+    yield (
+        "Corrections are messages sent. Cost and tokens include them, and unknown is never zero. "
+        "Intervals are 95%: Wilson's for a rate and a percentile bootstrap for a median. They "
+        "treat runs as independent."
+    )
+    spends = (each.spend for each in report.whole.counted if each.comparable_cost is not None)
+    sources = Counter(spend.cost_source for spend in spends)
+    named = {
+        Spend(cost_source=source).source_in_words or "of no recorded source": n
+        for source, n in sources.most_common()
+    }
+    if named:
+        yield f"Costs are in US dollars: {'; '.join(f'{n:,} {words}' for words, n in named.items())}."
+
+
+def _seeds(report: Report) -> Iterator[str]:
+    runs = runs_where(report.study, report.where).filter(excluded_because="")
+    planned = PlannedRun.objects.filter(run__in=runs.values("pk")).order_by("plan")
+    sizes = dict(planned.values_list("plan").annotate(Count("pk")))
+    for plan in report.study.plans.filter(pk__in=list(sizes)):
+        yield (
+            f"The plan {plan.name} made {count(sizes[plan.pk], 'run')} in a random order, from "
+            f"seed {plan.definition.get('seed') or 0}."
+        )
+    included = len(report.whole.results) - report.whole.left_out[LeftOut.EXCLUDED]
+    if others := included - sum(sizes.values()):
+        yield f"For {count(others, 'run')} there is no record that levels were randomised."
+    yield (
+        f"The study's seed is {report.study.seed}. It fixes the order in which graders get runs, "
+        f"and the {RESAMPLES:,} resamples of each median's interval."
+    )
