@@ -18,7 +18,7 @@ from benchmark.studies.actions import LevelBook, add_task
 from benchmark.studies.models import Criterion, Route, Run, RunLevel, Study, Task, Usage
 from benchmark.studies.spend import Spend
 from grading.scoring import history
-from grading.scoring.models import Correction, Grading, Mark, Outcome, Rating
+from grading.scoring.models import Correction, Grading, HistoryEntry, Mark, Outcome, Rating
 
 SEED = 1
 REPEATS = 8
@@ -78,6 +78,7 @@ def create_simulated_study() -> Study:
         simulation.add_run(model, effort, tool, repeat + 1)
     simulation.add_guesses()
     simulation.add_second_gradings()
+    simulation.add_times()
     simulation.save()
     history.record(study, None, "simulated", after={"seed": SEED})
     return study
@@ -98,6 +99,7 @@ class _Simulation:
         self.gradings: list[Grading] = []
         self.marks: list[Mark] = []
         self.ratings: list[Rating] = []
+        self.history: list[HistoryEntry] = []
         self.corrections: list[tuple[Correction, Criterion]] = []
 
     def add_run(self, model_name: str, effort: str, tool: str, repeat: int) -> None:
@@ -217,6 +219,28 @@ class _Simulation:
             elif self.random.random() >= CHANCE_OF_NO_IDEA:
                 grading.guess = self.random.choice(levels)
 
+    def add_times(self) -> None:
+        """What the workbench would have logged around each correction. Drawn last, too."""
+        for correction, criterion in self.corrections:
+            grading, subject = correction.grading, f"correction {correction.number}"
+            writing, rechecking = (timedelta(seconds=self.random.randint(20, 85)) for _ in range(2))
+            sent, answered = correction.created_at, correction.answered_at or self.clock
+            self.history += [
+                HistoryEntry(
+                    study=grading.study,
+                    grading=grading,
+                    actor=grading.grader_name,
+                    action=action,
+                    subject=about,
+                    at=at,
+                )
+                for action, about, at in [
+                    ("marked", criterion.key, sent - writing),
+                    ("wrote a correction", subject, sent),
+                    ("marked", criterion.key, answered + rechecking),
+                ]
+            ]
+
     def _later(self) -> datetime:
         self.clock += timedelta(minutes=self.random.randint(3, 15))
         return self.clock
@@ -229,6 +253,7 @@ class _Simulation:
         Mark.objects.bulk_create(self.marks)
         Rating.objects.bulk_create(self.ratings)
         Correction.objects.bulk_create(correction for correction, _ in self.corrections)
+        HistoryEntry.objects.bulk_create(self.history)
         naming = Correction.criteria.through
         naming.objects.bulk_create(
             naming(correction=correction, criterion=criterion)

@@ -141,7 +141,7 @@ class Behind:
         return stories
 
     def _about(self, findings: list[Finding], corrections: list[Correction]) -> list[Correction]:
-        """Those that name a failure or what blocked it. With none, a side effect may have mended it."""
+        """Those that name a failure or its blocker. With none, any other may have mended it."""
         ids = {each.criterion.id for each in findings}
         ids |= {each.mark.blocked_by_id or 0 for each in findings if each.mark}
         naming = [each for each in corrections if any(c.pk in ids for c in each.criteria.all())]

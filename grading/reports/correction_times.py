@@ -34,7 +34,7 @@ class Timed:
 
 
 def correction_times(report: Report) -> list[Timed]:
-    """Of the latest answered corrections in the gradings that count. Imported ones have no times."""
+    """Of the latest answered corrections in the gradings that count."""
     runs = {each.grading_id: each.run_id for each in report.whole.counted if each.corrections}
     answered = Correction.objects.filter(
         grading__study=report.study,

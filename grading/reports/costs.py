@@ -38,7 +38,7 @@ def by_cost(groups: list[Group]) -> list[Group]:
 
 
 def frontier_of(groups: list[Group]) -> list[Group]:
-    """Those that no other beats on median cost or first-try-perfect rate and equals on the other."""
+    """Those with no rival that is better in median cost or in rate, and no worse in either."""
     frontier: list[Group] = []
     for group in by_cost(groups):
         last = frontier[-1] if frontier else group

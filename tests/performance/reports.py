@@ -39,6 +39,7 @@ def grow(study, runs):
             simulation.add_run(*levels, number)
             simulation.levels += simulation.book.rows(simulation.runs[-1], {"prompt": prompt})
         simulation.add_guesses()
+        simulation.add_times()
         simulation.save()
     if connection.vendor == "postgresql":
         connection.cursor().execute("ANALYZE")  # As autovacuum would have by now.

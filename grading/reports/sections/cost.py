@@ -52,7 +52,19 @@ def content(report: Report, links: Links) -> Content:
         ),
         times_tile(timed),
     ]
-    return Content(" ".join(_answer(report)), tiles, cards)
+    return Content(" ".join(_answer(report)), tiles, cards, list(_outlier(whole)))
+
+
+def _outlier(whole: Group) -> Iterator[str]:
+    most = max(whole.cost.values, default=0)
+    share = most / sum(whole.cost.values) if most else 0
+    if share >= 0.1 and most >= 10 * (whole.cost.median or most):
+        name = next(each.name for each in whole.counted if each.comparable_cost == most)
+        yield (
+            f"One run, {name}, cost {dollars(most)}: {percent(share)} of all that was spent. It "
+            "weighs on every total and mean, though not on the medians. If it was priced "
+            "differently, a lead can mark its cost as not comparable."
+        )
 
 
 def _answer(report: Report) -> Iterator[str]:
@@ -72,7 +84,7 @@ def _answer(report: Report) -> Iterator[str]:
         found = best.cost_per_perfect
         spread = f"; 95%: {wording.cost_range(found.interval)}" if found.interval else ""
         yield (
-            f"Such a run has been cheapest with {wording.label(report, best)}: "
+            f"Such a run has been cheapest with “{wording.label(report, best)}”: "
             f"{dollars(found.value)} (n = {found.trials:,}{spread})."
         )
 

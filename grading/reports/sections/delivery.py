@@ -46,11 +46,13 @@ def _answer(report: Report) -> Iterator[str]:
         return
     record = f"{best.first_try_perfect:,} of {best.runs:,} ({wording.percent(best.rate)})"
     shared = f", as often as {count(tied, 'other')}" if tied else ""
-    yield f"{wording.label(report, best)} delivers most often, in {record}{shared}."
+    yield f"“{wording.label(report, best)}” delivers most often: {record}{shared}."
     floor = best.rate_interval.low if best.rate_interval else 0
     near = sum(bool(group.rate_interval and group.rate_interval.high >= floor) for group in others)
     if len(others) == 1:
         which = "overlaps the other's" if near else "lies above the other's"
+    elif near == len(others):
+        which = "overlaps those of all the other groups"
     elif near:
         which = f"overlaps those of {near:,} of the other {len(others):,} groups"
     else:

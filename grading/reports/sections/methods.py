@@ -50,17 +50,11 @@ def _runs(report: Report) -> Iterator[str]:
     for task in report.study.tasks.filter(key__in=list(sizes)):
         rubric = [each for each in whole.rubric if each.task == task.key]
         layers = Counter(each.layer for each in rubric)
-        points = (task.first_try_points, task.after_one_correction_points, task.broken_points)
+        shares = ", ".join(f"{size} {layer}" for layer, size in layers.items()) or "none"
         yield (
-            f"{task.title}: {count(sizes[task.key], 'run')}, judged on {len(rubric):,} "
-            f"{'criterion' if len(rubric) == 1 else 'criteria'}"
-            + "".join(
-                f"{', ' if n else ' ('}{size} {name}"
-                for n, (name, size) in enumerate(layers.items())
-            )
-            + (")" if layers else "")
-            + ". A mark earns {:g} points for first try, {:g} after one correction and {:g} if broken, "
-            "times its criterion's weight.".format(*points)
+            f"{task.title}: {count(sizes[task.key], 'run')}. Criteria by layer: {shares}. A mark "
+            f"earns {task.first_try_points:g} for first try, {task.after_one_correction_points:g} "
+            f"after one correction and {task.broken_points:g} if broken, times its weight."
         )
     configurations = {id(result.levels): result.levels for result in whole.results}.values()
     for factor in report.factors.levels:
@@ -83,9 +77,8 @@ def _exclusions(report: Report, links: Links) -> Card:
     ]
     text = [wording.left_out_sentence(whole) or "No run was left out."]
     if whole.not_comparable:
-        text.append(
-            f"Cost set apart as not comparable: {wording.some([each.name for each in whole.not_comparable])}."
-        )
+        names = wording.some([each.name for each in whole.not_comparable])
+        text.append(f"Cost set apart as not comparable: {names}.")
     table = Table("exclusions", title, ["Why a lead excluded runs"], ["Runs"], rows)
     return Card("exclusions", title, tables=[table] if rows else [], text=text)
 
@@ -107,7 +100,8 @@ def _graders(report: Report) -> Card:
     rows = [Row([name], [f"{each:,}" for each in counts], "") for name, *counts in tallies]
     text = [
         f"{count(len(rows), 'grader')} judged these runs. Where a run has several gradings, the "
-        "earliest submitted blind one counts, else the first imported, unless an adjudicator decided."
+        "earliest submitted blind one counts, else the first imported one. An adjudicator's "
+        "decision replaces its mark."
     ]
     sent = Correction.objects.filter(
         grading__in=gradings.values("pk"), state__in=Correction.COUNTED
@@ -145,13 +139,15 @@ def _counting(report: Report) -> Iterator[str]:
         "treat runs as independent."
     )
     spends = (each.spend for each in report.whole.counted if each.comparable_cost is not None)
-    sources = Counter(spend.cost_source for spend in spends)
-    named = {
-        Spend(cost_source=source).source_in_words or "of no recorded source": n
-        for source, n in sources.most_common()
-    }
-    if named:
-        yield f"Costs are in US dollars: {'; '.join(f'{n:,} {words}' for words, n in named.items())}."
+    sources = [
+        f"{runs:,} {Spend(cost_source=source).source_in_words or 'of no recorded source'}"
+        for source, runs in Counter(spend.cost_source for spend in spends).most_common()
+    ]
+    if sources:
+        yield (
+            f"Costs are in US dollars: {'; '.join(sources)}. The interval of a cost per "
+            "first-try-perfect run combines those of the mean cost and of the rate."
+        )
 
 
 def _seeds(report: Report) -> Iterator[str]:

@@ -64,6 +64,6 @@ def _reading(report: Report, ranked: list[Ranked]) -> Iterator[str]:
         f"{'joint ' if place.shared else ''}{wording.ordinal(place.rank)}" for place in mover.places
     )
     yield (
-        f"{wording.label(report, mover.group)} moves most: it is {points} by points, {first} by "
+        f"“{wording.label(report, mover.group)}” moves most: it is {points} by points, {first} by "
         f"first try and {end} in the end."
     )

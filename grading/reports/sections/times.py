@@ -16,23 +16,20 @@ from grading.reports.tables import Column, per_group
 from grading.reports.wording import Tile, count, minutes
 
 TITLE = "Graders' time per correction"
+NONE_SENT = "No run that counts had a correction."
 PARTS = [Part("Writing", {"color": theme.ACCENT}), Part("Rechecking", {"color": theme.FAINT})]
 
 
 def times_tile(timed: list[Timed]) -> Tile:
     working = Sample(each.working for each in timed)
-    return Tile(TITLE, minutes(working.mean), f"mean of {count(working.n, 'correction')}")
+    return Tile(TITLE, minutes(working.mean), f"n = {count(working.n, 'correction')}")
 
 
 def times_card(report: Report, links: Links, timed: list[Timed]) -> Card:
     timed = [each for each in timed if each.working]
     if not timed:
-        reason = "No correction has recorded times. Those made in the workbench do; imported ones do not."
-        return Card(
-            "times",
-            TITLE,
-            text=[reason if report.whole.corrections else "No run needed a correction."],
-        )
+        reason = "No correction has recorded times. Only those made in the workbench do."
+        return Card("times", TITLE, text=[reason if report.whole.corrections else NONE_SENT])
     group_of = {result.run_id: group for group in report.groups for result in group.counted}
     members = defaultdict(list)
     for each in timed:
