@@ -1,0 +1,54 @@
+"""The rows of one grading, which nearly every request of a grader reads."""
+
+from django.db.models import QuerySet
+
+from benchmark.prepared import prepared
+from benchmark.sandbox.models import Launch
+from benchmark.studies.models import Criterion, RatingScale
+from grading.scoring.models import Correction, Grading, Mark, Rating, Screenshot
+
+
+@prepared
+def grading(pk: int) -> QuerySet[Grading]:
+    return Grading.with_previews.filter(pk=pk).select_related("study", "run__task", "revision")
+
+
+@prepared
+def locked_grading(pk: int) -> QuerySet[Grading]:
+    # With no joins: after waiting for the lock, PostgreSQL would keep the joined rows from before.
+    return Grading.with_previews.select_for_update(no_key=True).filter(pk=pk)
+
+
+@prepared
+def criteria(task_id: int) -> QuerySet[Criterion]:
+    return Criterion.objects.filter(task=task_id)
+
+
+@prepared
+def rating_scales(task_id: int) -> QuerySet[RatingScale]:
+    return RatingScale.objects.filter(task=task_id)
+
+
+@prepared
+def marks(grading_id: int) -> QuerySet[Mark]:
+    return Mark.objects.filter(grading=grading_id)
+
+
+@prepared
+def corrections(grading_id: int) -> QuerySet[Correction]:
+    return Correction.objects.filter(grading=grading_id).select_related("result")
+
+
+@prepared
+def screenshots(grading_id: int) -> QuerySet[Screenshot]:
+    return Screenshot.objects.filter(mark__grading=grading_id)
+
+
+@prepared
+def ratings(grading_id: int) -> QuerySet[Rating]:
+    return Rating.objects.filter(grading=grading_id)
+
+
+@prepared
+def launches(owner_key: str) -> QuerySet[Launch]:
+    return Launch.objects.filter(owner=owner_key, released_at=None).order_by("mode")
