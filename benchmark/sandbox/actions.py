@@ -10,6 +10,7 @@ from django.utils import timezone
 
 from benchmark.artifacts.models import Revision
 from benchmark.jobs.notices import announce, owner_topic
+from benchmark.prepared import prepared
 from benchmark.sandbox import building, placement, smoke, work
 from benchmark.sandbox.models import FAILED, UNDER_WAY, Launch, Renewal, SmokeTest, Status
 from benchmark.sandbox.recipes import check_fields
@@ -18,26 +19,41 @@ from benchmark.studies.models import Mode, Run, Task
 TOUCH_EVERY = timedelta(seconds=30)
 
 
+@prepared
+def launches_of(owner: str) -> QuerySet[Launch]:
+    return Launch.objects.filter(owner=owner, released_at=None).order_by("mode", "pk")
+
+
+def _own(revision: Revision, owner: str) -> dict[str, Launch]:
+    return {each.mode: each for each in launches_of(owner) if each.revision_id == revision.pk}
+
+
+@prepared
+def _lock_revision(pk: int) -> QuerySet[Revision]:
+    return Revision.objects.select_for_update(no_key=True).filter(pk=pk)
+
+
 def launch(revision: Revision, owner: str, mode: str, *, ahead: bool = False) -> Launch:
     """The owner's launch of the revision, created or resumed if need be.
 
     `ahead` prepares it for later, so it gives way to launches that someone is waiting for.
     """
     priority = work.PREPARING if ahead else work.GRADER_WAITING
-    own = Launch.objects.filter(revision=revision, owner=owner, mode=mode, released_at=None)
-    found = own.first()
+    found = _own(revision, owner).get(mode)
     if found and found.status != Status.STOPPED and found.priority >= priority:
         touch(found)
         return found
     with transaction.atomic():
         # Locks the revision, so that two requests at once make one launch.
-        Revision.objects.select_for_update(no_key=True).get(pk=revision.pk)
-        found = own.first() or Launch(revision=revision, owner=owner, mode=mode)
-        if found.pk is None:
+        _lock_revision(revision.pk)
+        if found := _own(revision, owner).get(mode):
+            wanted = {"priority": max(priority, found.priority), "used_at": timezone.now()}
+            Launch.objects.filter(pk=found.pk).update(**wanted)
+            found = _own(revision, owner).get(mode, found)
+        else:
+            found = Launch(revision=revision, owner=owner, mode=mode, priority=priority)
             found.save()
             work.tell(found)
-        own.update(priority=max(priority, found.priority), used_at=timezone.now())
-        found.refresh_from_db()
         if found.status == Status.STOPPED:
             _start_again(found, Renewal.NOTHING, priority)
         elif found.status in (Status.QUEUED, Status.BUILDING):
@@ -81,22 +97,23 @@ def rescue(launch: Launch) -> None:
 @transaction.atomic
 def release(owner: str, *, keep: Revision | None = None) -> None:
     """Removes the owner's launches and their data, except those of the revision to keep."""
-    own = Launch.objects.filter(owner=owner, released_at=None)
-    for launch in own.exclude(revision=keep) if keep else own:
-        _release(launch)
+    for launch in launches_of(owner):
+        if keep is None or launch.revision_id != keep.pk:
+            _release(launch)
 
 
 @transaction.atomic
 def hand_over(revision: Revision, from_owner: str, to_owner: str) -> None:
     """Gives prepared launches to another owner, who keeps any that they have in the same mode."""
-    launches = Launch.objects.filter(revision=revision, released_at=None)
     if from_owner == to_owner:
         return
-    for launch in launches.filter(owner=from_owner):
-        if launches.filter(owner=to_owner, mode=launch.mode).exists():
+    kept = _own(revision, to_owner)
+    for mode, launch in _own(revision, from_owner).items():
+        if mode in kept:
             _release(launch)
         else:
-            launches.filter(pk=launch.pk).update(owner=to_owner, used_at=timezone.now())
+            row = Launch.objects.filter(pk=launch.pk, released_at=None)
+            row.update(owner=to_owner, used_at=timezone.now())
             work.tell(launch)
             announce(owner_topic(from_owner))
 

@@ -7,10 +7,12 @@ from datetime import timedelta
 
 from django.conf import settings
 from django.db import Error, connection, transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from benchmark.jobs import queue, workers
 from benchmark.jobs.notices import announce, owner_topic, study_topic
+from benchmark.prepared import prepared
 from benchmark.sandbox.containers import Containers
 from benchmark.sandbox.failures import Interrupted
 from benchmark.sandbox.limits import LIMITS
@@ -58,12 +60,19 @@ def _sound_holder(row: Build | Attempt) -> str:
 
 def tell(attempt: Attempt) -> None:
     """Announces a change of status."""
-    rows = (Launch if isinstance(attempt, Launch) else SmokeTest).objects.filter(pk=attempt.pk)
-    for study in rows.values_list("revision__run__study", flat=True):
-        announce(study_topic(study))
-    if isinstance(attempt, Launch):  # It may have been handed over since it was read.
-        for owner in Launch.objects.filter(pk=attempt.pk).values_list("owner", flat=True):
+    if isinstance(attempt, Launch):
+        for study, owner in _followers(attempt.pk):  # It may have been handed over meanwhile.
+            announce(study_topic(study))
             announce(owner_topic(owner))
+    else:
+        tests = SmokeTest.objects.filter(pk=attempt.pk)
+        for study in tests.values_list("revision__run__study", flat=True):
+            announce(study_topic(study))
+
+
+@prepared
+def _followers(launch_id: int) -> QuerySet[Launch, tuple[int, str]]:
+    return Launch.objects.filter(pk=launch_id).values_list("revision__run__study", "owner")
 
 
 def log_notices(**which: object) -> Callable[[], None]:

@@ -16,6 +16,7 @@ from django.shortcuts import render
 from django.utils.deprecation import MiddlewareMixin
 from django_htmx.middleware import HtmxDetails
 
+from benchmark.prepared import prepared
 from benchmark.sandbox.models import Launch
 from benchmark.studies.models import Study
 from grading.accounts import seals
@@ -24,6 +25,7 @@ from grading.scoring.dispute_models import Adjudication
 from grading.scoring.models import Grading
 
 View = Callable[..., HttpResponseBase]
+_RELATED = ("study", "run__task", "revision")
 
 
 class Need(Enum):
@@ -82,8 +84,19 @@ class SignedInRequest(HttpRequest):
     standing: Standing  # Only in the views of a study.
 
 
+@prepared
+def _roles(person_id: int, study_id: int) -> QuerySet[Membership, str]:
+    held = Membership.objects.filter(person=person_id, study=study_id)
+    return held.values_list("role", flat=True)
+
+
+@prepared
+def _studies_called(slug: str) -> QuerySet[Study]:
+    return Study.objects.filter(slug=slug)
+
+
 def standing_in(person: Person, study: Study) -> Standing:
-    held = set(Membership.objects.filter(person=person, study=study).values_list("role", flat=True))
+    held = set(_roles(person.pk, study.pk))
     if person.is_owner:
         held.add(Role.LEAD)
     roles = tuple(role for role in Role if role in held)
@@ -107,7 +120,7 @@ def may_create_studies(person: Person) -> bool:
 
 
 def study_for(person: Person, slug: str, need: Need) -> tuple[Study, Standing]:
-    if study := Study.objects.filter(slug=slug).first():
+    for study in _studies_called(slug):
         standing = standing_in(person, study)
         if standing.allows(need):
             return study, standing
@@ -116,7 +129,7 @@ def study_for(person: Person, slug: str, need: Need) -> tuple[Study, Standing]:
     raise Http404
 
 
-def _gradings_of(person: Person) -> QuerySet[Grading]:
+def _gradings_of(person: Person | int) -> QuerySet[Grading]:
     return Grading.objects.filter(
         grader=person,
         imported=False,
@@ -125,13 +138,18 @@ def _gradings_of(person: Person) -> QuerySet[Grading]:
     )
 
 
+@prepared
+def _own_gradings(person_id: int, code: str) -> QuerySet[Grading]:
+    return _gradings_of(person_id).select_related(*_RELATED).filter(code=code)
+
+
 def grading_for(person: Person, code: str) -> Grading:
     """The person's own grading, or a lead's preview of one."""
-    related = ("study", "run", "revision")
-    if grading := _gradings_of(person).select_related(*related).filter(code=code).first():
+    for grading in _own_gradings(person.pk, code):
+        grading.grader = person
         return grading
     previews = Grading.with_previews.filter(grader=person, kind=Grading.Kind.PREVIEW, code=code)
-    preview = previews.select_related(*related).first()
+    preview = previews.select_related(*_RELATED).first()
     if preview and standing_in(person, preview.study).allows(Need.CONFIGURATION):
         return preview
     raise Http404

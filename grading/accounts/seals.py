@@ -1,10 +1,11 @@
 """The seal keeps whoever grades from a study's configurations until their grading is done."""
 
 from django.db import transaction
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from benchmark.inputs import BadInput
+from benchmark.prepared import prepared
 from benchmark.studies.models import Study
 from grading.accounts.models import Person, Role, Seal
 from grading.scoring import history
@@ -12,14 +13,21 @@ from grading.scoring.models import Grading
 from grading.scoring.pool import Pool
 
 
+@prepared
+def _seals(study_id: int, person_id: int) -> QuerySet[Seal]:
+    return Seal.objects.filter(study=study_id, person=person_id)
+
+
 def put_on(study: Study, person: Person) -> None:
     """Everyone who grades gets one, so that a role given later shows them nothing either."""
+    if _seals(study.pk, person.pk):
+        return
     if Seal.objects.get_or_create(study=study, person=person)[1]:
         history.record(study, person, "was sealed")
 
 
 def is_broken(study: Study, person: Person) -> bool:
-    return Seal.objects.filter(study=study, person=person).exclude(broken_at=None).exists()
+    return any(seal.broken_at for seal in _seals(study.pk, person.pk))
 
 
 def holds(study: Study, person: Person) -> bool:

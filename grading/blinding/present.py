@@ -16,7 +16,7 @@ from grading.blinding.types import (
     BlindRating,
 )
 from grading.preview.panes import pane_path
-from grading.scoring import corrections, launches
+from grading.scoring import corrections, launches, reads
 from grading.scoring.models import Correction, Grading, Mark, Outcome, Screenshot
 from grading.scoring.rules import PENDING, Progress, is_failing
 
@@ -36,9 +36,10 @@ def present(grading: Grading) -> BlindGrading:
     progress = Progress(grading)
     modes = launches.modes_of(progress)
     masker = cache(lambda: masker_for(grading.study))  # Often there is no text to mask.
-    screenshots = list(Screenshot.objects.filter(mark__grading=grading))
-    given = dict(grading.ratings.values_list("scale_id", "value"))
-    scales = list(RatingScale.objects.filter(task_id=grading.run.task_id))
+    screenshots = reads.screenshots(grading.pk)
+    given = {rating.scale_id: rating.value for rating in reads.ratings(grading.pk)}
+    behind = progress.behind_a_failure()
+    scales = reads.rating_scales(grading.run.task_id)
     return BlindGrading(
         code=grading.code,
         task_title=grading.run.task.title,
@@ -53,7 +54,7 @@ def present(grading: Grading) -> BlindGrading:
         revision=grading.revision.number if grading.revision else 0,
         round=grading.round,
         criteria=[
-            _criterion(progress, mark, modes[key], screenshots)
+            _criterion(progress, mark, modes[key], screenshots, key in behind)
             for key, mark in progress.marks.items()
         ],
         ratings=[
@@ -80,7 +81,7 @@ def _rubric_version(progress: Progress, scales: list[RatingScale]) -> str:
 
 
 def _criterion(
-    progress: Progress, mark: Mark, mode: str, screenshots: list[Screenshot]
+    progress: Progress, mark: Mark, mode: str, screenshots: list[Screenshot], must_wait: bool
 ) -> BlindCriterion:
     criterion = mark.criterion
     pending = progress.naming(mark, *PENDING)
@@ -89,7 +90,7 @@ def _criterion(
     return BlindCriterion(
         key=criterion.key,
         title=criterion.title,
-        steps=criterion.steps,
+        steps=tuple(criterion.steps),
         passing=criterion.passing,
         failing=criterion.failing,
         layer=criterion.layer,
@@ -101,13 +102,18 @@ def _criterion(
         remark=_remark(progress, mark, pending),
         reason=mark.reason,
         note=mark.note,
-        screenshots=[(each.pk, each.blob) for each in screenshots if each.mark_id == mark.pk],
+        screenshots=tuple(
+            (progress.grading.code, each.pk, each.blob)
+            for each in screenshots
+            if each.mark_id == mark.pk
+        ),
         locked=progress.is_locked(criterion.key),
-        needs_attention=progress.awaits_check(mark)
-        or (unjudged and criterion.key not in progress.behind_a_failure()),
+        needs_attention=progress.awaits_check(mark) or (unjudged and not must_wait),
         invites_recheck=progress.invites_recheck(mark),
         can_block=is_failing(mark),
-        would_block=[each.criterion.key for each in progress.unjudged(progress.dependents(mark))],
+        would_block=tuple(
+            each.criterion.key for each in progress.unjudged(progress.dependents(mark))
+        ),
         needs_message=not pending and not progress.earlier_failures(mark),
         needs_reason=not pending and not progress.gets_no_correction(mark),
         draft=next((each.number for each in pending if each.state == State.DRAFT), None),

@@ -86,8 +86,7 @@ class Queue:
         claims.prepare_next(self._study, self._person)
 
     def debrief_code(self) -> str | None:
-        due = Grading.objects.filter(grader=self._person, study=self._study, debrief_due=True)
-        return min(due.order_by().values_list("pk", "code"), default=(0, None))[1]
+        return next(iter(claims.debriefs_due(self._study.pk, self._person.pk)), None)
 
     def next_code(self, *, passing: str, accepts_seal: bool, key: str = "") -> str | None:
         grading = claims.next_grading(

@@ -12,7 +12,7 @@ from datetime import datetime
 class BlindCriterion:
     key: str
     title: str
-    steps: list[str]
+    steps: tuple[str, ...]
     passing: str
     failing: str
     layer: str
@@ -24,12 +24,12 @@ class BlindCriterion:
     remark: str  # Where it stands, in words.
     reason: str
     note: str
-    screenshots: list[tuple[int, str]]  # Each one's number and digest.
+    screenshots: tuple[tuple[str, int, str], ...]  # The grading's code, a number and a digest.
     locked: bool  # The grading was reopened for other criteria.
     needs_attention: bool
     invites_recheck: bool
     can_block: bool
-    would_block: list[str]  # Its dependents that are not judged yet.
+    would_block: tuple[str, ...]  # Its dependents that are not judged yet.
     needs_message: bool  # To be marked after one correction.
     needs_reason: bool  # To be marked broken.
     draft: int | None  # The number of a draft that names it.

@@ -329,7 +329,7 @@ class Migration(migrations.Migration):
             name='Ticket',
             fields=[
                 ('run', models.OneToOneField(on_delete=django.db.models.deletion.CASCADE, primary_key=True, related_name='ticket', serialize=False, to='benchmark.run')),
-                ('lot', models.FloatField()),
+                ('lot', models.BigIntegerField()),
                 ('quota', models.PositiveSmallIntegerField()),
                 ('vacant', models.BooleanField()),
                 ('cell', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='tickets', to='grading.cell')),
@@ -391,6 +391,10 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name='grading',
             index=models.Index(fields=['study', 'state'], name='gradings_in_state'),
+        ),
+        migrations.AddIndex(
+            model_name='grading',
+            index=models.Index(condition=models.Q(('debrief_due', True)), fields=['grader', 'study'], name='debriefs_due'),
         ),
         migrations.AddConstraint(
             model_name='grading',

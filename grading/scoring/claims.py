@@ -6,15 +6,16 @@ from django.db import transaction
 from django.db.models import Exists, OuterRef, QuerySet
 
 from benchmark.artifacts.models import Revision
+from benchmark.prepared import prepared
 from benchmark.studies.models import Study
 from grading.accounts import seals
 from grading.accounts.access import grades_blind
 from grading.accounts.models import Person
 from grading.scoring import gradings, history, launches, lineup
 from grading.scoring.models import Correction, Grading
-from grading.scoring.pool import Offer, Pool, idle_claims
+from grading.scoring.pool import Offer, Pool
+from grading.scoring.pool_reads import idle_claims
 from grading.scoring.refusals import Refused
-from grading.scoring.rules import Progress
 
 
 class NeedsWarning(Refused):
@@ -34,8 +35,25 @@ def would_be_sealed(study: Study, person: Person) -> bool:
     return not grades_blind(person, study) and not seals.is_broken(study, person)
 
 
+@prepared
+def _deliveries(run_id: int) -> QuerySet[Revision]:
+    return Revision.objects.select_related("run").filter(run=run_id, owner="")
+
+
 def _delivered(offer: Offer) -> Revision:
-    return Revision.objects.select_related("run").get(run=offer.run_id, owner="")
+    return _deliveries(offer.run_id)[0]
+
+
+@prepared
+def _open_gradings(study_id: int, person_id: int) -> QuerySet[Grading]:
+    own = Grading.objects.filter(grader=person_id, study=study_id, imported=False)
+    return with_waiting(own.filter(state=Grading.State.OPEN))
+
+
+@prepared
+def debriefs_due(study_id: int, person_id: int) -> QuerySet[Grading, str]:
+    due = Grading.objects.filter(grader=person_id, study=study_id, debrief_due=True)
+    return due.values_list("code", flat=True)
 
 
 def prepare_next(study: Study, person: Person) -> None:
@@ -56,7 +74,7 @@ def next_grading(
     with transaction.atomic():
         study = lineup.take_turn(study.pk)
         unfinished = None
-        for each in own_gradings(study, person).filter(state=Grading.State.OPEN):
+        for each in _open_gradings(study.pk, person.pk):
             if key in each.write_keys:
                 return each
             if not (unfinished or each.waiting or each.code == passing):  # type: ignore[attr-defined]
@@ -112,6 +130,6 @@ def _claim(study: Study, person: Person, offer: Offer, key: str) -> Grading:
         write_keys=[key] if key else [],
     )
     history.record(grading, person, "claimed", after=offer.kind)
-    launches.take_prepared(Progress(grading), person)
+    launches.take_prepared(grading, person)
     gradings.announce(grading)
     return grading

@@ -12,7 +12,7 @@ from benchmark.jobs import notices
 from benchmark.sandbox import actions as sandbox
 from grading.accounts.access import grades_blind
 from grading.accounts.models import Person
-from grading.scoring import history, lineup
+from grading.scoring import history, lineup, reads
 from grading.scoring.models import Correction, Grading
 from grading.scoring.refusals import Refused, Stale, typed
 from grading.scoring.rules import PENDING, Progress
@@ -27,8 +27,9 @@ def grader_topic(person_id: int | None) -> str:
 
 def locked(grading: Grading) -> Grading:
     """A fresh copy, which nobody else can change until the transaction ends."""
-    # With no joins: after waiting for the lock, PostgreSQL would keep the joined rows from before.
-    fresh = Grading.with_previews.select_for_update(no_key=True).get(pk=grading.pk)
+    if not (rows := reads.locked_grading(grading.pk)):
+        raise Stale("This grading has been deleted, so nothing was changed.")
+    fresh = rows[0]
     for name in ("study", "run", "revision", "grader"):
         column = f"{name}_id"
         is_loaded = getattr(Grading, name).is_cached(grading)

@@ -1,5 +1,8 @@
 from typing import Any
 
+from django.db.models import QuerySet
+
+from benchmark.prepared import prepared
 from benchmark.studies.models import Run, Study
 from grading.accounts.models import Person
 from grading.scoring.models import Grading, HistoryEntry
@@ -22,10 +25,18 @@ def stamp(study: Study) -> tuple[object, ...]:
 
     Each action on them writes an entry of no grading, however many runs it makes in bulk.
     """
-    entries = HistoryEntry.objects.filter(study=study.pk, grading=None)
-    tables = (entries.exclude(action__in=ABOUT_PEOPLE), Run.objects.filter(study=study.pk))
-    newest = (rows.order_by("-pk").values_list("pk", flat=True)[:_NEWEST] for rows in tables)
-    return study.created_at, *map(tuple, newest)
+    return study.created_at, _newest_entries(study.pk), _newest_runs(study.pk)
+
+
+@prepared
+def _newest_entries(study_id: int) -> QuerySet[HistoryEntry, int]:
+    entries = HistoryEntry.objects.filter(study=study_id, grading=None).order_by("-pk")
+    return entries.exclude(action__in=ABOUT_PEOPLE).values_list("pk", flat=True)[:_NEWEST]
+
+
+@prepared
+def _newest_runs(study_id: int) -> QuerySet[Run, int]:
+    return Run.objects.filter(study=study_id).order_by("-pk").values_list("pk", flat=True)[:_NEWEST]
 
 
 def record(

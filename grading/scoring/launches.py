@@ -2,14 +2,13 @@
 
 from collections.abc import Iterable
 
-from django.db.models import QuerySet
-
 from benchmark.artifacts.models import Revision
 from benchmark.sandbox import actions as sandbox
 from benchmark.sandbox.models import Launch
 from benchmark.sandbox.smoke import modes_for
 from benchmark.studies.models import Criterion, Mode, Study
 from grading.accounts.models import Person
+from grading.scoring import reads
 from grading.scoring.models import Grading
 from grading.scoring.rules import Progress
 
@@ -54,20 +53,19 @@ def prepare(study: Study, person: Person, revision: Revision | None) -> None:
     owner = _ahead_of(study, person)
     sandbox.release(owner, keep=revision)
     if revision:
-        criteria = list(Criterion.objects.active().filter(task_id=revision.run.task_id))
+        criteria = [each for each in reads.criteria(revision.run.task_id) if not each.retired_at]
         usual = usual_mode(criteria, revision)
         for mode in dict.fromkeys(criterion.mode or usual for criterion in criteria):
             sandbox.launch(revision, owner, mode, ahead=True)
 
 
-def take_prepared(progress: Progress, person: Person) -> None:
-    grading = progress.grading
+def take_prepared(grading: Grading, person: Person) -> None:
     if grading.revision:
         sandbox.hand_over(grading.revision, _ahead_of(grading.study, person), grading.owner_key)
-        start(progress)
+        if not current(grading):  # Else its page, which opens next, asks for what they lack.
+            start(Progress(grading))
 
 
-def current(grading: Grading) -> QuerySet[Launch]:
-    return Launch.objects.filter(
-        owner=grading.owner_key, revision=grading.revision, released_at=None
-    ).order_by("mode")
+def current(grading: Grading) -> list[Launch]:
+    own = sandbox.launches_of(grading.owner_key)
+    return [launch for launch in own if launch.revision_id == grading.revision_id]

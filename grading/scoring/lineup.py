@@ -5,23 +5,29 @@ from collections import Counter
 from functools import cache
 
 from django.db import transaction
-from django.db.models import Count, F, Q
+from django.db.models import Count, F, Q, QuerySet
 
+from benchmark.prepared import prepared
 from benchmark.studies.models import Study
 from grading.scoring import history
 from grading.scoring.lineup_models import Cell, Lineup, Ticket
 from grading.scoring.models import Grading
-from grading.scoring.quotas import Quotas, lot
+from grading.scoring.quotas import Quotas, whole_lot
 
 BATCH = 500
 
-Entry = tuple[str, float, int]  # A run's cell, lot and quota.
+Entry = tuple[str, int, int]  # A run's cell, lot and quota.
 
 
 def take_turn(study_id: int) -> Study:
     """Whatever fills or frees a place waits here first, before it locks any grading."""
-    # A plain FOR UPDATE would also hold up every row that refers to the study, as a mark's does.
-    return Study.objects.select_for_update(no_key=True).get(pk=study_id)
+    return _locked_study(study_id)[0]
+
+
+@prepared
+def _locked_study(pk: int) -> QuerySet[Study]:
+    # A plain FOR UPDATE would also hold up every new row that refers to the study, as history does.
+    return Study.objects.select_for_update(no_key=True).filter(pk=pk)
 
 
 def bring_up_to_date(study: Study) -> None:
@@ -46,17 +52,26 @@ def recount(run_id: int, *, taking: bool = False) -> int | None:
 
     With `taking`, the caller is about to fill that place.
     """
-    own = Ticket.objects.filter(pk=run_id)
-    rows = list(own.values_list("cell", "quota", "vacant", "run__gradings__place"))
-    if not rows:
+    if not (rows := _places(run_id)):
         return None
     cell_id, quota, was_vacant, _ = rows[0]
     held = {place for *_, place in rows if place is not None}
     vacant = len(held) + taking < quota
     if vacant != was_vacant:
-        own.update(vacant=vacant)
+        Ticket.objects.filter(pk=run_id).update(vacant=vacant)
         Cell.objects.filter(pk=cell_id).update(vacant=F("vacant") + (1 if vacant else -1))
     return min(set(range(quota)) - held) if len(held) < quota else None
+
+
+@prepared
+def _places(run_id: int) -> QuerySet[Ticket, tuple[int, int, bool, int | None]]:
+    ticket = Ticket.objects.filter(pk=run_id)
+    return ticket.values_list("cell", "quota", "vacant", "run__gradings__place")
+
+
+@prepared
+def _stamps(study_id: int) -> QuerySet[Lineup, str]:
+    return Lineup.objects.filter(pk=study_id).values_list("stamp", flat=True)
 
 
 def _digest(*parts: object) -> str:
@@ -68,13 +83,13 @@ def _stamp(study: Study) -> str:
 
 
 def _kept_stamp(study: Study) -> str:
-    return "".join(Lineup.objects.filter(pk=study.pk).values_list("stamp", flat=True))
+    return "".join(_stamps(study.pk))
 
 
 def _wanted(study: Study) -> dict[int, Entry]:
     quotas, key_of = Quotas(study), cache(_digest)
     return {
-        pk: (key_of(quotas.configurations[pk]), lot(study, "ticket", name), quotas.of(pk))
+        pk: (key_of(quotas.configurations[pk]), whole_lot(study, "ticket", name), quotas.of(pk))
         for pk, name in quotas.names.items()
     }
 

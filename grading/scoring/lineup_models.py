@@ -30,7 +30,7 @@ class Ticket(models.Model):
 
     run = models.OneToOneField(Run, models.CASCADE, primary_key=True, related_name="ticket")
     cell = models.ForeignKey(Cell, models.CASCADE, related_name="tickets")
-    lot = models.FloatField()
+    lot = models.BigIntegerField()
     quota = models.PositiveSmallIntegerField()
     vacant = models.BooleanField()
 

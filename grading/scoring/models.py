@@ -115,6 +115,11 @@ class Grading(models.Model):
         indexes = [
             models.Index(fields=["grader", "study", "state"], name="gradings_of_grader"),
             models.Index(fields=["study", "state"], name="gradings_in_state"),
+            models.Index(
+                fields=["grader", "study"],
+                condition=models.Q(debrief_due=True),
+                name="debriefs_due",
+            ),
         ]
 
 

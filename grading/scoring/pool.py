@@ -5,18 +5,18 @@ It reads the lineup, the open claims and the grader's own work, and never all of
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import datetime
 from functools import cached_property, partial
 
-from django.db.models import Count, Exists, OuterRef, Q, QuerySet
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from benchmark.studies.models import Study
-from grading.accounts.models import Person, Role
-from grading.scoring import lineup
-from grading.scoring.lineup_models import Cell, Ticket
-from grading.scoring.models import Calibration, Correction, Grading, Repeat
-from grading.scoring.quotas import lot
+from grading.accounts.models import Person
+from grading.scoring import lineup, pool_reads
+from grading.scoring.lineup_models import Cell
+from grading.scoring.models import Grading
+from grading.scoring.quotas import lot, whole_lot
 
 Kind, State = Grading.Kind, Grading.State
 
@@ -29,15 +29,6 @@ class Offer:
     displaces: int | None = None  # The id of an idle claim that taking this would end.
 
 
-def idle_claims(study: Study) -> QuerySet[Grading]:
-    """They lapse only when someone else wants the run, so a weekend off costs nobody's work."""
-    graders = study.memberships.filter(role=Role.GRADER).values("person")
-    in_flight = Correction.objects.filter(grading=OuterRef("pk"), state=Correction.State.SENT)
-    quiet = Q(active_at__lt=timezone.now() - timedelta(hours=study.claim_hours))
-    quiet &= ~Exists(in_flight) & Q(submitted_at=None)
-    return study.gradings.filter(quiet | ~Q(grader__in=graders), state=State.OPEN)
-
-
 class Pool:
     """What is left for one person. `lined_up` says that the lineup was just brought up to date."""
 
@@ -46,11 +37,7 @@ class Pool:
             lineup.bring_up_to_date(study)
         self._study, self._person = study, person
         self._draw = partial(lot, study, person.username)
-        # A run whose claim lapsed may be taken again; one that was passed on may not.
-        had = (State.OPEN, State.SUBMITTED, State.PASSED_ON)
-        self._own = Grading.with_previews.filter(
-            grader=person, study=study, state__in=had, imported=False
-        ).order_by()
+        self._ids = study.pk, person.pk
 
     def first(self) -> Offer | None:
         """Calibration first, and others' idle claims last.
@@ -88,7 +75,7 @@ class Pool:
 
     @cached_property
     def _cells(self) -> list[Cell]:
-        return list(Cell.objects.filter(study=self._study))
+        return pool_reads.cells(self._study.pk)
 
     def _cells_in_turn(self) -> list[Cell]:
         def turn(cell: Cell) -> float:
@@ -102,33 +89,15 @@ class Pool:
 
     def _next_vacant(self, cell: Cell) -> int | None:
         """Tickets lie round a circle by their lots, and each draw starts at a point of its own."""
-        start = self._draw("ticket", cell.key, self._had[cell.pk])
-        tickets = Ticket.objects.filter(cell=cell.pk, vacant=True)
-        if self._tally[cell.pk, True, Kind.REGULAR]:
-            tickets = tickets.exclude(self._had_run("run")).exclude(run__in=self._adjudicated)
-        in_order = tickets.order_by("lot").values_list("pk", flat=True)
-        return in_order.filter(lot__gte=start).first() or in_order.first()
-
-    def _had_run(self, field: str, kind: Grading.Kind = Kind.REGULAR) -> Q:
-        return Q(**{f"{field}__in": self._own.filter(kind=kind).values("run")})
-
-    @cached_property
-    def _adjudicated(self) -> dict[int, tuple[int, bool]]:
-        """Whoever has opened a run's dispute knows its marks, and can no longer grade it."""
-        opened = self._person.adjudications.filter(opened_at__isnull=False)
-        rows = opened.filter(run__study=self._study).values_list(
-            "run", "run__ticket__cell", "run__ticket__vacant"
-        )
-        return {run_id: (cell_id, vacant) for run_id, cell_id, vacant in rows}
+        start = whole_lot(self._study, self._person.username, cell.key, self._had[cell.pk], "from")
+        found = pool_reads.next_vacant(*self._ids, cell.pk, start)
+        return next(iter(found or pool_reads.next_vacant(*self._ids, cell.pk, 0)), None)
 
     @cached_property
     def _tally(self) -> Counter[tuple[int, bool, str]]:
         """The runs that the person has had: by cell, by whether they are vacant, and by kind."""
-        rows = self._own.exclude(kind=Kind.PREVIEW).values_list(
-            "run__ticket__cell", "run__ticket__vacant", "kind"
-        )
-        tally = Counter({row[:3]: row[3] for row in rows.annotate(Count("pk"))})
-        tally.update((*ticket, Kind.REGULAR) for ticket in self._adjudicated.values())
+        tally = Counter({row[:3]: row[3] for row in pool_reads.tally(*self._ids)})
+        tally.update((*each, Kind.REGULAR) for each in pool_reads.adjudicated_tickets(*self._ids))
         return tally
 
     @cached_property
@@ -140,27 +109,12 @@ class Pool:
 
     @cached_property
     def _calibrations(self) -> list[int]:
-        # There are few in all, and a filter by study would have the database walk its runs.
-        rows = Calibration.objects.order_by("run").values_list("run", "run__study", "known__grader")
-        run_ids = [
-            run_id
-            for run_id, study_id, grader_id in rows
-            if study_id == self._study.pk and grader_id != self._person.pk
-        ]
-        if not run_ids:
-            return []
-        done = set(self._own.filter(kind=Kind.CALIBRATION).values_list("run", flat=True))
-        return [run_id for run_id in run_ids if run_id not in done]
+        rows = pool_reads.calibrations(self._person.pk)
+        return [run_id for run_id, study_id in rows if study_id == self._study.pk]
 
     @cached_property
     def _repeats(self) -> list[tuple[int, int, datetime]]:
-        drawn = Repeat.objects.filter(of__grader=self._person, of__study=self._study)
-        columns = ("of__run", "of__run__ticket__cell", "due_at", "of__run__ticket__lot")
-        rows = [row for row in drawn.values_list(*columns) if row[1]]
-        if not rows:
-            return []
-        done = set(self._own.filter(kind=Kind.REPEAT).values_list("run", flat=True))
-        return [row[:3] for row in sorted(rows, key=lambda row: row[3]) if row[0] not in done]
+        return pool_reads.repeats(*self._ids)
 
     @cached_property
     def _due_repeats(self) -> dict[int, list[int]]:
@@ -172,12 +126,12 @@ class Pool:
 
     def _on_full_runs(self, claims: QuerySet[Grading]) -> QuerySet[Grading]:
         full = claims.filter(place__isnull=False, run__ticket__vacant=False).order_by()
-        return full.exclude(self._had_run("run")).exclude(run__in=self._adjudicated)
+        return pool_reads.not_had(full, *self._ids)
 
     @cached_property
     def _lapsed(self) -> dict[int, dict[int, Offer]]:
         """By cell and then by run."""
-        rows = self._on_full_runs(idle_claims(self._study)).values_list(
+        rows = self._on_full_runs(pool_reads.idle_claims(self._study)).values_list(
             "run__ticket__lot", "pk", "run", "place", "run__ticket__cell"
         )
         lapsed: dict[int, dict[int, Offer]] = defaultdict(dict)

@@ -8,8 +8,11 @@ from benchmark.studies.models import Level, RunLevel, Study
 
 def lot(study: Study, *about: object) -> float:
     """A number from 0 up to 1, which the study's seed fixes for whatever it is about."""
-    digest = hashlib.sha256(repr((study.seed, *about)).encode()).digest()
-    return int.from_bytes(digest[:6]) / 2**48
+    return whole_lot(study, *about) / 2**48
+
+
+def whole_lot(study: Study, *about: object) -> int:
+    return int.from_bytes(hashlib.sha256(repr((study.seed, *about)).encode()).digest()[:6])
 
 
 class Quotas:

@@ -3,14 +3,8 @@
 from django.db.models import QuerySet
 
 from benchmark.prepared import prepared
-from benchmark.sandbox.models import Launch
 from benchmark.studies.models import Criterion, RatingScale
 from grading.scoring.models import Correction, Grading, Mark, Rating, Screenshot
-
-
-@prepared
-def grading(pk: int) -> QuerySet[Grading]:
-    return Grading.with_previews.filter(pk=pk).select_related("study", "run__task", "revision")
 
 
 @prepared
@@ -47,8 +41,3 @@ def screenshots(grading_id: int) -> QuerySet[Screenshot]:
 @prepared
 def ratings(grading_id: int) -> QuerySet[Rating]:
     return Rating.objects.filter(grading=grading_id)
-
-
-@prepared
-def launches(owner_key: str) -> QuerySet[Launch]:
-    return Launch.objects.filter(owner=owner_key, released_at=None).order_by("mode")

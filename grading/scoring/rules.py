@@ -3,10 +3,14 @@
 Time is counted in rounds: round 0 is the delivery, and each answered correction begins the next.
 """
 
+from collections import defaultdict
 from collections.abc import Iterable
 
+from django.db.models import prefetch_related_objects
+
 from benchmark.studies.dependencies import active_dependencies
-from benchmark.studies.models import Criterion, Mode
+from benchmark.studies.models import Mode
+from grading.scoring import reads
 from grading.scoring.models import Correction, Grading, Mark, Outcome
 from grading.scoring.refusals import Refused
 
@@ -34,21 +38,25 @@ class Progress:
 
     def __init__(self, grading: Grading) -> None:
         self.grading = grading
-        saved = {mark.criterion_id: mark for mark in grading.marks.all()}
+        saved = {mark.criterion_id: mark for mark in reads.marks(grading.pk)}
         self.marks: dict[str, Mark] = {}
         self._retired: list[Mark] = []
-        criteria = list(Criterion.objects.filter(task_id=grading.run.task_id))
-        self._depends_on = active_dependencies(criteria)
+        criteria = reads.criteria(grading.run.task_id)
+        self._needed_by: dict[str, list[str]] = defaultdict(list)
+        for key, needs in active_dependencies(criteria).items():
+            for needed in needs:
+                self._needed_by[needed].append(key)
         for criterion in criteria:
-            mark = saved.get(criterion.pk) or Mark(grading=grading)
-            mark.criterion = criterion
+            mark = saved.get(criterion.pk) or Mark()
+            mark.grading, mark.criterion = grading, criterion
             if criterion.retired_at:
                 self._retired.append(mark)
             else:
                 self.marks[criterion.key] = mark
-        self.corrections = list(
-            grading.corrections.select_related("result").prefetch_related("criteria")
-        )
+        self.corrections = reads.corrections(grading.pk)
+        prefetch_related_objects(self.corrections, "criteria")
+        for correction in self.corrections:
+            correction.grading = grading
 
     def mark(self, key: str) -> Mark:
         if key not in self.marks:
@@ -120,13 +128,9 @@ class Progress:
 
     def dependents(self, mark: Mark) -> list[Mark]:
         """Whatever depends on it, directly or not, in the rubric's order."""
-        found = {mark.criterion.key}
-        while more := {
-            key
-            for key in self.marks
-            if key not in found and found.intersection(self._depends_on[key])
-        }:
-            found |= more
+        found = [mark.criterion.key]
+        for key in found:
+            found += [each for each in self._needed_by[key] if each not in found]
         return [other for key, other in self.marks.items() if key in found and other is not mark]
 
     def unjudged(self, marks: Iterable[Mark]) -> list[Mark]:

@@ -133,7 +133,7 @@ def _open_grading(study, person):
     return {
         "code": grading.code,
         "number": grading.marks.get().screenshots.get().pk,
-        "launch": launches.current(grading).first().key,
+        "launch": launches.current(grading)[0].key,
     }
 
 

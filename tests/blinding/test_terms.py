@@ -86,7 +86,7 @@ def test_the_list_is_read_again_only_when_it_may_have_changed(study, django_asse
 def test_an_open_workbench_gets_its_log_afresh_when_the_list_changes(study, run):
     grader = make_person("grader-a", study, "grader")
     grading = claims.next_grading(study, grader)
-    launch = launches.current(grading).first()
+    launch = launches.current(grading)[0]
     LogFile(launch.key).write(["Project Moth is up"])
     follower = LogFollower(grader, grading.code)
     assert follower.news()[0]["lines"] == ["Project Moth is up"]

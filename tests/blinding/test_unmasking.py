@@ -9,7 +9,7 @@ def test_the_agent_gets_quoted_log_lines_whole_and_the_grader_never_does(study):
     make_run(study, "run-1", {"model": "Quokka"}, files={"Dockerfile": "FROM scratch"})
     grading = claims.next_grading(study, make_person("grader", study, "grader"))
     log = ["No module named 'quokka_helpers'", "at quokka_a.py", "at quokka_b.py"]
-    LogFile(launches.current(grading).first().key).write(log)
+    LogFile(launches.current(grading)[0].key).write(log)
     desk = Desk(grading.grader, grading.code)
     typed = f"It crashes:\n  No module named '{HIDDEN}'\nat {HIDDEN}"
     desk.write_correction(1, typed, ["2"], 0)

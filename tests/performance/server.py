@@ -138,9 +138,10 @@ def test_the_workbenchs_scripts(site, page, show):
 
 def test_a_leads_pages(site, show):
     lead = Visitor(site, site.people["lead"])
-    for name in ("runs", "progress", "history"):
+    for path in ("runs", "people/progress", "people/history"):
+        name = path.rpartition("/")[2]
         for _ in range(5):
-            lead.request(name, f"{STUDY}/{name}/")
+            lead.request(name, f"{STUDY}/{path}/")
         show(f"A lead's {name} page, median", median(times([lead], name)), "ms")
 
 
@@ -196,7 +197,9 @@ def test_a_hundred_graders(site, show):
         while time.monotonic() < start + marks_each * MARK_EVERY:
             if lead.was_told(1):
                 time.sleep(1)  # As the page does, to gather notices.
-                lead.request("progress", f"{STUDY}/progress/", headers={"HX-Request": "true"})
+                lead.request(
+                    "progress", f"{STUDY}/people/progress/", headers={"HX-Request": "true"}
+                )
 
     def work(index, grader):
         if grader is lead:

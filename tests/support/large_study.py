@@ -12,7 +12,7 @@ import time
 import django
 
 LEVELS = {"model": ["alpha-1", "beta-2", "gamma-3"], "effort": ["low", "high"], "tool": ["a", "b"]}
-ARTIFACTS = 200
+ARTIFACTS = 12  # Few, so that their builds are soon over.
 
 
 def fill(runs, graders):
