@@ -1,4 +1,5 @@
 // The forms that cover the rubric: a correction, and the verdicts that need words.
+import * as drafts from "./drafts.js";
 import * as rubric from "./rubric.js";
 import * as stage from "./stage.js";
 import { heading, write } from "./sync.js";
@@ -15,19 +16,19 @@ export function close() {
   rubric.focus();
 }
 
-// `save` resolves to a refusal or "". Until it succeeds, the typed text outlives Cancel and reload.
+// `save` resolves to a refusal or "". Until it succeeds, the typed text outlives Cancel and the tab.
 function show(id, subject, { text = "", save }) {
   close();
   const dialog = (open = document.getElementById(id));
   const form = dialog.querySelector("form");
   const problem = dialog.querySelector("[role=alert]");
   const box = dialog.querySelector("textarea");
-  const slot = [document.body.dataset.code, id, subject].join(" ");
+  const slot = `${id} ${subject}`;
   form.reset();
   problem.hidden = true;
   if (box) {
-    box.value = sessionStorage.getItem(slot) ?? text;
-    box.oninput = () => sessionStorage.setItem(slot, box.value);
+    box.value = drafts.read(slot) ?? text;
+    box.oninput = () => drafts.keep(slot, box.value);
   }
   let saving = false;
   form.onsubmit = async (event) => {
@@ -38,7 +39,7 @@ function show(id, subject, { text = "", save }) {
     saving = false;
     problem.hidden = !problem.textContent;
     if (problem.hidden) {
-      sessionStorage.removeItem(slot);
+      drafts.keep(slot);
       if (open === dialog) close();
     }
   };

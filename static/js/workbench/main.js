@@ -2,6 +2,7 @@
 import { follow } from "../socket.js";
 import { toast } from "../toast.js";
 import * as composers from "./composers.js";
+import * as drafts from "./drafts.js";
 import * as log from "./log.js";
 import * as notes from "./notes.js";
 import * as rubric from "./rubric.js";
@@ -97,7 +98,10 @@ async function finish(action, fields = {}) {
   notes.saveAll();
   const refusal = await write(action, () => fields);
   if (refusal) submitting = false;
-  else document.getElementById("next-form").submit();
+  else {
+    drafts.dropAll();
+    document.getElementById("next-form").submit();
+  }
   return refusal;
 }
 

@@ -1,5 +1,6 @@
 // Notes save as they are typed, and a pasted image becomes a screenshot of the current criterion.
 import { toast } from "../toast.js";
+import * as drafts from "./drafts.js";
 import * as rubric from "./rubric.js";
 import { onState, setUnsaved, write, writeOrTell } from "./sync.js";
 
@@ -10,7 +11,9 @@ class Note {
     this.entry = entry;
     this.box = entry.querySelector(".note");
     this.box.value = this.base = this.stored;
+    this.draft = `note ${rubric.keyOf(entry)}`;
     this.box.addEventListener("input", () => {
+      this.keepDraft();
       setUnsaved(this, true);
       clearTimeout(this.timer);
       this.timer = setTimeout(() => this.save(), PAUSE_BEFORE_SAVING);
@@ -19,6 +22,23 @@ class Note {
     onState(() => {
       if (this.box.value === this.base && !this.sending) this.adopt(this.stored);
     });
+    this.restoreDraft();
+  }
+
+  keepDraft() {
+    const { base, sent, box } = this;
+    const isStored = box.value === base && !this.sending;
+    drafts.keep(this.draft, isStored ? null : { text: box.value, base, sent });
+  }
+
+  restoreDraft() {
+    const draft = drafts.read(this.draft);
+    if (!draft || this.box.readOnly) return;
+    // The last write may have been stored with its answer lost. Else another tab has written.
+    const follows = [draft.base, draft.sent, draft.text].includes(this.stored);
+    this.box.value = follows ? draft.text : `${this.stored}\n${draft.text}`;
+    this.keepDraft();
+    this.save();
   }
 
   get stored() {
@@ -37,12 +57,14 @@ class Note {
     this.sending = true;
     let text;
     const refusal = await write("note", () => {
-      text = this.box.value;
+      text = this.sent = this.box.value;
+      this.keepDraft();
       return { key: rubric.keyOf(this.entry), text, replacing: this.base };
     });
     this.sending = false;
     if (!refusal) {
       this.base = text;
+      this.keepDraft();
       return this.save();
     }
     toast(refusal);
@@ -50,6 +72,7 @@ class Note {
       // Neither tab's words are lost: the grader sees both, and the next edit saves.
       this.base = this.stored;
       this.box.value = `${this.stored}\n${this.box.value}`;
+      this.keepDraft();
     }
   }
 }

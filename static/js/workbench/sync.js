@@ -1,4 +1,5 @@
 // Writes go to the server one at a time, in order, and are tried until it answers.
+// Every try carries the write's key, so the server makes it once even if an answer was lost.
 // Each answer is the grading as it now stands, in parts that replace the page's own by id.
 import { toast } from "../toast.js";
 
@@ -8,11 +9,13 @@ const SAVE_STATES = {
   offline: "Not saved yet. Trying again…",
   refused: "Not saved",
 };
+const PATIENCE = 45_000; // For an answer. Longer than the server waits for its database.
 const base = document.body.dataset.base ?? `/grade/${document.body.dataset.code}/`;
 const shown = new Map();
 const unsaved = new Set();
 let tail = Promise.resolve();
 let trouble = "";
+let reason = ""; // Why the server cannot store anything just now.
 let refreshWaiting = false;
 
 export const heading = () => document.getElementById("heading").dataset;
@@ -30,6 +33,14 @@ function showSaveState() {
   const label = document.getElementById("save-state");
   label.dataset.state = state;
   label.textContent = SAVE_STATES[state];
+  const why = state === "offline" ? reason : "";
+  const shownWhy = document.getElementById("why-unsaved");
+  if (shownWhy?.textContent === why) return;
+  shownWhy?.remove();
+  if (!why) return;
+  const notice = Object.assign(document.createElement("p"), { id: "why-unsaved", textContent: why });
+  notice.className = "notice warning";
+  document.getElementById("toasts").append(notice);
 }
 
 // `fields` is called when the write's turn comes, so that it can name the latest version.
@@ -42,7 +53,8 @@ export function write(action, fields = () => ({})) {
     for (const [name, value] of Object.entries(fields())) {
       for (const each of [value ?? []].flat()) body.append(name, each);
     }
-    const refusal = await exchange(action, { method: "POST", body });
+    const key = crypto.getRandomValues(new Uint32Array(3)).join("-");
+    const refusal = await exchange(action, { method: "POST", body }, { "Idempotency-Key": key });
     // A rule's "not yet" loses nothing, but a refused note is still only on this page.
     trouble = refusal.startsWith("Not saved") || (refusal && action === "note") ? "refused" : "";
     setUnsaved(token, false);
@@ -72,9 +84,9 @@ export function inTurn(step) {
   return result;
 }
 
-async function exchange(action, options) {
+async function exchange(action, options, headers = {}) {
   for (let pause = 500; ; pause = Math.min(pause * 2, 5_000)) {
-    const reply = await attempt(action, options);
+    const reply = await attempt(action, options, headers);
     if (reply) {
       if (trouble === "offline") trouble = "";
       showSaveState();
@@ -88,16 +100,24 @@ async function exchange(action, options) {
 }
 
 // Returns nothing where another try may go better.
-async function attempt(action, options) {
+async function attempt(action, options, ownHeaders) {
   // Signing in again changes the token, so the cookie is read each time.
   const cookie = new RegExp(`(?:^|; )${document.body.dataset.csrfCookie}=(\\w+)`);
-  const headers = { "HX-Request": "true", "X-CSRFToken": document.cookie.match(cookie)?.[1] };
+  const token = document.cookie.match(cookie)?.[1];
+  const headers = { ...ownHeaders, "HX-Request": "true", "X-CSRFToken": token };
+  // A connection can die without a word. An upload, though, may rightly take long.
+  const uploads = [...(options.body?.values() ?? [])].some((value) => value instanceof File);
+  const signal = uploads ? null : AbortSignal.timeout(PATIENCE);
   try {
-    const response = await fetch(`${base}${action}/`, { ...options, headers });
+    const response = await fetch(`${base}${action}/`, { ...options, headers, signal });
     const reply = { status: response.status, text: await response.text() };
     if (reply.status === 401) toast(reply.text);
+    // A proxy's own error page is no reason to show.
+    const explains = response.headers.get("Content-Type")?.startsWith("text/plain");
+    reason = reply.status === 503 && explains ? reply.text : "";
     return [401, 502, 503, 504].includes(reply.status) ? null : reply;
   } catch {
+    reason = "";
     return null;
   }
 }
