@@ -1,7 +1,7 @@
 """A grader's own runs in a study, known by their codes."""
 
 from django.core.paginator import Page, Paginator
-from django.db.models import BooleanField, Count, ExpressionWrapper, Q
+from django.db.models import BooleanField, Count, ExpressionWrapper, Q, QuerySet
 
 from benchmark.studies.models import Criterion
 from grading.accounts import seals
@@ -23,8 +23,11 @@ class Queue:
     def __init__(self, person: Person, slug: str) -> None:
         self._person = person
         self._study, self.standing = study_for(person, slug, Need.GRADE)
-        self._gradings = claims.own_gradings(self._study, person)
         self.topic = grader_topic(person.pk)
+
+    @property
+    def _gradings(self) -> QuerySet[Grading]:
+        return claims.own_gradings(self._study, self._person)
 
     def summary(self) -> BlindQueue:
         is_open = Q(state=Grading.State.OPEN)

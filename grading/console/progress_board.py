@@ -6,16 +6,32 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import NamedTuple
 
-from django.db.models import Count, Exists, Max, OuterRef, Q, QuerySet, Subquery
+from django.db.models import (
+    Case,
+    Count,
+    Exists,
+    Max,
+    Min,
+    OuterRef,
+    Q,
+    QuerySet,
+    Subquery,
+    Sum,
+    When,
+)
+from django.db.models.functions import Coalesce
 
 from benchmark.studies.models import RunLevel, Study
 from grading.accounts.models import Role
 from grading.blinding.masking import masker_for
+from grading.scoring import lineup
+from grading.scoring.lineup_models import Ticket
 from grading.scoring.models import Correction, Grading, HistoryEntry, Repeat
-from grading.scoring.quotas import Quotas
 
 State = Grading.State
 MOST_LISTED = 100
+MOST_NAMED = 900  # Ids in one query.
+MANY = 2**16  # More than a run has graders.
 
 
 class GraderRow(NamedTuple):
@@ -55,12 +71,12 @@ class Workload:
     def unclaimed(self) -> int:
         return self.needed - self.submitted - self.open
 
-    def add(self, quota: int, submitted: int, open_claims: int) -> None:
-        self.runs += 1
-        self.finished += submitted >= quota
-        self.needed += max(quota, submitted + open_claims)  # A quota may have been lowered.
-        self.submitted += submitted
-        self.open += open_claims
+    def add(self, runs: int, quota: int, submitted: int, open_claims: int) -> None:
+        self.runs += runs
+        self.finished += runs * (submitted >= quota)
+        self.needed += runs * max(quota, submitted + open_claims)  # A quota may have been lowered.
+        self.submitted += runs * submitted
+        self.open += runs * open_claims
 
 
 @dataclass(frozen=True)
@@ -105,20 +121,42 @@ def _add_repeats(study: Study, whole: Workload) -> None:
 def _workloads(
     study: Study, factors: list[str]
 ) -> tuple[Workload, dict[tuple[str, ...], Workload]]:
-    quotas = Quotas(study)
-    placed = study.gradings.filter(run__excluded_because="").exclude(place=None)
-    held = Counter(placed.values_list("run", "state"))
+    whole, groups = Workload(), defaultdict[tuple[str, ...], Workload](Workload)
+    kinds = _kinds_of_run(study)
     levels: dict[int, dict[str, str]] = defaultdict(dict)
     if factors:
-        rows = RunLevel.objects.filter(run__study=study)
+        rows = RunLevel.objects.filter(factor__study=study)
+        if len(kinds) <= MOST_NAMED:
+            rows = RunLevel.objects.filter(run__in=[kind[0] for kind in kinds])
         for run_id, factor, level in rows.values_list("run", "factor__name", "level__name"):
             levels[run_id][factor] = level
-    whole, groups = Workload(), defaultdict[tuple[str, ...], Workload](Workload)
-    for run_id in {*quotas.names, *(run_id for run_id, _ in held)}:
+    for run_id, *standing in kinds:
         configuration = tuple(levels[run_id].get(factor, "") for factor in factors)
         for each in (whole, groups[configuration]):
-            each.add(quotas.of(run_id), held[run_id, State.SUBMITTED], held[run_id, State.OPEN])
+            each.add(*standing)
     return whole, groups
+
+
+def _kinds_of_run(study: Study) -> list[tuple[int, int, int, int, int]]:
+    """Runs that are alike: one of them, how many, and the quota, submissions and claims of each.
+
+    The database counts them, since an open page asks again every second while people grade.
+    """
+    lineup.bring_up_to_date(study)
+    placed = Grading.objects.exclude(place=None).order_by()
+    own = placed.filter(run=OuterRef("pk")).values("run")
+    # One look-up for each run, with both counts in one number.
+    weight = Case(When(state=State.SUBMITTED, then=MANY), When(state=State.OPEN, then=1), default=0)
+    held = Coalesce(Subquery(own.annotate(held=Sum(weight)).values("held")), 0)
+    tickets = Ticket.objects.filter(cell__study=study).annotate(held=held)
+    rows = tickets.values("cell", "quota", "held").annotate(one=Min("run"), runs=Count("run"))
+    kinds = [(row["one"], row["runs"], row["quota"], *divmod(row["held"], MANY)) for row in rows]
+    # Runs that were graded with no artifact, as simulated ones are, have no ticket.
+    others = placed.filter(study=study, run__excluded_because="", run__ticket=None)
+    return kinds + [
+        (run_id, 1, study.graders_per_run, *divmod(count, MANY))
+        for run_id, count in others.values_list("run").annotate(held=Sum(weight))
+    ]
 
 
 def _graders(study: Study, gradings: QuerySet[Grading], *, kinds: bool) -> list[GraderRow]:

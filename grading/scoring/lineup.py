@@ -109,11 +109,13 @@ def _mend(study: Study, wanted: dict[int, Entry], kept: dict[int, Entry]) -> Non
     counted = cells.annotate(
         runs=Count("tickets"), free=Count("tickets", filter=Q(tickets__vacant=True))
     )
-    for pk, size, vacant, runs, free in list(
-        counted.values_list("pk", "size", "vacant", "runs", "free")
-    ):
-        if (size, vacant) != (runs, free):
-            cells.filter(pk=pk).update(size=runs, vacant=free)
+    rows = counted.values_list("pk", "size", "vacant", "runs", "free")
+    moved = [
+        Cell(pk=pk, size=runs, vacant=free)
+        for pk, size, vacant, runs, free in rows
+        if (size, vacant) != (runs, free)
+    ]
+    Cell.objects.bulk_update(moved, ["size", "vacant"], batch_size=100)
     cells.filter(size=0).delete()
 
 

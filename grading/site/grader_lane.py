@@ -7,6 +7,7 @@ mark does. Here the same middleware and views run in one go, on a connection tha
 
 import asyncio
 import re
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from typing import IO, Any
 
@@ -28,6 +29,9 @@ PATHS = re.compile(
 class GraderLane(ASGIHandler):
     def __init__(self, others: Any) -> None:
         self.load_middleware(is_async=False)
+        # After each query a thread must win Python's lock back. By default that takes 5 ms
+        # whenever another is busy, as with a lead's report, and a mark makes twenty queries.
+        sys.setswitchinterval(0.0005)
         self._others = others
         self._threads = ThreadPoolExecutor(THREADS, "grader")
 

@@ -102,6 +102,7 @@ def test_the_history_is_searched_and_filtered(study, lead, as_lead, query, subje
 @pytest.mark.parametrize("route", ["history", "progress"])
 def test_a_page_takes_as_many_queries_however_much_it_lists(study, grader, as_lead, route):
     def queries():
+        as_lead.get(url(route))  # The first after a change may bring the lineup up to date.
         with CaptureQueriesContext(connection) as made:
             assert as_lead.get(url(route)).status_code == 200
         return len(made)

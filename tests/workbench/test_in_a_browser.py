@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from grading.demo import variants
-from grading.scoring.models import Correction, Grading, Mark, Rating
+from grading.scoring.models import Correction, Grading, HistoryEntry, Mark, Rating
 from tests.support.factories import make_person, make_run, make_study
 from tests.support.workbench import Workbench, add_card, open_new_board
 
@@ -100,6 +100,67 @@ def test_a_stale_tab_is_told_so_and_loses_no_words(open_bench, page):
     box.fill("From the second tab")
     expect(box).to_have_value("From the first tab\nFrom the second tab")
     assert Mark.objects.get(criterion__key="2").note == "From the first tab"
+
+
+def test_words_and_marks_outlast_lost_answers_a_minute_offline_and_a_closed_tab(open_bench, page):
+    page.clock.install()
+    bench = open_bench(files={"Dockerfile": "FROM scratch"})
+    context, state = page.context, page.locator("#save-state")
+
+    def lose_the_answer(route):
+        # By address, since only the browser knows the dashboard's name.
+        route.fetch(
+            url=route.request.url.replace("firsttry.localhost", "127.0.0.1"), headers=direct(route)
+        )
+        route.abort()
+
+    def direct(route):
+        cookies = "; ".join(f"{each['name']}={each['value']}" for each in context.cookies())
+        return {**route.request.headers, "cookie": cookies, "host": page.url.split("/")[2]}
+
+    page.route("**/mark/", lose_the_answer, times=1)
+    bench.press("3")
+    bench.expect_remark("1", "First try")
+    bench.expect_saved()
+    expect(page.locator("#toasts")).not_to_contain_text("another tab")
+
+    full = {"status": 503, "content_type": "text/plain", "body": "The disk is full."}
+    page.route("**/mark/", lambda route: route.fulfill(**full))
+    bench.press("3")
+    expect(page.locator("#toasts")).to_have_text("The disk is full.")
+    page.unroute("**/mark/")
+    bench.expect_saved()
+    expect(page.locator("#toasts")).to_be_empty()
+
+    context.set_offline(True)
+    bench.press("3nHalf a")
+    expect(state).to_contain_text("Trying again")
+    for _ in range(12):
+        page.clock.run_for(5_000)
+    page.keyboard.type(" note")
+    assert (outcomes().get("3"), state.get_attribute("data-state")) == (None, "offline")
+    context.set_offline(False)
+    page.clock.run_for(5_000)
+    bench.expect_saved()
+    assert Mark.objects.get(criterion__key="4").note == "Half a note"
+
+    # One write of the note arrives unanswered, more is typed offline, and the tab is closed.
+    page.route("**/note/", lose_the_answer, times=1)
+    with page.expect_event("requestfailed", lambda request: request.url.endswith("/note/")):
+        page.keyboard.type(", and")
+    context.set_offline(True)
+    page.keyboard.type(" the rest")
+    address = page.url
+    page.close()
+    context.set_offline(False)
+    bench = Workbench(context.new_page())
+    with bench.page.expect_response("**/note/"):
+        bench.page.goto(address)
+    bench.expect_saved()
+    assert Mark.objects.get(criterion__key="4").note == "Half a note, and the rest"
+    assert bench.page.evaluate("localStorage.length") == 0
+    marked = HistoryEntry.objects.filter(action="marked").values_list("subject", flat=True)
+    assert list(marked) == ["1", "2", "3"]
 
 
 def test_a_failed_build_is_gradable_and_one_action_marks_what_it_blocks(open_bench, page):
