@@ -215,7 +215,11 @@ def test_a_hundred_graders(site, show):
                 grader.open_next()
         return None
 
+    time.sleep(start - 1 - time.monotonic())  # The launches' jobs end meanwhile.
+    used = psutil.Process(site.pid)
+    used.cpu_percent()
     errors = at_once(work, [*graders, lead])
+    show("100 graders: the server's use of one core", used.cpu_percent(), "%")
     taken = times(graders, "since due")
     what = f"100 graders, a mark every 2 s each, p95 (median {median(taken):.1f})"
     holds = show(what, p95(taken), "ms", 100)

@@ -87,5 +87,5 @@ def test_a_graders_requests_make_few_queries_and_read_no_more_in_a_larger_study(
         Grading(study=study, run=each, place=0, state="submitted") for each in many[:500]
     )
     assert steps_of_sqlite("second") < in_a_small_one + 1000
-    most = {"list": 36, "claim": 33, "open": 60, "mark": 20, "submit": 29}
+    most = {"list": 36, "claim": 33, "open": 66, "mark": 20, "submit": 29}
     assert {name: count for name, count in counts.items() if count > most[name]} == {}

@@ -1,6 +1,7 @@
 """On PostgreSQL these transactions really overlap. On SQLite they take turns."""
 
 from concurrent.futures import ThreadPoolExecutor, wait
+from dataclasses import replace
 from datetime import timedelta
 from threading import Barrier
 
@@ -8,7 +9,7 @@ import pytest
 from django.db import connection, transaction
 from django.utils import timezone
 
-from benchmark.studies.rubric import CriterionSpec
+from benchmark.studies import rubric
 from grading.scoring import claims, corrections, gradings, marks, rubric_changes
 from grading.scoring.models import Grading
 from grading.scoring.refusals import Refused
@@ -78,7 +79,7 @@ def test_a_grader_who_comes_back_as_their_claim_is_being_taken_keeps_it(study, w
 
 def test_a_grading_submitted_while_a_criterion_is_added_is_reopened_for_it(study, work):
     work.pass_the_rest()
-    spec = CriterionSpec(key="15", title="Undo works", layer="interface")
+    spec = replace(rubric.built_in("retro-board").criteria[-1], key="15")
     overlapping(
         lambda: gradings.submit(work.grading),
         lambda: rubric_changes.add(study.tasks.get(), spec, actor=None),
