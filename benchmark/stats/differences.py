@@ -5,6 +5,7 @@ rate off as A's. Pooled figures are those of a single stratum.
 """
 
 import math
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from statistics import fmean, median
 from typing import NamedTuple
@@ -34,14 +35,15 @@ class Weighted(NamedTuple):
 
 
 def weighted_rates(strata: Iterable[Counts]) -> tuple[Weighted, Weighted] | None:
-    matched = [each for each in strata if each.is_matched]
+    matched = {each: times for each, times in Counter(strata).items() if each.is_matched}
     if not matched:
         return None
-    weights = [weight(each.runs_a, each.runs_b) for each in matched]
+    weights = [times * weight(each.runs_a, each.runs_b) for each, times in matched.items()]
 
     def weighted(counts: list[tuple[int, int]]) -> Weighted:
         rate = fmean([hits / runs for hits, runs in counts], weights)
-        spread = sum(each**2 / runs for each, (_, runs) in zip(weights, counts, strict=True))
+        parts = zip(weights, counts, matched.values(), strict=True)
+        spread = sum(each**2 / (runs * times) for each, (_, runs), times in parts)
         return Weighted(min(rate, 1.0), sum(weights) ** 2 / spread)
 
     return weighted([each[:2] for each in matched]), weighted([each[2:] for each in matched])
@@ -80,7 +82,7 @@ def mean_difference(strata: Iterable[Values]) -> Estimate | None:
 def median_ratio(strata: Iterable[Values], seed: int | None) -> Estimate | None:
     """The weighted geometric mean of the strata's ratios. With a seed, it has an interval."""
     matched = [(a, b) for a, b in strata if a and b]
-    medians = np.array([(median(a), median(b)) for a, b in matched])
+    medians = np.array([_median(side) for each in matched for side in each]).reshape(-1, 2)
     if not matched or not medians[:, 0].all():
         return None
     if not medians.all():
@@ -102,16 +104,17 @@ def _errors_of_log_ratio(
     """A bootstrap within each stratum and level. Small ones borrow the spread seen in all."""
     generator = np.random.default_rng(seed)
     errors, borrowed = np.zeros(RESAMPLES), 0.0
-    for place, index in enumerate(np.argsort(-weights, kind="stable")):
+    shares = weights.tolist()
+    for place, index in enumerate(np.argsort(-weights, kind="stable").tolist()):
         for sign, values in zip((-1, 1), strata[index], strict=True):
             if len(values) >= FEWEST_RESAMPLED and place < MOST_RESAMPLED:
                 with np.errstate(divide="ignore", invalid="ignore"):
                     logs = np.log(_resampled_medians(values, generator) / median(values))
-                    errors += sign * weights[index] * logs
+                    errors += sign * shares[index] * logs
             else:
                 # A median varies up to pi/2 times as much as a mean.
                 excess = math.pi / 2 if len(values) > 2 else 1
-                borrowed += weights[index] ** 2 * excess / len(values)
+                borrowed += shares[index] ** 2 * excess / len(values)
     if borrowed:
         fit = _Fit([(_logs(a), _logs(b)) for a, b in strata])
         if fit.freedom < 1:
@@ -155,6 +158,10 @@ class _Fit:
 
 def weight(runs_a: int, runs_b: int) -> float:
     return runs_a * runs_b / (runs_a + runs_b)
+
+
+def _median(values: Sequence[float]) -> float:
+    return values[0] if len(values) == 1 else median(values)
 
 
 def _logs(values: Sequence[float]) -> list[float]:

@@ -30,7 +30,8 @@ class Counts(NamedTuple):
 
 
 def pooled(strata: Iterable[Counts]) -> Counts:
-    return Counts(*map(sum, zip((0, 0, 0, 0), *strata, strict=True)))
+    tables = Counter(strata).items()
+    return Counts(*(sum(each[cell] * times for each, times in tables) for cell in range(4)))
 
 
 def exact_p(strata: Iterable[Counts]) -> float:
@@ -38,12 +39,16 @@ def exact_p(strata: Iterable[Counts]) -> float:
 
     With one stratum, this is Fisher's test.
     """
-    varying = [each for each in strata if each.varies]
-    margins = Counter((each.runs_a, each.runs_b, each.hits_a + each.hits_b) for each in varying)
+    margins: Counter[tuple[int, int, int]] = Counter()
+    hits_b = 0
+    for each, times in Counter(strata).items():
+        if each.varies:
+            margins[each.runs_a, each.runs_b, each.hits_a + each.hits_b] += times
+            hits_b += times * each.hits_b
     total = _Chances(0, np.ones(1))
     for margin, times in margins.items():
         total = total.plus(_hypergeometric(*margin).repeated(times))
-    seen = sum(each.hits_b for each in varying) - total.first
+    seen = hits_b - total.first
     if not 0 <= seen < len(total.chances):
         return NEGLIGIBLE
     tail = total.chances[total.chances <= total.chances[seen] * TIE]

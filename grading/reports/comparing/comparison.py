@@ -25,11 +25,23 @@ class Rates:
     """The share of runs of which something is true, in A and in B."""
 
     def __init__(self, strata: list[Counts]) -> None:
-        self.strata = [each for each in strata if each.is_matched]
-        self.total = pooled(self.strata)
-        self.difference = rate_difference(self.strata)
-        self.pooled_difference = rate_difference([self.total])
-        self.varies = any(each.varies for each in self.strata)
+        self.strata = [each for each in strata if each.runs_a and each.runs_b]
+
+    @cached_property
+    def total(self) -> Counts:
+        return pooled(self.strata)
+
+    @cached_property
+    def difference(self) -> Estimate | None:
+        return rate_difference(self.strata)
+
+    @cached_property
+    def pooled_difference(self) -> Estimate | None:
+        return rate_difference([self.total])
+
+    @cached_property
+    def varies(self) -> bool:
+        return any(each.varies for each in set(self.strata))
 
     @cached_property
     def p(self) -> float | None:
@@ -152,15 +164,15 @@ class Comparison:
         for _, a, b in self.strata:
             # Each run's weight in the difference, but for a constant.
             for side, weight in ((a, b.runs), (b, -a.runs)):
-                for key, runs in side.sole_failures.items():
-                    gains[key] += runs * weight / (a.runs + b.runs)
+                for key in side.sole_failures:
+                    gains[key] += weight / (a.runs + b.runs)
         rubric = self.report.whole.rubric
         if len(rubric) < 2:
             return None
         criterion = max(rubric, key=lambda each: gains[each.key] * whole.value)
 
         def forgiven(side: Side) -> tuple[int, int]:
-            return side.perfect + side.sole_failures[criterion.key], side.runs
+            return side.perfect + side.sole_failures.count(criterion.key), side.runs
 
         rest = Rates([Counts(*forgiven(a), *forgiven(b)) for _, a, b in self.strata])
         remains = rest.difference.value / whole.value if rest.difference else 1

@@ -1,9 +1,9 @@
 """What is set side by side besides the first-try rate: amounts, layers and criteria."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, groupby
 from statistics import fmean
 from typing import NamedTuple
 
@@ -14,8 +14,10 @@ from grading.reports.comparing.comparison import Comparison, Rates
 from grading.reports.comparing.strata import Side
 from grading.reports.groups import Sample, score_share
 from grading.reports.results import LeftOut, RunResult
+from grading.scoring.differences import JUDGED
 
 RATING = "rating:"
+RATED = {None, *LeftOut} - {LeftOut.EXCLUDED}  # A rating needs no marks.
 
 
 @dataclass(frozen=True)
@@ -25,12 +27,14 @@ class Measure:
     of_run: Callable[[RunResult], float | None]
     words: Callable[[float | None], str] = wording.decimal
     by_ratio: bool = False  # Of medians. Otherwise it is a difference of means.
+    admits: Collection[LeftOut | None] = (None,)
 
     def values(self, results: list[RunResult]) -> list[float]:
-        # A rating needs no marks.
-        admitted = set(LeftOut) - {LeftOut.EXCLUDED} if self.key.startswith(RATING) else ()
-        found = (self.of_run(r) for r in results if r.left_out is None or r.left_out in admitted)
-        return [value for value in found if value is not None]
+        return [
+            value
+            for each in results
+            if each.left_out in self.admits and (value := self.of_run(each)) is not None
+        ]
 
     def summary(self, sample: Sample) -> float | None:
         return sample.median if self.by_ratio else sample.mean
@@ -61,12 +65,14 @@ def amounts_of(comparison: Comparison) -> dict[str, Amount]:
 
 def _measures(comparison: Comparison) -> list[Measure]:
     def rating(key: str, title: str) -> Measure:
-        return Measure(RATING + key, f"{title}, mean rating", lambda run: run.ratings.get(key))
+        title = f"{title}, mean rating"
+        return Measure(RATING + key, title, lambda run: run.ratings.get(key), admits=RATED)
 
     def percent_of_max(run: RunResult) -> float | None:
         return None if (share := score_share(run)) is None else 100 * share
 
-    maxima = {run.max_score for group in comparison.unmatched for run in group.counted}
+    sides = chain.from_iterable(comparison.matching.sides(x).values() for x in comparison.levels)
+    maxima = {side.counted[0].max_score for side in sides if side.runs}
     score = Measure("mean_score", "Mean score", lambda run: run.score)
     if len(maxima) > 1:
         score = Measure("mean_score", "Mean score, % of max", percent_of_max)
@@ -121,10 +127,10 @@ def failures_of(comparison: Comparison) -> list[Failures]:
     ]
     # A layer of one criterion is that criterion's test over again.
     tables: dict[frozenset[str], list[Counts]] = {keys: [] for *_, keys in rows}
-    for _, *sides in comparison.strata:
-        a, b = (_Marks(side) for side in sides)
+    # Where there are thousands of strata they are small, and most are alike.
+    for (a, b), times in Counter((_marks(a), _marks(b)) for _, a, b in comparison.strata).items():
         for keys, strata in tables.items():
-            strata.append(Counts(*a.failing(keys), *b.failing(keys)))
+            strata += [Counts(*_failing(a, keys), *_failing(b, keys))] * times
     rates = {keys: Rates(strata) for keys, strata in tables.items()}
     ps = {keys: each.p for keys, each in rates.items() if each.varies and each.p is not None}
     adjusted = dict(zip(ps, holm(list(ps.values())), strict=True))
@@ -135,15 +141,26 @@ def failures_of(comparison: Comparison) -> list[Failures]:
     ]
 
 
-class _Marks:
-    def __init__(self, side: Side) -> None:
-        self.complete, self.rubric = side.runs, side.counted[0].outcomes
-        self.incomplete = [each for each in side.results if each.left_out == LeftOut.INCOMPLETE]
-        self.patterns = Counter(each.failed for each in side.counted + self.incomplete).items()
+class _Marks(NamedTuple):
+    """What some runs were judged on, what they failed, and how many they are."""
 
-    def failing(self, keys: frozenset[str]) -> tuple[int, int]:
-        """The runs that fail any of these criteria, and the runs judged on any."""
-        if self.rubric.keys().isdisjoint(keys):
-            return 0, 0
-        judged = self.complete + sum(each.is_judged_on(set(keys)) for each in self.incomplete)
-        return sum([runs for failed, runs in self.patterns if not keys.isdisjoint(failed)]), judged
+    judged: tuple[str, ...]
+    failed: tuple[str, ...]
+    runs: int
+
+
+def _marks(side: Side) -> tuple[_Marks, ...]:
+    rubric = tuple(side.counted[0].outcomes)
+    failures = groupby(sorted([each.failed for each in side.counted]))
+    marks = [_Marks(rubric, failed, len(list(runs))) for failed, runs in failures]
+    for each in side.results:
+        if each.left_out is LeftOut.INCOMPLETE:
+            judged = tuple(key for key, outcome in each.outcomes.items() if outcome in JUDGED)
+            marks.append(_Marks(judged, each.failed, 1))
+    return tuple(marks)
+
+
+def _failing(marks: tuple[_Marks, ...], keys: frozenset[str]) -> tuple[int, int]:
+    """The runs that fail any of these criteria, and the runs judged on any."""
+    failing = sum([each.runs for each in marks if not keys.isdisjoint(each.failed)])
+    return failing, sum([each.runs for each in marks if not keys.isdisjoint(each.judged)])

@@ -7,7 +7,7 @@ from itertools import combinations
 from benchmark.inputs import BadInput
 from benchmark.stats.exact import holm
 from grading.reports.comparing.comparison import Comparison
-from grading.reports.comparing.strata import Matching
+from grading.reports.comparing.strata import Configurations, Matching
 from grading.reports.report import Report
 from grading.reports.selection import TASK
 
@@ -40,7 +40,7 @@ class Overview:
         found = {}
         for factor, levels in self.report.factors.levels.items():
             if len(levels) > 1:
-                runs = {level: self._matching(factor).runs(level) for level in levels}
+                runs = dict(zip(levels, map(self._matching(factor).runs, levels), strict=True))
                 found[factor] = sorted(filter(runs.get, levels), key=lambda each: -runs[each])
         return {factor: levels for factor, levels in found.items() if len(levels) > 1}
 
@@ -70,11 +70,20 @@ class Overview:
             *(each for each in self.tested if (each.factor, {*each.levels}) != pair),
         ]
 
+    @cached_property
+    def _configurations(self) -> Configurations:
+        return self._configurations_without(self.ignored)
+
+    def _configurations_without(self, ignored: list[str]) -> Configurations:
+        return Configurations(self.report.factors, self.report.whole.results, ignored)
+
     def _matching(self, factor: str) -> Matching:
         if factor not in self._matchings:
-            report = self.report
-            matching = Matching(factor, report.factors, report.whole.results, self.ignored)
-            self._matchings[factor] = matching
+            configurations = self._configurations
+            if factor in self.ignored:
+                others = [name for name in self.ignored if name != factor]
+                configurations = self._configurations_without(others)
+            self._matchings[factor] = Matching(factor, configurations)
         return self._matchings[factor]
 
 

@@ -1,9 +1,7 @@
 """Matching: which runs of two levels are alike in task and in every other factor."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Collection, Iterable
-from functools import cached_property
-from itertools import chain
 from operator import itemgetter
 from typing import NamedTuple
 
@@ -17,20 +15,36 @@ Key = tuple[str, ...]  # A level of each factor that is matched on. A blank one 
 class Side:
     """The runs of one configuration. It is counted once, however many comparisons it is in."""
 
+    __slots__ = ("costs", "counted", "perfect", "results", "runs")
+
     def __init__(self, results: list[RunResult]) -> None:
         self.results = results
         self.counted = [each for each in results if each.left_out is None]
         self.runs = len(self.counted)
-        self.perfect = sum([not each.failed for each in self.counted])
+        self.perfect = [each.failed for each in self.counted].count(())
+        self.costs = [cost for each in self.counted if (cost := each.comparable_cost) is not None]
 
-    @cached_property
-    def costs(self) -> list[float]:
-        return [cost for each in self.counted if (cost := each.comparable_cost) is not None]
+    @property
+    def sole_failures(self) -> list[str]:
+        """For each run that would be perfect but for one criterion, its key."""
+        return [each.failed[0] for each in self.counted if len(each.failed) == 1]
 
-    @cached_property
-    def sole_failures(self) -> Counter[str]:
-        """By criterion, the runs that would be perfect but for it."""
-        return Counter(each.failed[0] for each in self.counted if len(each.failed) == 1)
+
+class Configurations:
+    """Runs by their level of every factor that is not ignored, and last by their task."""
+
+    def __init__(
+        self, factors: Factors, results: Iterable[RunResult], ignored: Collection[str]
+    ) -> None:
+        own = [name for name in factors.levels if name != TASK or not factors.task_is_factor]
+        names = [name for name in own if name not in ignored]
+        # Runs of different tasks never match, even where a factor has taken the name `task`.
+        self.factors = [*names, TASK if factors.task_is_factor else f"{TASK} (rubric)"]
+        members = defaultdict(list)
+        blanks = [""] * len(names)
+        for result in results:
+            members[(*map(result.levels.get, names, blanks), result.task)].append(result)
+        self.sides: dict[Key, Side] = {key: Side(runs) for key, runs in members.items()}
 
 
 class Stratum(NamedTuple):
@@ -46,33 +60,13 @@ class Stratum(NamedTuple):
 class Matching:
     """Runs by their level of one factor, and then by all the rest."""
 
-    def __init__(
-        self, factor: str, factors: Factors, results: Iterable[RunResult], ignored: Collection[str]
-    ) -> None:
+    def __init__(self, factor: str, configurations: Configurations) -> None:
         self.factor = factor
-        by_task = factors.task_is_factor
-        self.others = [
-            name
-            for name in factors.levels
-            if name != factor and name not in ignored and not (by_task and name == TASK)
-        ]
-        names = list(self.others)
-        compares_tasks = by_task and factor == TASK
-        # Runs of different tasks never match, even where a factor has taken the name `task`.
-        if not compares_tasks:
-            self.others.append(TASK if by_task else f"{TASK} (rubric)")
-        members: dict[str, dict[Key, list[RunResult]]] = defaultdict(lambda: defaultdict(list))
-        for result in results:
-            levels = result.levels
-            key = [levels.get(name, "") for name in names]
-            if compares_tasks:
-                members[result.task][tuple(key)].append(result)
-            else:
-                members[levels.get(factor, "")][(*key, result.task)].append(result)
-        self._sides = {
-            level: {key: Side(runs) for key, runs in sides.items()}
-            for level, sides in members.items()
-        }
+        place = configurations.factors.index(factor)
+        self.others = [name for name in configurations.factors if name != factor]
+        self._sides: dict[str, dict[Key, Side]] = defaultdict(dict)
+        for key, side in configurations.sides.items():
+            self._sides[key[place]][key[:place] + key[place + 1 :]] = side
         self._counting = {
             level: {key for key, side in sides.items() if side.runs}
             for level, sides in self._sides.items()
@@ -80,9 +74,6 @@ class Matching:
 
     def sides(self, level: str) -> dict[Key, Side]:
         return self._sides.get(level, {})
-
-    def results(self, level: str) -> list[RunResult]:
-        return list(chain.from_iterable(side.results for side in self.sides(level).values()))
 
     def runs(self, level: str) -> int:
         return sum(side.runs for side in self.sides(level).values())
