@@ -4,7 +4,6 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from itertools import chain, groupby
-from statistics import fmean
 from typing import NamedTuple
 
 from benchmark.stats.differences import Estimate, mean_difference, median_ratio, weight
@@ -93,15 +92,18 @@ def _measures(comparison: Comparison) -> list[Measure]:
 
 
 def cost_per_perfect_run(comparison: Comparison) -> list[float | None]:
-    """A's and B's mean cost over its rate, in the strata where both have a known cost."""
+    """What A's and B's runs cost over their perfect ones, weighted, of those with a known cost."""
     strata = [(a, b) for _, a, b in comparison.strata if a.costs and b.costs]
-    weights = [weight(a.runs, b.runs) for a, b in strata]
+    weights = [weight(len(a.costs), len(b.costs)) for a, b in strata]
 
     def of(sides: list[Side]) -> float | None:
-        if not any(side.perfect for side in sides):
-            return None
-        cost = fmean([fmean(side.costs) for side in sides], weights)
-        return cost / fmean([side.perfect / side.runs for side in sides], weights)
+        cost = perfect = 0.0
+        for side, share in zip(sides, weights, strict=True):
+            each = share / len(side.costs)
+            cost += each * sum(side.costs)
+            failures = [run.failed for run in side.counted if run.comparable_cost is not None]
+            perfect += each * failures.count(())
+        return cost / perfect if perfect else None
 
     return [of([pair[index] for pair in strata]) for index in (0, 1)]
 

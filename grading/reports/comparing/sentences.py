@@ -92,8 +92,10 @@ def tiles(detail: Detail) -> list[Tile]:
             both += f"; 95%: {numbers.span(within, words)}"
         shown.append(Tile(measure.title, words(within.value) if within else wording.NOTHING, both))
     if any(detail.cost_per_perfect_run):
-        costs = [wording.dollars(each) if each else "none" for each in detail.cost_per_perfect_run]
-        shown.append(Tile("Cost per perfect run", " → ".join(costs), "mean cost over the rate"))
+        costs = ["none" if x is None else wording.dollars(x) for x in detail.cost_per_perfect_run]
+        shown.append(
+            Tile("Cost per perfect run", " → ".join(costs), "all runs' cost over the perfect ones")
+        )
     return shown
 
 

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from dataclasses import replace
 from urllib.parse import urlencode
 
 from benchmark.stats.differences import Estimate, median_ratio, rate_difference
@@ -16,7 +17,6 @@ from grading.reports.comparing.strata import Key, Stratum
 from grading.reports.groups import Group, Sample
 from grading.reports.links import Links
 from grading.reports.results import LeftOut
-from grading.reports.selection import where_to_query
 from grading.reports.tables import Row, Table
 
 MOST_ROWS = 40
@@ -191,5 +191,5 @@ def _link(
         own = sorted({key[place] for key in keys})
         if 0 < len(own) <= MOST_ROWS and name in comparison.report.factors.levels:
             where[name] = own
-    runs = links.to_runs().partition("?")[0]
-    return runs and f"{runs}?{urlencode(where_to_query(where))}"
+    narrowed = replace(comparison.report, where=where)
+    return Links(narrowed, enabled=bool(links.to_runs())).to_runs()
