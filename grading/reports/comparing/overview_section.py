@@ -16,6 +16,11 @@ from grading.reports.tables import Row, Table
 from grading.reports.wording import count
 
 MOST_LINES = 60
+METHOD = (
+    "Two levels are compared only within strata: runs of one task that are alike in every other "
+    "factor. Differences and cost are weighted by stratum, intervals are Newcombe's, and the exact "
+    "test is conditional on the strata. Fisher's pools them."
+)
 
 
 def content(report: Report, links: Links) -> Content:
@@ -33,6 +38,7 @@ def overview_content(overview: Overview, addresses: Addresses) -> Content:
         for factor, levels in overview.levels.items()
         if len(levels) > ALL_PAIRS_UP_TO
     ]
+    notes += [METHOD] if tests else []
     if overview.ignored:
         notes.append(f"Runs are not matched on {listed(overview.ignored)}.")
     return Content(_headline(overview, tests), cards=cards, notes=notes)
