@@ -2,8 +2,10 @@
 
 import asyncio
 import logging
+import threading
+from concurrent.futures import Future, wait
+from functools import cache
 
-from asgiref.sync import async_to_sync
 from channels.layers import get_channel_layer
 from django.conf import settings
 from django.db import transaction
@@ -13,6 +15,8 @@ logger = logging.getLogger(__name__)
 WORK_TOPIC = "work"  # Wakes the workers.
 
 _server_loop: asyncio.AbstractEventLoop | None = None
+_unsent: set[tuple[asyncio.AbstractEventLoop, str, str]] = set()
+_sending: set[Future[None]] = set()
 
 
 def deliver_on(loop: asyncio.AbstractEventLoop | None) -> None:
@@ -33,15 +37,31 @@ def announce(topic: str, event: str = "changed") -> None:
 
     def send() -> None:
         # The in-memory layer is not thread-safe, so it is only touched on the server's loop.
-        if _server_loop is not None:
-            asyncio.run_coroutine_threadsafe(_send(topic, event), _server_loop)
-        elif settings.TEAM:
-            async_to_sync(_send)(topic, event)
+        loop = _server_loop or (_command_loop() if settings.TEAM else None)
+        # An import announces the same thing thousands of times.
+        if loop and (notice := (loop, topic, event)) not in _unsent:
+            _unsent.add(notice)
+            sending = asyncio.run_coroutine_threadsafe(_send(*notice), loop)
+            _sending.add(sending)
+            sending.add_done_callback(_sending.discard)
 
     transaction.on_commit(send)
 
 
-async def _send(topic: str, event: str) -> None:
+@cache
+def _command_loop() -> asyncio.AbstractEventLoop:
+    loop = asyncio.new_event_loop()
+    threading.Thread(target=loop.run_forever, name="notices", daemon=True).start()
+    return loop
+
+
+def flush() -> None:
+    """For a command that is about to end."""
+    wait(_sending.copy(), timeout=2)
+
+
+async def _send(loop: asyncio.AbstractEventLoop, topic: str, event: str) -> None:
+    _unsent.discard((loop, topic, event))
     try:
         if layer := get_channel_layer():
             await layer.group_send(topic, {"type": "notice", "event": event})

@@ -10,6 +10,7 @@ from benchmark.agents import delivering
 from benchmark.agents.base import AgentFault, LastingFault
 from benchmark.jobs import queue
 from benchmark.jobs.notices import announce, study_topic
+from benchmark.jobs.outages import patiently
 from benchmark.jobs.registry import handler
 from benchmark.studies.plans import actions as plans
 from benchmark.studies.plans.models import Attempt, Plan, PlannedRun
@@ -84,7 +85,7 @@ def make_attempt(attempt_id: int) -> None:
             cell.agent, cell.settings, cell.prompt, study=study, most_dollars=attempt.allowance
         )
         cost = delivered.spend.cost
-        _end_in_delivery(attempt, delivered)
+        patiently(_end_in_delivery, attempt, delivered)
     except AgentFault as fault:
         _end_in_fault(attempt, fault, fault.spend.cost if fault.spend else None)
     except Exception as error:

@@ -5,6 +5,7 @@ from itertools import chain
 from benchmark.agents import resuming, turns
 from benchmark.agents.base import AgentFault, LastingFault
 from benchmark.artifacts.intake import StoredFile
+from benchmark.jobs.outages import patiently
 from benchmark.jobs.registry import handler
 from benchmark.studies.models import Route, Study
 from benchmark.transcripts.reading import read_files
@@ -55,7 +56,7 @@ def ask_agent(correction_id: int) -> None:
     answer = corrections.Answer(
         turn.artifact, turn.transcripts, turn.reply, turn.spend, turn.metered
     )
-    corrections.take_answer(correction, answer)
+    patiently(corrections.take_answer, correction, answer)
 
 
 @handler("scoring.line-up", lane="upkeep", every=30)

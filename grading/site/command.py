@@ -14,8 +14,11 @@ from django.core.management.base import (
     CommandParser,
     DjangoHelpFormatter,
 )
+from django.db import Error
 
 from benchmark.inputs import BadInput
+from benchmark.jobs import notices
+from benchmark.jobs.outages import outage_in
 from benchmark.studies.models import Study
 from grading.site.upgrades import migrate as migrate
 
@@ -53,6 +56,12 @@ class FirstTryCommand(BaseCommand):
             return super().execute(*arguments, **options)
         except BadInput as error:
             raise CommandError(str(error)) from error
+        except (Error, OSError) as error:
+            if outage := outage_in(error):
+                raise CommandError(f"{outage} {error}") from error
+            raise
+        finally:
+            notices.flush()
 
     def write_utf8(self, text: str) -> None:
         """A redirected result must not depend on the system's code page."""
