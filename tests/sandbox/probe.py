@@ -11,6 +11,12 @@ from urllib.parse import unquote
 PLACES = {"volume": Path(os.environ.get("DATA_DIR", "."), "kept"), "container": Path("scratch")}
 
 
+def hoard():
+    kept = []
+    while True:
+        kept.append(b"x" * (8 << 20))
+
+
 def answer(verb, argument):
     match verb:
         case "save":
@@ -35,6 +41,10 @@ def answer(verb, argument):
             except OSError:
                 return "refused"
             return "reached"
+        case "hoard":
+            threading.Thread(target=hoard).start()
+        case "babble":
+            threading.Thread(target=answer, args=["flood", 10**9]).start()
         case "exit":
             threading.Timer(0.1, os._exit, [int(argument)]).start()
     return "hello"

@@ -4,7 +4,7 @@ import os
 import shutil
 import socket
 import subprocess
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import docker
@@ -119,3 +119,32 @@ def own_engine(tmp_path_factory):
     engine.client.networks.prune()
     engine.stop()
     shutil.rmtree(folder, ignore_errors=True)
+
+
+class Disk:
+    def __init__(self, path):
+        self.path = path
+
+    @contextmanager
+    def full(self):
+        ballast = self.path / "ballast"
+        with ballast.open("wb", buffering=0) as file, suppress(OSError):
+            while file.write(bytes(1 << 20)):
+                pass
+        try:
+            yield
+        finally:
+            ballast.unlink()
+
+
+@pytest.fixture
+def small_disk(tmp_path):
+    """A file system of its own, a little larger than what First Try takes for a full one."""
+    need_root("mount a small disk")
+    path = tmp_path / "home"
+    path.mkdir()
+    mounted = subprocess.run(["mount", "-t", "tmpfs", "-o", "size=256m", "tmpfs", path])
+    if mounted.returncode:
+        pytest.skip("A small disk cannot be mounted here.")
+    yield Disk(path)
+    subprocess.run(["umount", "--lazy", path], check=True)

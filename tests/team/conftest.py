@@ -32,6 +32,7 @@ class Team:
             "FIRSTTRY_URL": self.url,
             "FIRSTTRY_LEASE_SECONDS": "6",
         }
+        del self.env["DJANGO_ALLOW_ASYNC_UNSAFE"]
         self.processes, self.services = [], [self.redis]
 
     def run(self, *arguments, **variables):
