@@ -5,6 +5,7 @@ import grading.blinding.models
 import grading.exchange.exports.models
 import grading.exchange.imports.models
 import grading.preview.models
+import grading.reports.checks.models
 import grading.scoring.dispute_models
 import grading.scoring.lineup_models
 import grading.scoring.models  # noqa: F401

@@ -12,6 +12,7 @@ from django.utils import timezone
 from rich.cells import cell_len
 
 from grading.reports import wording
+from grading.reports.checks.as_json import checks_json
 from grading.reports.correction_times import correction_times
 from grading.reports.costs import split_of
 from grading.reports.groups import Group, Sample
@@ -26,7 +27,8 @@ from grading.site.static_files import PLOTLY_SCRIPT
 
 SIMULATED = "This study is simulated. It says nothing about any real agent."
 TIMES = ("writing", "rechecking", "waiting")
-IN_TEXT = ("report", "failures", "cost")  # The other sections are for files, or have commands.
+# The other sections are for files, or have commands.
+IN_TEXT = ("report", "failures", "checks", "cost")
 STYLES = ["css/tokens.css", "css/base.css", "css/components.css", "css/reports.css"]
 
 
@@ -54,6 +56,7 @@ def as_json(report: Report) -> str:
             "failed": smoke.failed,
             "diagnoses": {cause.words: len(cause.run_ids) for cause in smoke.causes},
         },
+        "checks": checks_json(report),
         "minutes_per_correction": {
             "corrections": len(timed),
             **{part: Sample(getattr(each, part) for each in timed).mean for part in TIMES},

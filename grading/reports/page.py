@@ -89,7 +89,12 @@ SECTIONS = [
     Section(
         "failures", "Failures", "Where does it fail?", "grading.reports.sections.failures.content"
     ),
-    Section("checks", "Checks", "Would a check have caught it?"),
+    Section(
+        "checks",
+        "Checks",
+        "Would a check have caught it?",
+        "grading.reports.checks.section.content",
+    ),
     Section(
         "compare",
         "Factors",

@@ -9,6 +9,7 @@ urlpatterns = [
     path("", include("grading.exchange.exports.urls")),
     path("", include("grading.exchange.imports.urls")),
     path("", include("grading.preview.urls")),
+    path("", include("grading.reports.checks.urls")),
     path("", include("grading.reports.comparing.urls")),
     path("", include("grading.reports.urls")),
     path("", include("grading.site.health")),

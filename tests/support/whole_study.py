@@ -45,6 +45,7 @@ def make_whole_study(slug="retro"):
     study.factors.update(aliases=["former"], kept_apart=[["High", "low"]])
     Level.objects.filter(factor=effort, name="High").update(aliases=["hi"])
     study.gradings.filter(pk=first.pk).update(guessed_factor=effort, guess=effort.levels.first())
+    study.checks.create(key="restart", name="Restart test", layers=["persistence"])
     study.removed_levels.create(name="Mistral", of_a_model=True)
     study.term_choices.create(text="Breeze")
     study.prices.create(model="zephyr", input=1, output=2.5)

@@ -20,6 +20,7 @@ from grading.accounts.models import Person, Seal
 from grading.blinding import models as blinding
 from grading.exchange.bundles.layout import Part, Record
 from grading.exchange.bundles.values import Choices, File, Id, Json, OneOf, Owner, Text, Whole
+from grading.reports.checks.models import Check
 from grading.scoring import models as scoring
 from grading.scoring.dispute_models import Adjudication, Decision
 from grading.scoring.evidence import IMAGE_SIGNATURES
@@ -68,7 +69,7 @@ STUDY = Part(
     Study,
     "pk",
     "name description simulated route graders_per_run double_percent second_graders_correct "
-    "claim_hours show_agent_reply outbound_network checklist_done seed created_at",
+    "claim_hours show_agent_reply outbound_network seed created_at",
     guess_factor=FACTOR,
 )
 PEOPLE = Part("people", Person, _named, "username")
@@ -123,6 +124,7 @@ PARTS = [
     Part("levels", studies.Level, "factor__study", "name", factor=FACTOR, aliases=TEXTS),
     Part("removed_levels", blinding.RemovedLevel, "study", "name of_a_model"),
     Part("masking_terms", blinding.TermChoice, "study", "text exempt"),
+    Part("checks", Check, "study", "key name", layers=TEXTS, criteria=TEXTS),
     Part("prices", Price, "study", "model input output cache_read cache_write"),
     Part(
         "runs",

@@ -1,12 +1,19 @@
 CLASSES = {
     "manager": """checklist new-task edit-task add-rating edit-rating move-rating move-criterion
         remove-criterion""",
-    "configuration": "factors derive-factor factor level edit-run exclude-run",
+    "configuration": "factors derive-factor factor level edit-run exclude-run add-check edit-check",
+    "results": "checks",
 }
-NAMING = "factors derive-factor level edit-run"
+NAMING = "factors derive-factor level edit-run checks edit-check"
 
 
 def plant(planted):
     level = planted.run.levels.get().level
     scale = planted.run.task.rating_scales.first()
-    return {"factor_id": level.factor_id, "level_id": level.pk, "scale_id": scale.pk}
+    planted.study.checks.create(key="numbat", name="numbat", layers=["interface"])
+    return {
+        "factor_id": level.factor_id,
+        "level_id": level.pk,
+        "scale_id": scale.pk,
+        "check_key": "numbat",
+    }
