@@ -68,6 +68,20 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name='Check',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('key', models.SlugField(max_length=60)),
+                ('name', models.CharField(max_length=100)),
+                ('layers', models.JSONField(blank=True, default=list)),
+                ('criteria', models.JSONField(blank=True, default=list)),
+                ('study', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='checks', to='benchmark.study')),
+            ],
+            options={
+                'ordering': ['id'],
+            },
+        ),
+        migrations.CreateModel(
             name='Grading',
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
@@ -383,6 +397,10 @@ class Migration(migrations.Migration):
         migrations.AddConstraint(
             model_name='cell',
             constraint=models.UniqueConstraint(fields=('study', 'key'), name='one_cell'),
+        ),
+        migrations.AddConstraint(
+            model_name='check',
+            constraint=models.UniqueConstraint(fields=('study', 'key'), name='check_key'),
         ),
         migrations.AddIndex(
             model_name='grading',
