@@ -26,10 +26,6 @@ class Reach:
     runs: int
 
     @property
-    def best_rate(self) -> float | None:
-        return self.perfect_at_best / self.runs if self.runs else None
-
-    @property
     def best_interval(self) -> Interval | None:
         return wilson(self.perfect_at_best, self.runs)
 

@@ -1,5 +1,6 @@
 """Would a check have caught it?"""
 
+from benchmark.stats.intervals import wilson
 from grading.reports import wording
 from grading.reports.checks import smoke_cards
 from grading.reports.checks.chart import reach_chart
@@ -59,9 +60,9 @@ def _tiles(coverage: Coverage, links: Links) -> list[Tile]:
 
     if not coverage.failures:
         return []
-    runs = count(len(coverage.group.marked), "run")
+    runs, failing = count(len(coverage.group.marked), "run"), links.to_runs(show="failing")
     return [
-        Tile("First-try failures", f"{coverage.failures:,}", f"n = {runs}"),
+        Tile("First-try failures", f"{coverage.failures:,}", f"n = {runs}", failing),
         *(tile(check.name, reach) for check, reach in coverage.ranked[:4]),
         tile("Out of every check's reach", coverage.none),
     ]
@@ -119,18 +120,15 @@ def _criteria_table(coverage: Coverage, links: Links) -> Table:
 
 def _best_table(coverage: Coverage, links: Links) -> Table:
     group = coverage.group
-    cases = [("As graded", group.first_try_perfect, group.rate_interval, links.to_runs())]
-    for name, reach in (*((c.name, r) for c, r in coverage.ranked), ("All checks", coverage.any)):
-        cases.append(
-            (name, reach.perfect_at_best, reach.best_interval, coverage.link(reach, links))
-        )
-    rows = [
-        Row(
-            [name],
-            [f"{n:,}/{group.runs:,}", percent(n / group.runs), wording.rate_range(interval)],
-            link,
-        )
-        for name, n, interval, link in cases
-    ]
-    columns = ["First-try perfect", "Rate", "95% interval"]
+
+    def perfect(runs: int) -> list[str]:
+        interval = wording.rate_range(wilson(runs, group.runs))
+        return [f"{runs:,}/{group.runs:,}", percent(runs / group.runs), interval]
+
+    named = [(check.name, reach) for check, reach in coverage.ranked]
+    rows = [Row(["As graded"], [wording.NOTHING, *perfect(group.first_try_perfect)], "")]
+    for name, reach in (*named, ("All checks", coverage.any)):
+        numbers = [f"{reach.runs_affected:,}", *perfect(reach.perfect_at_best)]
+        rows.append(Row([name], numbers, coverage.link(reach, links)))
+    columns = ["Runs affected", "First-try perfect", "Rate", "95% interval"]
     return Table("at-best", "The most that each check could gain", ["With"], columns, rows)
