@@ -8,7 +8,7 @@ from grading.reports.links import Links
 
 PARTS = [
     Part("Only this check sees it", {"color": theme.ACCENT}),
-    Part("Another sees it too", {"color": theme.ACCENT, "opacity": 0.45}),
+    Part("Another sees it too", {"color": "var(--line-strong)"}),
     Part("Out of reach", {"color": "var(--broken)"}),
     Part("Blocked by another failure", hatched("var(--broken)")),
 ]

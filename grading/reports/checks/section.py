@@ -64,7 +64,7 @@ def _tiles(coverage: Coverage, links: Links) -> list[Tile]:
     return [
         Tile("First-try failures", f"{coverage.failures:,}", f"n = {runs}", failing),
         *(tile(check.name, reach) for check, reach in coverage.ranked[:4]),
-        tile("Out of every check's reach", coverage.none),
+        tile("Out of reach", coverage.none),
     ]
 
 
