@@ -144,7 +144,9 @@ class Packed(Place):
         item = self.item.get(name) if isinstance(self.item, dict) else None
         if item is None or isinstance(item, Link):
             return None
-        return Packed(f"{self.label}/{name}", item, self)
+        # A folder from a browser comes as an archive of the same name.
+        is_namesake = self.parent is None and name == self.label and isinstance(item, dict)
+        return Packed(self.label if is_namesake else f"{self.label}/{name}", item, self)
 
     def children(self) -> list[Place]:
         names = sorted(self.item) if isinstance(self.item, dict) else []

@@ -56,6 +56,9 @@ def _levels(changes: Changes) -> dict[str, Counter[str]]:
     pairs = Counter(pair for run in changes.runs for pair in run.levels.items())
     for (factor, level), count in pairs.items():
         levels.setdefault(factor, Counter())[level] += count
+    new = [run for run in changes.runs if not run.stored]
+    for factor, counts in levels.items():
+        counts[""] += sum(factor not in run.levels for run in new)
     return levels
 
 

@@ -70,6 +70,9 @@ form.addEventListener("htmx:beforeRequest", (event) => {
 });
 
 form.addEventListener("htmx:beforeSend", ({ detail: { xhr } }) => {
+  document.getElementById("errors").replaceChildren();
+  progress.value = 0;
+  state.textContent = "Uploading…";
   progress.hidden = stop.hidden = false;
   stop.onclick = () => xhr.abort();
   xhr.upload.addEventListener("progress", ({ loaded, total }) => {
