@@ -12,6 +12,7 @@ from django.core.exceptions import ValidationError
 from django.db import DataError, IntegrityError, transaction
 
 from benchmark.artifacts.archives import DAMAGE
+from benchmark.artifacts.zips import open_zip
 from benchmark.inputs import BadInput
 from benchmark.jobs.notices import announce, study_topic
 from benchmark.studies.models import Study
@@ -62,14 +63,15 @@ def is_bundle(path: Path) -> bool:
             start = content.read(64)
         # This much is left of one that was cut short.
         if start.startswith(b"PK") and start[30:].startswith(parts.HEAD.encode()):
-            return not zipfile.is_zipfile(path) or _names_a_bundle(path, signs)
-        return start.startswith(b"PK") and _names_a_bundle(path, signs)
+            return not zipfile.is_zipfile(path) or _names_a_bundle(zipfile.ZipFile(path), signs)
+        with path.open("rb") as content:  # Any other zip is held to an import's limits.
+            return start.startswith(b"PK") and _names_a_bundle(open_zip(content), signs)
     except DAMAGE:
         return False
 
 
-def _names_a_bundle(path: Path, signs: Iterable[Iterable[str]]) -> bool:
-    with zipfile.ZipFile(path) as archive:
+def _names_a_bundle(archive: zipfile.ZipFile, signs: Iterable[Iterable[str]]) -> bool:
+    with archive:
         names = set(archive.namelist())
     names |= {name.partition("/")[2] for name in names}
     return any(names.issuperset(sign) for sign in signs)
