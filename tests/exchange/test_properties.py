@@ -7,7 +7,7 @@ import re
 from contextlib import suppress
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from benchmark.artifacts import archives
@@ -25,6 +25,7 @@ from grading.exchange.rubrics import read_toml, rubric_from_file
 from grading.exchange.tables import read_table
 from tests.support.files import tar_of, zip_of
 
+FEWER = settings(max_examples=25)  # For tests that read a whole import.
 OUTCOMES = {"3": "first-try", "2": "after-one-correction", "1": "broken"}
 ENCODINGS = st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"])
 ENDINGS = st.sampled_from(["\n", "\r\n", "\r"])
@@ -122,6 +123,7 @@ def test_text_is_the_same_in_every_encoding(text, encoding):
     assert decode(text.encode(encoding)) == text
 
 
+@FEWER
 @given(st.dictionaries(NAMES, st.tuples(NAMES, st.integers(0, 10**7)), min_size=1), SAVING)
 def test_a_runs_table_gives_its_runs_however_it_is_saved(runs, how):
     mark = "," if how[0] == ";" else "."
@@ -138,6 +140,7 @@ def test_a_runs_table_gives_its_runs_however_it_is_saved(runs, how):
     }
 
 
+@FEWER
 @given(
     st.dictionaries(NAMES, st.text("123", min_size=2, max_size=2), min_size=1), SAVING, st.data()
 )
@@ -208,6 +211,7 @@ def test_any_value_in_a_rubric_gives_a_usable_one_or_a_message(content):
         assert "\\x00" not in repr(rubric)
 
 
+@FEWER
 @given(altered(STUDY))
 def test_any_value_in_a_study_file_gives_runs_or_a_message(content):
     plan = plan_of(FILES | {"study.toml": toml_file(content)}, path="study.toml")
@@ -228,6 +232,7 @@ def test_the_files_that_are_damaged_below_are_sound():
     assert plan_of(FILES | {"study.toml": toml_file(STUDY)}, path="study.toml").problems == []
 
 
+@FEWER
 @given(st.fixed_dictionaries({}, optional={k: damaged(v.encode()) for k, v in FILES.items()}))
 def test_damaged_files_give_runs_or_a_message(files):
     for grades in ("grades.csv", "wide.csv"):
