@@ -55,6 +55,12 @@ def test_the_real_sheets_near_misses_are_offered_and_merged_only_when_asked(
     assert offered(as_lead) == []
     assert (level("Claude Code").uses.count(), level("Claude Opus 4.7").uses.count()) == (85, 48)
 
+    post(as_lead, "factor", study.factors.get(name="tool"), name="testing tool")
+    before, entries = levels_of(study), study.history.count()
+    import_sheets()
+    assert (levels_of(study), study.history.count()) == (before, entries)
+    assert not Level.objects.filter(name="Claude Coe").exists()
+
 
 def test_names_follow_renames_and_merges_and_every_spelling_stays_masked(as_lead, study):
     first = make_run(study, "one", {"model": "Falcon 9", "tool": "Zephyr"})

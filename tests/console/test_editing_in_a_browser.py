@@ -1,0 +1,30 @@
+import pytest
+from playwright.sync_api import expect
+
+from tests.support.factories import make_person, make_run, make_study, make_submitted
+
+pytestmark = pytest.mark.browser
+
+
+def test_the_checklist_leads_through_deriving_a_factor_and_goes_with_the_report(live, page):
+    study = make_study()
+    for name in ("app_high_1", "app_high_2", "app_hihg_3", "app_low_4"):
+        make_submitted(make_run(study, name))
+    runs = f"{live.url}/studies/retro/runs/"
+    live.sign_in(page, make_person("lead", study, "lead")).goto(runs)
+    current = page.locator("#checklist [aria-current]")
+
+    current.get_by_role("link", name="Check the factors").click()
+    page.get_by_role("link", name="Derive from run names").click()
+    page.wait_for_load_state()
+    page.get_by_role("button", name="Use _{level}_").click()
+    expect(page.get_by_text("4 runs would get 3 levels")).to_be_visible()
+    page.get_by_label("Factor", exact=True).fill("Effort")
+    page.get_by_role("button", name="Set levels").click()
+    page.get_by_role("button", name="Merge into “high”").click()
+
+    with page.expect_response(lambda response: response.request.method == "POST"):
+        current.get_by_role("link", name="Read the report").click()
+    page.goto(runs)
+    expect(page.locator("#runs td.level")).to_have_text(["high", "high", "high", "low"])
+    expect(page.locator("#checklist")).to_have_count(0)
