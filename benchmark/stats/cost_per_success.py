@@ -25,7 +25,7 @@ def cost_per_success(of_successes: Sequence[float], of_failures: Sequence[float]
     if not successes:
         return CostPerSuccess(trials, 0, None, None)
     value, limits = total / successes, wilson(successes, trials)
-    if trials < 2 or total <= 0 or limits is None:
+    if trials < 3 or total <= 0 or limits is None:
         return CostPerSuccess(trials, successes, value, None)
 
     mean, rate = total / trials, successes / trials
@@ -44,6 +44,6 @@ def cost_per_success(of_successes: Sequence[float], of_failures: Sequence[float]
 
 def _t(freedom: int) -> float:
     """Student's 97.5th percentile to within 1%, without the time that importing SciPy takes."""
-    if freedom < 4:
-        return (12.706, 4.303, 3.182)[freedom - 1]
+    if freedom < 6:
+        return {2: 4.303, 3: 3.182, 4: 2.776, 5: 2.571}[freedom]
     return Z + (Z**3 + Z) / (4 * freedom) + (5 * Z**5 + 16 * Z**3 + 3 * Z) / (96 * freedom**2)

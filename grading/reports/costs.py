@@ -40,7 +40,8 @@ def by_cost(groups: list[Group]) -> list[Group]:
 def frontier_of(groups: list[Group]) -> list[Group]:
     """Those with no rival that is better in median cost or in rate, and no worse in either."""
     frontier: list[Group] = []
-    for group in by_cost(groups):
+    # A group that never delivers is no bargain, however cheap.
+    for group in by_cost([group for group in groups if group.rate]):
         last = frontier[-1] if frontier else group
         same = (group.cost.median, group.rate) == (last.cost.median, last.rate)
         if same or (group.rate or 0) > (last.rate or 0):

@@ -28,6 +28,12 @@ class Report:
     groups: list[Group]  # The highest first-try-perfect rate first.
 
     @cached_property
+    def varying(self) -> list[str]:
+        """The factors in which these runs differ."""
+        counts, _ = _variety(self.whole.results, self.factors)
+        return [name for name, levels in counts.items() if levels > 1]
+
+    @cached_property
     def scales(self) -> dict[str, str]:
         """The titles, by key, of the ratings that these runs have, in the rubrics' order."""
         scales = RatingScale.objects.filter(task__study=self.study).values_list("key", "title")
@@ -70,20 +76,26 @@ def _rank(group: Group) -> tuple[float, int, float, list[str]]:
     return -rate, -group.runs, group.corrections_per_run or 0, list(group.levels.values())
 
 
-def _default_grouping(results: list[RunResult], factors: Factors) -> list[str]:
-    """The whole configuration if that is readable, else one factor that is."""
+def _variety(results: list[RunResult], factors: Factors) -> tuple[dict[str, int], int]:
+    """How many levels of each factor occur, and how many configurations."""
     names = list(factors.levels)
     examples = {(id(result.levels), result.task): result for result in results}.values()
     levels = (levels_of(result, factors.task_is_factor) for result in examples)
     configurations = {tuple(map(each.get, names)) for each in levels}
     counts = {name: len({each[i] for each in configurations}) for i, name in enumerate(names)}
-    varying = [name for name in names if counts[name] > 1]
+    return counts, len(configurations)
+
+
+def _default_grouping(results: list[RunResult], factors: Factors) -> list[str]:
+    """The whole configuration if that is readable, else one factor that is."""
+    counts, configurations = _variety(results, factors)
+    varying = [name for name in counts if counts[name] > 1]
 
     def readable(groups: int) -> bool:
         # Many groups of one run each would only repeat the run list.
         return groups <= FEW_GROUPS or (groups <= READABLE_GROUPS and groups < len(results))
 
-    if readable(len(configurations)):
+    if readable(configurations):
         return varying
     candidates = [name for name in varying if readable(counts[name])]
     return [match("model", candidates) or candidates[0]] if candidates else []

@@ -92,7 +92,7 @@ def test_a_run_goes_from_its_container_through_a_correction_to_chart_and_csv(
     grade_the_run_whose_dragging_is_broken(bench)
 
     lead = arrive_as("lead", server, new_page)
-    lead.goto(f"{server.url}/studies/live/report/?by=model")
+    lead.goto(f"{server.url}/studies/live/report/failures/?by=model")
     expect(lead.locator(".js-plotly-plot").first).to_contain_text("Kestrel")
     traces = lead.evaluate(
         "[...document.querySelectorAll('.js-plotly-plot')].flatMap(chart => chart.data)"

@@ -109,7 +109,7 @@ def test_a_study_with_no_runs_gives_unknowns_in_every_format(study, report):
     assert group["mean_score"] is group["median_cost"] is group["first_try_perfect_ci"] is None
     assert "no runs" in report(format="text")
     assert "no runs" in report(format="markdown")
-    assert "No run counts yet" in report(format="html")
+    assert "no runs" in report(format="html")
 
 
 def test_names_stay_whole_and_stay_text(study, report):

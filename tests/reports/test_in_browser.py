@@ -1,4 +1,6 @@
+import csv
 import re
+from xml.etree import ElementTree
 
 import pytest
 from playwright.sync_api import expect
@@ -24,6 +26,7 @@ def test_filters_live_in_the_address_and_gradings_arrive_in_place(live, graded, 
     expect(rows).to_have_text(["Alpha"])
     expect(page).to_have_url(re.compile(r"by=model&where=model%3DAlpha$"))
 
+    page.set_viewport_size({"width": 1440, "height": 500})
     page.evaluate("scrollTo(0, 60); window.drawing = document.querySelector('.main-svg')")
     make_submitted(make_run(graded, "new", {"model": "Alpha"}))
     make_submitted(make_run(graded, "filtered out", {"model": "Aardvark"}))
@@ -58,7 +61,10 @@ def test_an_empty_report_fills_in_and_its_charts_lead_to_the_runs(live, study, l
     page.get_by_label("documentation layer").check()
     expect(page.locator("#chart-criteria .ytick")).to_have_count(13)
     page.locator("#chart-criteria .bars .point").nth(1).click(force=True)
-    expect(page).to_have_url(re.compile(r"/runs/\?failed=2$"))
+    expect(page).to_have_url(re.compile(r"/report/runs/\?without=13&failed=2$"))
+    page.go_back()
+    page.locator("#heat-retro-board .heatmap-label").nth(1).click(force=True)
+    expect(page.get_by_role("article")).to_contain_text("2. Container builds and runs")
 
 
 def test_a_report_file_draws_alone_in_both_themes_with_names_as_text(
@@ -74,7 +80,21 @@ def test_a_report_file_draws_alone_in_both_themes_with_names_as_text(
 
     expect(page.locator("#chart-groups .ytick").first).to_have_text(MARKUP)
     expect(page.locator("#chart-criteria .ytick").first).to_have_text(f"1. {MARKUP}")
-    expect(page.get_by_role("link")).to_have_count(0)
+    expect(page.locator("a:not([href^='#'])")).to_have_count(0)
+    saved = {}
+    for kind in ("PNG", "SVG", "CSV"):
+        with page.expect_download() as download:
+            page.locator("#groups").get_by_role("button", name=kind).click()
+        saved[download.value.suggested_filename] = download.value.path().read_bytes()
+    assert saved["retro-groups.png"].startswith(b"\x89PNG")
+    words = "".join(ElementTree.fromstring(saved["retro-groups.svg"]).itertext())
+    assert MARKUP in words
+    assert "By model" in words
+    rows = list(csv.DictReader(saved["retro-groups.csv"].decode("utf-8-sig").splitlines()))
+    assert [(row["model"], row["median_cost"]) for row in rows[::2]] == [
+        (MARKUP, ""),
+        ("Alpha", "1.5"),
+    ]
     assert requests == [path.as_uri()]
 
     label = page.locator("#chart-groups .ytick text").first

@@ -5,16 +5,58 @@ import re
 
 import pytest
 from django.core.management import call_command
+from django.utils.html import strip_tags
 
 from tests.support.factories import make_person
 
 OPUS = ["--where", "model=Opus 4.7"]
+URL = "/studies/retro/report/"
+POOLED = ["model=Opus 4.7", "prompt=None", "prompt=Full"]
+PLAIN = ["model=Opus 4.7", "prompt=None"]
+# A section, its options, and how some rows of its tables begin. "…" stands for any cells.
+SHOWN = [
+    ("", "effort", POOLED, [], ["High 18 5/18 … 16 0.89 41.00", "xHigh 18 16/18 … 3 0.17 41.83"]),
+    ("", "effort", POOLED, ["1"], ["High 18 10/18", "xHigh 18 16/18"]),
+    (
+        "cost/",
+        "effort,tool",
+        PLAIN,
+        [],
+        [
+            *("High None 6 $3.06", "High Playwright 6 $4.35"),
+            *("xHigh None 6 $3.34", "xHigh Playwright 6 $5.59"),
+            *("High None 6 45,965 2,300,000", "High Playwright 6 41,908 5,350,000"),
+        ],
+    ),
+    (
+        "failures/",
+        "tool",
+        ["model=Opus 4.6", "agent=Claude Code", "prompt=None"],
+        [],
+        ["None 7 6/7 1/7", "Playwright 7 6/7 3/7"],
+    ),
+    (
+        "",
+        "prompt",
+        ["model=Opus 4.7", "effort=xHigh", "tool=None"],
+        [],
+        ["None 6 6/6", "Abridged 6 1/6", "Full 6 4/6"],
+    ),
+    (
+        "",
+        "prompt",
+        [],
+        [],
+        ["Full 22 4.55 4.64 4.55 4.55 4.55", "None 50 3.00 3.04 2.98 3.00 3.00"],
+    ),
+]
 
 
 @pytest.fixture
 def real_study(db, real_study_folder):
     options = ["--study", "retro", "--rubric", "retro-board"]
     options += ["--factors", real_study_folder / "factors.csv"]
+    options += ["--ratings", real_study_folder / "aesthetic_facet_ratings.csv"]
     call_command("import", real_study_folder, *options, stdout=io.StringIO(), stderr=io.StringIO())
 
 
@@ -24,11 +66,30 @@ def test_the_command_and_the_page_state_the_main_figures(real_study, report, cli
     assert group["layers"]["environment"]["first_try_failures"] == 55
     assert group["criteria"]["2"]["first_try"] == 90 - 40
 
-    page = client_of(make_person("owner", is_owner=True)).get("/studies/retro/report/").text
-    for output in (page, report(format="text"), report(format="markdown")):
-        assert re.search(r"\d+ of 90 runs were first-try perfect", output)
+    client = client_of(make_person("owner", is_owner=True))
+    pages = "".join(client.get(f"{URL}{section}").text for section in ("", "failures/"))
+    for output in (pages, *(report(format=each) for each in ("text", "markdown", "html"))):
+        assert "31 of 90 runs were first-try perfect" in output
         assert "The environment layer has 55 of 100 first-try failures" in output
         assert "criterion 2 (Container builds and runs) fails in 40 runs" in output
+
+    for section, by, where, without, expected in SHOWN:
+        query = {"by": by.split(","), "where": where, "without": without}
+        page = client.get(f"{URL}{section}", query).text
+        options = [f"--by={by}", *(f"--where={each}" for each in where)]
+        text = report(*options, *(f"--without={each}" for each in without), format="text")
+        rows = (
+            strip_tags(row.replace("<t", " <t")) for row in re.findall("<tr.*?</tr>", page, re.S)
+        )
+        for lines in (list(rows), text.splitlines()):
+            lines = [" ".join(line.split()) for line in lines]
+            for row in expected:
+                pattern = re.escape(row).replace(r"\ …", ".*")
+                assert any(re.match(pattern, line) for line in lines), row
+
+    groups = report("--by", "prompt")["groups"]
+    holistic = {each["levels"]["prompt"]: each["ratings"]["holistic"]["mean"] for each in groups}
+    assert (holistic["Full"], holistic["None"]) == pytest.approx((4.55, 3.0), abs=0.005)
 
 
 def test_the_figures_per_configuration_come_out(real_study, report):

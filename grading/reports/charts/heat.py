@@ -37,13 +37,13 @@ def heat_chart(
         zmin=0,
         zmax=1,
         # The step after 0 keeps a rare failure from looking like none.
-        colorscale=[[0, theme.BAND], [1e-6, f"var(--{colour}-wash)"], [1, f"var(--{colour})"]],
+        colorscale=[[0, theme.BAND], [1e-6, f"var(--{colour}-wash)"], [1, f"var(--{colour}-heat)"]],
         showscale=False,
         xgap=2,
         ygap=2,
         text=[[cell.text for cell in row.cells] for row in rows],
         texttemplate="%{text}",
-        textfont={"size": 11},
+        textfont={"size": 11, "color": theme.TEXT},
         hoverinfo="text",
         hoverongaps=False,
         hovertext=[

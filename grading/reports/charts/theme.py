@@ -20,6 +20,7 @@ _AXIS = {
     "fixedrange": True,  # Dragging scrolls the page; it does not zoom.
     "gridcolor": LINE,
     "zeroline": False,
+    "ticks": "",
     "title": {"font": {"color": MUTED, "size": 12}, "standoff": 8},
 }
 TEMPLATE = go.layout.Template(

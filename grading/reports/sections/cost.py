@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 from operator import attrgetter
+from statistics import median
+from typing import Any
 
 from grading.reports import columns, wording
 from grading.reports.charts import theme
@@ -154,13 +156,19 @@ def split_card(report: Report, links: Links) -> Card:
             "Their share", lambda g: percent(splits[g].share), {"share": lambda g: splits[g].share}
         ),
     ]
-    axis = {"tickprefix": "$"}
+    lengths = [sum(bar.values) for bar in bars]
+    usual = max(length for length in lengths if length <= 5 * median(lengths))
+    axis: dict[str, Any] = {"tickprefix": "$"}
+    hint = "Mean cost of a run, over the runs where both parts are known."
+    if 0 < usual < max(lengths):  # Or a few costly groups would squeeze all the others.
+        axis["range"] = [0, 1.25 * usual]
+        hint += f" Bars are cut off at {dollars(1.25 * usual)}."
     return Card(
         "split",
         title,
         bars_chart("split", f"{title}, per group.", PARTS, bars, dollars, axis),
         [per_group("split", title, report, links, shown, groups)],
-        f"Mean cost of a run, over the runs where both parts are known.{cut_short(groups)}",
+        hint + cut_short(groups),
         folded=True,
     )
 

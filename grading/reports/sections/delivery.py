@@ -87,10 +87,10 @@ def groups_card(report: Report, links: Links) -> Card:
     ]
     hint = ""
     if len(report.groups) > 1:
-        hint = (
-            f"{len(report.groups):,} groups, the highest first-try-perfect rate first. They may "
-            f"differ in other factors too.{cut_short(report.groups)}"
-        )
+        hint = f"{len(report.groups):,} groups, the highest first-try-perfect rate first."
+        if others := [factor for factor in report.varying if factor not in report.by]:
+            hint += f" The runs also differ in {', '.join(others)}, which may explain a gap."
+        hint += cut_short(report.groups)
     return Card(
         "groups",
         f"By {', '.join(report.by)}" if report.by else "All runs",

@@ -34,7 +34,7 @@ def content(report: Report, links: Links) -> Content:
             Card("method-runs", "Runs and rubric", text=list(_runs(report))),
             _exclusions(report, links),
             _graders(report),
-            Card("blinding", "How blinding held", text=report.blinding.lines()),
+            _blinding(report),
             Card("method-agreement", "Agreement", text=list(_agreement(report))),
             Card("environment", "Environment", text=list(environment_of(report))),
             Card("counting", "Counting", text=list(_counting(report))),
@@ -114,6 +114,13 @@ def _graders(report: Report) -> Card:
     headings = ["Submitted gradings", "Blind", "Imported"]
     table = Table("method-graders", "Graders", ["Grader"], headings, rows)
     return Card("method-graders", "Graders", tables=[table], text=text)
+
+
+def _blinding(report: Report) -> Card:
+    title = "How blinding held"
+    rows = [Row([label], [f"{gradings:,}"], "") for label, gradings in report.blinding.counts]
+    table = Table("blinding", title, ["Grading"], ["Submitted"], rows)
+    return Card("blinding", title, tables=[table], text=list(report.blinding.reading))
 
 
 def _agreement(report: Report) -> Iterator[str]:

@@ -30,6 +30,8 @@ function followLinks(chart) {
   chart.on("plotly_unhover", () => chart.classList.remove("on-link"));
 }
 
+const TITLE_HEIGHT = 56;
+const asText = (text) => text.replaceAll("&", "&amp;").replaceAll("<", "&lt;");
 const BYTE_ORDER_MARK = "\ufeff"; // Without it, Excel misreads all but ASCII.
 
 async function download(button) {
@@ -40,9 +42,20 @@ async function download(button) {
     const text = BYTE_ORDER_MARK + JSON.parse(button.nextElementSibling.textContent);
     link.href = `data:text/csv;charset=utf-8,${encodeURIComponent(text)}`;
   } else {
-    const { data, layout, clientWidth } = button.closest("section").querySelector(".chart");
-    const size = { width: Math.max(clientWidth, 1100), height: layout.height, scale: format === "png" ? 2 : 1 };
-    link.href = await Plotly.toImage({ data, layout }, { format, ...size });
+    const card = button.closest("section");
+    const { data, layout, clientWidth } = card.querySelector(".chart");
+    // Away from its page, a chart must say what it is and what it is of.
+    const title = {
+      text: asText(card.querySelector("h2, h3").textContent),
+      subtitle: { text: asText(button.parentElement.dataset.caption) },
+      x: 8 / clientWidth,
+      y: 1 - 24 / (layout.height + TITLE_HEIGHT),
+      yanchor: "bottom",
+    };
+    const margin = { ...layout.margin, t: layout.margin.t + TITLE_HEIGHT };
+    const size = { width: Math.max(clientWidth, 1200), height: layout.height + TITLE_HEIGHT };
+    const scale = format === "png" ? 2 : 1;
+    link.href = await Plotly.toImage({ data, layout: { ...layout, title, margin } }, { format, scale, ...size });
   }
   link.click();
 }
