@@ -41,7 +41,7 @@ def context_chart(calls: Sequence[Call], link: Callable[[int], str]) -> Chart | 
     ]
     title = "Step" if stride == 1 else f"Step (the largest of every {stride})"
     layout = {
-        "template": TEMPLATE.to_plotly_json(),
+        "template": TEMPLATE,
         "height": 230,
         "barmode": "stack",
         "bargap": 0.25,

@@ -20,9 +20,9 @@ HTML and Markdown files have the section too; `links` are then all blank.
 
 For more than cards, give `section_page` a template that extends `reports/section.html`, and put
 what it needs in `Content.extra`. Its blocks are `more_head`, `more_controls` (inputs inside the
-form of filters, so that they reach the address), `before_cards` and `after_cards`. A refresh
-patches the page in place, matching nodes by `id` or `data-key`. `reports/parts.html` has the
-partials `card`, `chart`, `table`, `tiles` and `notes`.
+form of filters, so that they reach the address), `before_cards`, `cards` and `after_cards`. A
+refresh patches the page in place, matching nodes by `id` or `data-key`. `reports/parts.html` has
+the partials `card`, `chart`, `table`, `tiles` and `notes`.
 
 Charts come from `charts.theme.chart`, and tables are `tables.Table`. A card with a chart offers
 it as PNG and SVG, and its first table as CSV. Keys are unique across all sections.
@@ -31,24 +31,22 @@ it as PNG and SVG, and its first table as CSV. Keys are unique across all sectio
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from django.utils.module_loading import import_string
 
+from grading.reports.charts.theme import Chart
 from grading.reports.links import Links
 from grading.reports.report import Report
 from grading.reports.tables import Table
 from grading.reports.wording import Tile
-
-if TYPE_CHECKING:
-    from grading.reports.charts.theme import Chart
 
 
 @dataclass(frozen=True)
 class Card:
     key: str
     title: str
-    chart: "Chart | None" = None
+    chart: Chart | None = None
     tables: Sequence[Table] = ()  # The first has the chart's data.
     hint: str = ""  # How to read it, beside the title.
     text: Sequence[str] = ()  # What it shows, or why it is empty, in paragraphs above the chart.

@@ -12,6 +12,7 @@ from django.db.models import QuerySet
 
 from benchmark.studies.models import Run, Study
 from benchmark.studies.spend import Spend, joined_sources
+from grading.reports.collector import uncollected
 from grading.reports.criteria import CountedCriterion, criteria_of, named_criteria
 from grading.reports.records import SPEND, Found, Records, marks_in, primary
 from grading.scoring.differences import JUDGED
@@ -83,6 +84,7 @@ class RunResult:
         return not JUDGED.isdisjoint(map(self.outcomes.get, keys))
 
 
+@uncollected()
 def run_results(
     study: Study, runs: QuerySet[Run] | None = None, *, without: Collection[str] = ()
 ) -> list[RunResult]:

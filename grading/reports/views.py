@@ -15,10 +15,12 @@ from benchmark.studies.models import Study
 from grading.accounts.access import Need, SignedInRequest, View, requires
 from grading.reports import wording
 from grading.reports.behind import NARROWING, Behind
+from grading.reports.collector import uncollected
 from grading.reports.controls import controls_of
 from grading.reports.links import Links
 from grading.reports.page import SECTIONS, Builder, Card, Content, Section
 from grading.reports.report import Report, build_report
+from grading.reports.sections import failures as failures_section
 from grading.reports.selection import where_from_query
 
 CARRIED = ("by", "where", "without")  # From one section to the next.
@@ -29,6 +31,7 @@ RUNS_PER_PAGE = 25
 with_charts: Callable[[Any], View] = csp_update({"style-src": [SELF, UNSAFE_INLINE]})
 
 
+@uncollected()
 def section_page(
     request: SignedInRequest,
     study: Study,
@@ -103,12 +106,8 @@ def figures(request: SignedInRequest, study: Study, route: str) -> HttpResponse:
 @require_safe
 @with_charts
 def failures(request: SignedInRequest, study: Study) -> HttpResponse:
-    # Late: only these pages pay for importing Plotly.
-    from grading.reports.sections.failures import before_grading, content
-
-    return section_page(
-        request, study, "failures", content, grouped=True, before_grading=before_grading
-    )
+    content, early = failures_section.content, failures_section.before_grading
+    return section_page(request, study, "failures", content, grouped=True, before_grading=early)
 
 
 @requires(Need.RESULTS)

@@ -216,3 +216,16 @@ def test_only_this_page_loads_plotly_and_only_its_styles_may_be_inline(
     assert policy(ours) ^ policy(other) == {"style-src 'self' 'unsafe-inline'"}
     assert "plotly.min.js" in ours.text
     assert "plotly" not in other.text
+
+
+def test_every_chart_is_valid_plotly_and_has_its_table(db, client_of):
+    from plotly.graph_objects import Figure
+
+    create_simulated_study()
+    client = client_of(make_person("owner", is_owner=True))
+    pages = [client.get(f"/studies/simulated/report/{section}") for section in SECTIONS]
+    drawn = [card for page in pages for card in cards(page).values() if card.chart]
+    assert len(drawn) == 11
+    for card in drawn:
+        assert Figure(card.chart.figure).data
+        assert card.tables[0].rows

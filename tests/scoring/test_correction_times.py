@@ -36,7 +36,7 @@ def test_a_correction_is_timed_from_what_the_workbench_records(wait, work, study
         wait(30)
         corrections.attach(work.grading, number, corrections.Answer())
         wait(number)
-        work.do(marks.after_one_correction, key)
+        work.do(corrections.after_one_correction, key)
     gradings.submit(work.grading)
 
     timed = correction_times(build_report(study))

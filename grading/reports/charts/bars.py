@@ -3,8 +3,6 @@
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-import plotly.graph_objects as go
-
 from grading.reports.charts import theme
 from grading.reports.charts.rows import hover, notes_axis, row_height
 
@@ -37,7 +35,8 @@ def bars_chart(
 ) -> theme.Chart:
     """With no `axis`, the values are counts."""
     traces = [
-        go.Bar(
+        theme.trace(
+            "bar",
             name=part.name,
             x=values,
             y=list(range(len(bars))),

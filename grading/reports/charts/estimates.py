@@ -2,8 +2,6 @@
 
 from typing import NamedTuple
 
-import plotly.graph_objects as go
-
 from benchmark.stats.intervals import Interval
 from grading.reports import wording
 from grading.reports.charts import theme
@@ -28,7 +26,8 @@ class Estimate(NamedTuple):
 def estimates_chart(
     key: str, title: str, report: Report, links: Links, estimates: list[Estimate]
 ) -> theme.Chart:
-    points = go.Scatter(
+    points = theme.trace(
+        "scatter",
         name=title,
         x=[each.value for each in estimates],
         y=list(range(len(estimates))),

@@ -1,7 +1,5 @@
 """Median cost against first-try-perfect rate, with a numbered point per group."""
 
-import plotly.graph_objects as go
-
 from grading.reports import wording
 from grading.reports.charts import theme
 from grading.reports.charts.measures import RATE_AXIS, cost_axis
@@ -17,7 +15,8 @@ def frontier_chart(
     """Both lists have the cheapest first."""
     axis = cost_axis([group.cost.median or 0 for group in groups])
     log = ", log scale" if axis["type"] == "log" else ""
-    line = go.Scatter(
+    line = theme.trace(
+        "scatter",
         name="Frontier",
         x=[group.cost.median for group in frontier],
         y=[group.rate for group in frontier],
@@ -26,7 +25,8 @@ def frontier_chart(
         hoverinfo="skip",
         showlegend=False,
     )
-    ranges = go.Scatter(
+    ranges = theme.trace(
+        "scatter",
         x=[x for group in groups for x in (group.cost.median, group.cost.median, None)],
         y=[y for group in groups for y in (*(group.rate_interval or ()), None)],
         mode="lines",
@@ -51,10 +51,11 @@ def frontier_chart(
     return theme.chart("frontier", description, [ranges, line, *points], layout)
 
 
-def _point(report: Report, links: Links, group: Group, number: int, best: bool) -> go.Scatter:
+def _point(report: Report, links: Links, group: Group, number: int, best: bool) -> theme.Trace:
     label = wording.label(report, group)
     cost = f"Median cost: {wording.dollars(group.cost.median)} (n = {group.cost.n:,})"
-    return go.Scatter(
+    return theme.trace(
+        "scatter",
         name=f"{number}. {theme.wrapped(label, 80, 1)} (n = {group.runs:,})",
         legendrank=number,
         x=[group.cost.median],

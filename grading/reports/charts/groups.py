@@ -4,8 +4,6 @@ import math
 from bisect import bisect_right
 from typing import Any
 
-import plotly.graph_objects as go
-
 from grading.reports import wording
 from grading.reports.charts import theme
 from grading.reports.charts.measures import RATE_AXIS, Measure
@@ -16,7 +14,7 @@ from grading.reports.report import Report
 from grading.reports.results import RunResult
 
 MOST_DOTS = 1_500  # Per panel. Past this, dots that would cover each other are drawn once.
-DOT_PLACES = 40
+DOT_PLACES = 30
 GAP = 0.035  # Like N_WIDTH, a share of the plot's width.
 N_WIDTH = 0.07
 GOLDEN_RATIO = 0.618034
@@ -34,7 +32,7 @@ def panels_chart(
         traces.append(rows.rates())
         panels.append(("First-try perfect", "rate, 95% interval", RATE_AXIS))
     for number, measure in enumerate(measures, len(panels) + 1):
-        traces += rows.panel(measure, f"x{number}")
+        traces += rows.panel(measure, f"x{_suffix(number)}")
         panels.append((measure.title, f"each run, and the {measure.summary}", measure.axis))
 
     ticks = ticks_of(report, rows.groups)
@@ -52,7 +50,7 @@ def panels_chart(
     for index, (title, subtitle, axis) in enumerate(panels):
         left = N_WIDTH + index * width
         right = min(left + width - GAP, 1)
-        layout[f"xaxis{index + 1}"] = {"domain": [left, right], "side": "top", **axis}
+        layout[f"xaxis{_suffix(index + 1)}"] = {"domain": [left, right], "side": "top", **axis}
         layout["shapes"].append(_stripes(len(ticks), left, right))
         layout["annotations"] += [
             theme.heading(f"<b>{title}</b>", left, 42, theme.TEXT),
@@ -62,6 +60,10 @@ def panels_chart(
     return theme.chart(key, f"{titles}, per group. A table follows.", traces, layout)
 
 
+def _suffix(axis: int) -> str:
+    return "" if axis == 1 else str(axis)
+
+
 class _Rows:
     def __init__(self, report: Report, links: Links) -> None:
         self.groups = report.groups[:MOST_ROWS]
@@ -69,8 +71,9 @@ class _Rows:
         self.links = [links.to_group(group) for group in self.groups]
         self.to_run = links.to_run
 
-    def _per_group(self, values: list[float | None], words: list[str], **style: Any) -> go.Scatter:
-        return go.Scatter(
+    def _per_group(self, values: list[float | None], words: list[str], **style: Any) -> theme.Trace:
+        return theme.trace(
+            "scatter",
             x=values,
             y=list(range(len(values))),
             mode="markers",
@@ -80,8 +83,9 @@ class _Rows:
             **style,
         )
 
-    def sizes(self, axis: str) -> go.Scatter:
-        return go.Scatter(
+    def sizes(self, axis: str) -> theme.Trace:
+        return theme.trace(
+            "scatter",
             x=[0] * len(self.groups),
             y=list(range(len(self.groups))),
             text=[f"n = {group.runs:,}" for group in self.groups],
@@ -93,7 +97,7 @@ class _Rows:
             xaxis=axis,
         )
 
-    def rates(self) -> go.Scatter:
+    def rates(self) -> theme.Trace:
         ends = [(group.rate or 0, *(group.rate_interval or (0, 0))) for group in self.groups]
         return self._per_group(
             [group.rate for group in self.groups],
@@ -108,7 +112,7 @@ class _Rows:
             },
         )
 
-    def panel(self, measure: Measure, axis: str) -> list[go.Scatter]:
+    def panel(self, measure: Measure, axis: str) -> list[theme.Trace]:
         samples = list(map(measure.sample, self.groups))
         values = [getattr(sample, measure.summary) for sample in samples]
         summaries = self._per_group(
@@ -129,7 +133,7 @@ class _Rows:
             rows = [_each_run(measure, group) for group in self.groups]
         return [self._dots(measure, rows, axis), summaries]
 
-    def _dots(self, measure: Measure, rows: list[list[Dot]], axis: str) -> go.Scatter:
+    def _dots(self, measure: Measure, rows: list[list[Dot]], axis: str) -> theme.Trace:
         x, y, words, links = [], [], [], []
         for number, row in enumerate(rows):
             for index, (value, who) in enumerate(row):
@@ -142,7 +146,8 @@ class _Rows:
                     name, link = theme.plain(who.name), self.to_run(who.run_id)
                 words.append(f"{name}<br>{measure.title}: {measure.words(value)}")
                 links.append(link)
-        return go.Scatter(
+        return theme.trace(
+            "scatter",
             x=x,
             y=y,
             name=measure.title,

@@ -2,8 +2,6 @@
 
 from typing import NamedTuple
 
-import plotly.graph_objects as go
-
 from grading.reports import wording
 from grading.reports.charts import theme
 from grading.reports.charts.rows import hover, notes_axis, row_height, ticks_of
@@ -30,7 +28,8 @@ def heat_chart(
     key: str, description: str, report: Report, columns: list[str], rows: list[HeatRow], colour: str
 ) -> theme.Chart:
     ticks = ticks_of(report, [row.group for row in rows])
-    cells = go.Heatmap(
+    cells = theme.trace(
+        "heatmap",
         x=list(range(len(columns))),
         y=list(range(len(rows))),
         z=[[cell.shade for cell in row.cells] for row in rows],

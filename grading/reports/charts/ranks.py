@@ -2,8 +2,6 @@
 
 from typing import Any
 
-import plotly.graph_objects as go
-
 from grading.reports import wording
 from grading.reports.charts import theme
 from grading.reports.charts.rows import hover, notes_axis, row_height, ticks_of
@@ -27,7 +25,8 @@ def ranks_chart(report: Report, links: Links, ranked: list[Ranked]) -> theme.Cha
     ]
     colours = [theme.ACCENT if each in picked else theme.FAINT for each, *_ in points]
     traces.append(
-        go.Scatter(
+        theme.trace(
+            "scatter",
             name="Places",
             x=[column for _, column, _, _ in points],
             y=[place.row for *_, place in points],
@@ -68,7 +67,7 @@ def ranks_chart(report: Report, links: Links, ranked: list[Ranked]) -> theme.Cha
     return theme.chart("ranking", description, [*traces, carrier], layout)
 
 
-def _lines(ranked: list[Ranked], colour: str, width: float) -> go.Scatter:
+def _lines(ranked: list[Ranked], colour: str, width: float) -> theme.Trace:
     """From the end of each place's text to the next place."""
     x: list[float | None] = []
     y: list[float | None] = []
@@ -77,4 +76,4 @@ def _lines(ranked: list[Ranked], colour: str, width: float) -> go.Scatter:
             x += [column - 1 + TEXT_WIDTH, column, None]
             y += [each.places[column - 1].row, each.places[column].row, None]
     line = {"color": colour, "width": width}
-    return go.Scatter(x=x, y=y, mode="lines", line=line, hoverinfo="skip")
+    return theme.trace("scatter", x=x, y=y, mode="lines", line=line, hoverinfo="skip")

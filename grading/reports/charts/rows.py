@@ -2,8 +2,6 @@
 
 from typing import Any
 
-import plotly.graph_objects as go
-
 from grading.reports import wording
 from grading.reports.charts import theme
 from grading.reports.groups import Group
@@ -36,9 +34,11 @@ def hover(label: str, *lines: str) -> str:
     return "<br>".join([f"<b>{theme.wrapped(label, 60, 8)}</b>", *lines])
 
 
-def notes_axis(notes: list[str]) -> tuple[go.Scatter, dict[str, Any]]:
+def notes_axis(notes: list[str]) -> tuple[theme.Trace, dict[str, Any]]:
     """Text to the right of each row: `yaxis2`, and a trace without which it is not drawn."""
-    trace = go.Scatter(x=[None], y=[None], yaxis="y2", showlegend=False, hoverinfo="skip")
+    trace = theme.trace(
+        "scatter", x=[None], y=[None], yaxis="y2", showlegend=False, hoverinfo="skip"
+    )
     style = {"overlaying": "y", "side": "right", "tickfont": {"color": theme.MUTED, "size": 11}}
     return trace, theme.row_axis(notes) | style
 

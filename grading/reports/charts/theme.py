@@ -5,7 +5,7 @@ import textwrap
 from dataclasses import dataclass
 from typing import Any
 
-import plotly.graph_objects as go
+Trace = dict[str, Any]
 
 TEXT = "var(--text)"
 MUTED = "var(--muted)"
@@ -23,8 +23,8 @@ _AXIS = {
     "ticks": "",
     "title": {"font": {"color": MUTED, "size": 12}, "standoff": 8},
 }
-TEMPLATE = go.layout.Template(
-    layout={
+TEMPLATE = {
+    "layout": {
         "font": {"family": "var(--sans)", "size": 12, "color": TEXT},
         "paper_bgcolor": SURFACE,
         "plot_bgcolor": SURFACE,
@@ -40,7 +40,7 @@ TEMPLATE = go.layout.Template(
         "xaxis": {**_AXIS, "tickfont": {"color": MUTED, "size": 11}, "tickangle": 0},
         "yaxis": {**_AXIS, "showgrid": False, "ticklabelstandoff": 8},
     }
-)
+}
 
 
 @dataclass(frozen=True)
@@ -50,9 +50,18 @@ class Chart:
     figure: dict[str, Any]
 
 
+def trace(kind: str, **attributes: Any) -> Trace:
+    return {"type": kind, **attributes}
+
+
 def chart(key: str, description: str, traces: list[Any], layout: dict[str, Any]) -> Chart:
-    figure = go.Figure(traces, {"template": TEMPLATE, **layout})
-    return Chart(key, description, figure.to_plotly_json())
+    """Takes Plotly's objects, or `trace`s. Only tests validate the latter, since that is slow."""
+    figure = {"data": traces, "layout": {"template": TEMPLATE, **layout}}
+    if not all(isinstance(each, dict) for each in traces):
+        from plotly.graph_objects import Figure
+
+        figure = Figure(figure).to_plotly_json()
+    return Chart(key, description, figure)
 
 
 def plain(text: str) -> str:
