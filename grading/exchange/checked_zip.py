@@ -15,17 +15,12 @@ from django.conf import settings
 
 from benchmark.artifacts.archives import DAMAGE, is_clutter
 from benchmark.inputs import BadInput
+from grading.exchange.imports.progress import Progress, silent
 
 SUMS = "SHA256SUMS"
 MOST_FILES = 5_000_000
 CHUNK = 1 << 20
 _LINE = re.compile(rb"([0-9a-f]{64}) [ *](.{1,300}?)\r?\n?")
-
-Progress = Callable[[str, int, int], None]  # What is being done, how much is done, and of how much.
-
-
-def quietly(stage: str, done: int, total: int) -> None:
-    """The progress that nobody is told of."""
 
 
 def chunks_of(content: IO[bytes]) -> Iterator[bytes]:
@@ -124,7 +119,7 @@ class Reader:
                 f"has {free >> 20:,} MiB free. Make room first."
             )
 
-    def verify(self, progress: Progress = quietly) -> None:
+    def verify(self, progress: Progress = silent) -> None:
         """Refuses a member that is missing, changed or not listed."""
         for number, line in enumerate(self.lines(SUMS, 400), 1):
             found = _LINE.fullmatch(line)

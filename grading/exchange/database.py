@@ -6,7 +6,7 @@ from typing import Any
 
 from django.db import connection, transaction
 from django.db.backends.base.base import BaseDatabaseWrapper
-from django.db.models import Model
+from django.db.models import Model, QuerySet
 
 
 @contextmanager
@@ -28,6 +28,14 @@ def snapshot() -> Iterator[None]:
             with connection.cursor() as cursor:
                 cursor.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ READ ONLY")
             yield
+
+
+def plain_rows(values: QuerySet[Any, Any]) -> list[tuple[Any, ...]]:
+    """A `values_list` with none of Django's conversions. For text, numbers and flags only."""
+    with connection.cursor() as cursor:
+        cursor.execute(*values.query.sql_with_params())
+        rows: list[tuple[Any, ...]] = cursor.fetchall()
+        return rows
 
 
 def reserve_ids(model: type[Model], count: int) -> Sequence[int]:

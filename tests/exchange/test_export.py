@@ -1,7 +1,10 @@
 import io
 import json
+from dataclasses import replace
+from datetime import datetime
 
 import openpyxl
+import pandas
 import pytest
 from django.core.management import CommandError, call_command
 from django.utils import timezone
@@ -131,3 +134,68 @@ def test_the_command_writes_a_file_and_keeps_it_if_a_later_export_fails(graded, 
 def test_the_command_prints_a_table(graded, capsysbinary):
     call_command("export", "retro", "--table", "ratings", "--format", "jsonl")
     assert json.loads(capsysbinary.readouterr().out)["value"] == 4
+
+
+def test_pandas_reads_the_same_typed_values_from_every_format(graded):
+    readers = {
+        "csv": pandas.read_csv,
+        "xlsx": pandas.read_excel,
+        "jsonl": lambda file: pandas.read_json(file, lines=True, convert_dates=False),
+        "parquet": pandas.read_parquet,
+    }
+    assert readers.keys() == FORMATS.keys()
+    kinds = {"integer": int, "number": int | float, "boolean": bool, "text": str, "time": datetime}
+    for name, table in TABLES.items():
+        for blinded in (True, False):
+            columns = table.columns(graded, blinded)
+            _, *rows = table.rows(graded, blinded)
+            for row in rows:
+                for column, value in zip(columns, row, strict=True):
+                    assert value is None or isinstance(value, kinds[column.type]), column.name
+        for format, read in readers.items():
+            frame = read(io.BytesIO(b"".join(export(graded, name, format))))
+            assert frame.shape == (len(rows), len(columns))
+            for column, values in zip(columns, zip(*rows, strict=True), strict=True):
+                if column.type in ("integer", "number", "boolean"):
+                    found = [None if pandas.isna(each) else each for each in frame[column.name]]
+                    assert found == list(values), (name, format, column.name)
+            if name == "marks" and format in ("jsonl", "parquet"):
+                assert NOTE in list(frame["note"])
+
+
+def test_a_filter_chooses_runs_as_the_report_does(graded, exported, capsysbinary):
+    other = factories.make_run(graded, "other", {"model": "Gale, large"}, files={"a": "b"})
+    history.record(factories.make_submitted(other), None, "submitted")
+    smoke_test(other.revisions.get())
+    where = {"MODEL": ["gale, LARGE"]}
+    for name, table in TABLES.items():
+        rows = exported(graded, name, where=where)
+        assert len(rows) == table.count(graded, where)
+        assert {row.get("run", "") for row in rows} <= {"other", ""}
+    assert len(exported(graded, "marks", where=where)) == 14
+    call_command("export", "retro", "--table", "runs", "--where", "model=Gale, large,")
+    lines = capsysbinary.readouterr().out.splitlines()
+    assert [line.partition(b",")[0] for line in lines] == [b"run", b"other", b"ungraded"]
+    with pytest.raises(CommandError, match="no level 'Breeze'"):
+        call_command("export", "retro", "--table", "runs", "--where", "model=Breeze")
+
+
+def test_the_codebook_explains_every_column_and_lists_the_levels(graded, exported):
+    book = {(row["table"], row["column"]): row for row in exported(graded, "codebook")}
+    assert list(book) == [(name, key) for name in TABLES for key in exported(graded, name)[0]]
+    assert all(row["meaning"] for row in book.values())
+    assert book["runs", "factor:cost"]["levels"] == '["Thrifty"]'
+
+
+def test_what_cannot_be_written_is_refused_with_the_cure(graded, tmp_path, monkeypatch):
+    monkeypatch.setitem(FORMATS, "xlsx", replace(FORMATS["xlsx"], most_rows=27))
+    monkeypatch.setattr("grading.exchange.exports.formats.find_spec", lambda module: None)
+    for words, message in [
+        (["--table", "marks", "-o", tmp_path / "a.xlsx"], "28 rows, and xlsx holds 27"),
+        (["--table", "marks", "-o", tmp_path / "a.parquet"], r"pip install '.\[parquet]'"),
+        (["--bundle", "--blinded", "-o", tmp_path / "a.zip"], "Leave out --blinded"),
+        (["--bundle"], "Add -o retro.zip"),
+    ]:
+        with pytest.raises(CommandError, match=message):
+            call_command("export", "retro", *words)
+    assert list(tmp_path.iterdir()) == []

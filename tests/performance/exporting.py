@@ -19,9 +19,10 @@ TARGET_SECONDS = 2
 
 def simulated(folder, runs):
     write_tables(folder, runs, "long")
-    options = {"study": f"runs-{runs}", "rubric": "retro-board", "grades": str(folder / "marks.csv")}
+    slug, grades = f"runs-{runs}", str(folder / "marks.csv")
+    options = {"study": slug, "rubric": "retro-board", "grades": grades}
     call_command("import", folder / "runs.csv", **options, stdout=io.StringIO())
-    return Study.objects.get(slug=options["study"])
+    return Study.objects.get(slug=slug)
 
 
 def timed(name, work, target=""):

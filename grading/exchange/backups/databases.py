@@ -14,8 +14,8 @@ from django.db.migrations.executor import MigrationExecutor
 from django.db.utils import ConnectionHandler
 
 from grading.exchange.bundles.values import Incoming, Text, storable
-from grading.exchange.checked_zip import Progress
 from grading.exchange.database import insert_rows
+from grading.exchange.imports.progress import Progress
 
 
 @contextmanager

@@ -21,7 +21,8 @@ from grading.exchange import checked_zip
 from grading.exchange.backups import writing
 from grading.exchange.backups.databases import applied, copy_rows, side_database
 from grading.exchange.bundles.actions import is_bundle
-from grading.exchange.checked_zip import Progress, Reader, quietly
+from grading.exchange.checked_zip import Reader
+from grading.exchange.imports.progress import Progress, silent
 from grading.site import upgrades
 from grading.site.output import saving
 
@@ -40,7 +41,7 @@ def restore_backup(
     *,
     check_only: bool = False,
     new_identity: bool = False,
-    progress: Progress = quietly,
+    progress: Progress = silent,
 ) -> Restored:
     """Nothing is written until the whole backup has been checked and migrated."""
     if is_bundle(path):

@@ -18,8 +18,9 @@ from django.utils import timezone
 
 from grading.exchange import checked_zip
 from grading.exchange.backups.databases import applied, copy_rows, side_database
-from grading.exchange.checked_zip import Progress, chunks_of, quietly
+from grading.exchange.checked_zip import chunks_of
 from grading.exchange.database import snapshot
+from grading.exchange.imports.progress import Progress, silent
 from grading.site import upgrades
 from grading.site.home import Installation
 
@@ -31,7 +32,7 @@ FOLDERS = ("blobs", "sandbox/logs")
 KEPT = re.compile(r"blobs/[0-9a-f]{2}/[0-9a-f]{64}|sandbox/logs/[0-9a-f]{1,64}/[0-9]{1,20}")
 
 
-def write_backup(file: IO[bytes], progress: Progress = quietly) -> list[str]:
+def write_backup(file: IO[bytes], progress: Progress = silent) -> list[str]:
     """Returns warnings. It migrates nothing, so it can be taken just before an upgrade."""
     head = {
         "format": FORMAT,

@@ -21,7 +21,7 @@ from grading.accounts.people import person_named
 from grading.exchange import checked_zip
 from grading.exchange.bundles import parts, storing
 from grading.exchange.bundles.checking import Contents
-from grading.exchange.checked_zip import Progress, quietly
+from grading.exchange.imports.progress import Progress, silent
 from grading.scoring import history
 
 COUNTED = {
@@ -84,7 +84,7 @@ def import_bundle(
     actor: Person | None = None,
     label: str = "",
     dry_run: bool = False,
-    progress: Progress = quietly,
+    progress: Progress = silent,
 ) -> BundleSummary:
     """Creates the study, or fills one that has no runs yet. All or nothing.
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from django.db.models import Field as Column
@@ -19,11 +20,11 @@ class Field:
     column: Column[Any, Any]  # In today's model.
     value: Value
 
-    @property
+    @cached_property
     def many(self) -> bool:
         return isinstance(self.column, ManyToManyField)
 
-    @property
+    @cached_property
     def null(self) -> bool:
         return self.column.null or (isinstance(self.value, Owner) and self.column.blank)
 

@@ -8,6 +8,7 @@ import secrets
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from functools import cached_property, lru_cache
 from typing import Any, get_args, get_origin
 
 from django.db import connection, models
@@ -42,6 +43,10 @@ class Incoming:
     warnings: dict[str, None] = field(default_factory=dict)
     keys: dict[str, Sequence[Any]] = field(default_factory=dict)  # By part: the rows' new keys.
     salt: str = field(default_factory=secrets.token_hex)
+
+    @cached_property
+    def stored_time(self) -> Callable[[datetime], Any]:
+        return lru_cache(64)(connection.ops.adapt_datetimefield_value)
 
     def warn(self, warning: str) -> None:
         self.warnings[warning] = None
@@ -103,6 +108,8 @@ class Text(Value):
     name = "text"
 
     def read(self, value: Any, incoming: Incoming) -> str:
+        if value == "" and not self.pattern:
+            return ""
         if type(value) is not str or (self.pattern and not re.fullmatch(self.pattern, value)):
             raise Wrong(f"text of the form {self.pattern}" if self.pattern else "text")
         # SQLite holds more than PostgreSQL can, and a bundle made from it must still open.
@@ -155,7 +162,7 @@ class Time(Value):
         return time.astimezone(UTC)
 
     def store(self, value: datetime, incoming: Incoming) -> Any:
-        return connection.ops.adapt_datetimefield_value(value)
+        return incoming.stored_time(value)
 
 
 @dataclass
@@ -167,8 +174,11 @@ class Json(Value):
 
     def __post_init__(self) -> None:
         self.name = f"JSON: {_spelled(self.shape)}"
+        self._is_list = get_origin(self.shape) is list
 
     def read(self, value: Any, incoming: Incoming) -> Any:
+        if value == [] and self._is_list:  # As for nearly every mark.
+            return value
         if not has_shape(value, self.shape):
             raise Wrong(_spelled(self.shape))
         try:
@@ -179,7 +189,7 @@ class Json(Value):
         return storable(value, incoming)
 
     def store(self, value: Any, incoming: Incoming) -> str:
-        return json.dumps(value)
+        return "[]" if value == [] else json.dumps(value)
 
 
 def has_shape(value: Any, shape: Any) -> bool:

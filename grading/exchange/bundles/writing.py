@@ -19,10 +19,11 @@ from grading.exchange import checked_zip
 from grading.exchange.bundles import artifacts, parts
 from grading.exchange.bundles.layout import Part, Record
 from grading.exchange.bundles.values import FILES, Outgoing
-from grading.exchange.checked_zip import Progress, chunks_of, quietly
+from grading.exchange.checked_zip import chunks_of
 from grading.exchange.database import snapshot
 from grading.exchange.exports.actions import export
 from grading.exchange.exports.catalogue import TABLES
+from grading.exchange.imports.progress import Progress, silent
 
 README = """This is a First Try bundle: one whole study.
 
@@ -37,7 +38,7 @@ It names every run's configuration, so keep it from anyone who is still to grade
 _encode = json.JSONEncoder(separators=(",", ":")).encode
 
 
-def write_bundle(study: Study, file: IO[bytes], progress: Progress = quietly) -> None:
+def write_bundle(study: Study, file: IO[bytes], progress: Progress = silent) -> None:
     """The study as it is at one moment. `progress` must not write to the database."""
     out = Outgoing()
     with checked_zip.writing(file) as writer:

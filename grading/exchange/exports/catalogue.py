@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 from operator import itemgetter
 from typing import Any
 
@@ -21,8 +22,9 @@ class ExportTable:
     description: str
     when_empty: str
     all_columns: Callable[[Study], list[Column]]
-    records: Callable[[Lens], Iterator[Record]]
+    records: Callable[[Lens], Iterator[Any]]
     counter: Callable[[Lens], int]
+    in_order: bool = False  # Its records are rows already, and none of its columns is identifying.
 
     def columns(self, study: Study, blinded: bool = False) -> list[Column]:
         found = self.all_columns(study)
@@ -39,8 +41,8 @@ class ExportTable:
         """The header, then the values. Only listed columns get out, whatever a record holds."""
         lens = Lens(study, blinded, where)
         names = [column.name for column in self.columns(study, blinded)]
-        yield names
-        yield from map(itemgetter(*names), self.records(lens))
+        records = self.records(lens)
+        return chain([names], records if self.in_order else map(itemgetter(*names), records))
 
 
 def _submitted(lens: Lens) -> QuerySet[Grading]:
@@ -87,6 +89,7 @@ TABLES = {
             lambda study: columns.MARKS,
             rows.marks,
             lambda lens: _submitted(lens).aggregate(n=Count("run__task__criteria"))["n"],
+            in_order=True,
         ),
         ExportTable(
             "corrections",

@@ -3,7 +3,6 @@
 import json
 import secrets
 import shutil
-import time
 from contextlib import suppress
 from datetime import timedelta
 from typing import IO, NamedTuple
@@ -18,8 +17,8 @@ from benchmark.jobs.registry import handler
 from benchmark.studies.models import Study
 from grading.accounts.access import Need, standing_in
 from grading.accounts.models import Person
-from grading.exchange.checked_zip import Progress
 from grading.exchange.exports.models import BUNDLE, PreparedExport, shelf
+from grading.exchange.imports.progress import Progress, paced
 from grading.reports.selection import Factors, Where
 
 KEPT_FOR = timedelta(days=1)
@@ -90,17 +89,13 @@ def stage_of(export: PreparedExport) -> Stage | None:
 
 def _noting_progress(export: PreparedExport) -> Progress:
     """In a file: a bundle is read in one transaction, in which nothing can be written."""
-    noted = -1.0
 
     def note(stage: str, done: int, total: int) -> None:
-        nonlocal noted
-        if time.monotonic() - noted > 0.3:
-            noted = time.monotonic()
-            if not export.folder.exists():
-                raise _Withdrawn
-            (export.folder / "progress").write_text(json.dumps([stage, done, total]))
+        if not export.folder.exists():
+            raise _Withdrawn
+        (export.folder / "progress").write_text(json.dumps([stage, done, total]))
 
-    return note
+    return paced(note, 0.3)
 
 
 def _give_up(error: Exception, export_id: int) -> None:

@@ -3,11 +3,14 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
+from operator import itemgetter
+from typing import Any
 
 from django.db.models import Q, QuerySet
 
 from benchmark.studies.models import Criterion, Run, Study
 from benchmark.studies.spend import Spend
+from grading.exchange.database import plain_rows
 from grading.exchange.exports import columns
 from grading.exchange.exports.lens import BATCH, Lens, Record
 from grading.reports.records import primary, submissions_by_run
@@ -99,7 +102,8 @@ def batches(lens: Lens, which: Q) -> Iterator[dict[int, Graded]]:
         }
 
 
-def marks(lens: Lens) -> Iterator[Record]:
+def marks(lens: Lens) -> Iterator[tuple[Any, ...]]:
+    """In the order of `columns.MARKS`. This is the long table, and a dict for each row is slow."""
     criteria, keys = defaultdict(list), {}
     for each in Criterion.objects.filter(task__study=lens.study).select_related("task"):
         keys[each.pk] = each.key
@@ -108,35 +112,45 @@ def marks(lens: Lens) -> Iterator[Record]:
         criteria[each.task_id].append((each.pk, each.key, each.layer, each.weight, retired, points))
     names = ["outcome", "note", "reason", "blocked_by", "worked_in_the_end", "regression"]
     missing = (0, 0, "", "", "", None, False, False, None, "")
-    for batch in batches(lens, SUBMITTED):
-        decisions = standing_decisions(Q(run__in={each.run_id for each in batch.values()}))
-        decided = {unit: decision.outcome for unit, decision in decisions.items()}
+    whose = itemgetter(
+        "run", "task", "grader", "grading", "primary", "blind", "kind", "first_delivery_only"
+    )
+    decided = {unit: each.outcome for unit, each in standing_decisions(lens.about()).items()}
+    for batch in filter(None, batches(lens, SUBMITTED)):
         rows = Mark.objects.filter(grading__in=list(batch))
-        found = {
-            row[:2]: row
-            for row in rows.values_list("grading", "criterion", *names, "revision__number", "mode")
-        }
+        stored = plain_rows(
+            rows.values_list("grading", "criterion", *names, "revision__number", "mode")
+        )
+        found = dict(zip(map(itemgetter(0, 1), stored), stored, strict=True))
         for grading_id, graded in batch.items():
+            run, task, grader, grading, is_primary, blind, kind, first_only = whose(graded.fields)
             for pk, key, layer, weight, retired, points in criteria[graded.task_id]:
                 mark = found.get((grading_id, pk), missing)
                 _, _, outcome, note, reason, blocker, worked, regression, revision, mode = mark
-                yield {
-                    **graded.fields,
-                    "criterion": key,
-                    "layer": layer,
-                    "weight": weight,
-                    "retired": retired,
-                    "outcome": outcome or None,
-                    "points": points.get(outcome),
-                    "note": note and lens.text(note),
-                    "reason": reason and lens.text(reason),
-                    "blocked_by": keys.get(blocker),
-                    "worked_in_the_end": worked,
-                    "regression": regression,
-                    "revision": revision,
-                    "mode": mode or None,
-                    "decided": decided.get((graded.run_id, pk)),
-                }
+                yield (
+                    run,
+                    key,
+                    grader,
+                    outcome or None,
+                    points.get(outcome),
+                    note and lens.text(note),
+                    task,
+                    layer,
+                    weight,
+                    retired,
+                    grading,
+                    is_primary,
+                    blind,
+                    reason and lens.text(reason),
+                    blocker and keys[blocker],
+                    worked,
+                    regression,
+                    revision,
+                    mode or None,
+                    kind,
+                    first_only,
+                    decided.get((graded.run_id, pk)),
+                )
 
 
 def _spend(spend: Spend, prefix: str = "") -> Record:
