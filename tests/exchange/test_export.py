@@ -140,7 +140,7 @@ def test_pandas_reads_the_same_typed_values_from_every_format(graded):
     readers = {
         "csv": pandas.read_csv,
         "xlsx": pandas.read_excel,
-        "jsonl": lambda file: pandas.read_json(file, lines=True, convert_dates=False),
+        "jsonl": lambda file: pandas.read_json(file, lines=True, dtype=False),
         "parquet": pandas.read_parquet,
     }
     assert readers.keys() == FORMATS.keys()

@@ -19,7 +19,7 @@ MANUAL = Path(__file__).parents[3] / "docs" / "bundle-format.md"
 
 @pytest.mark.parametrize("version", range(1, VERSION + 1))
 def test_a_bundle_of_each_version_gives_the_tables_that_it_holds(version, db, bundle_of, exported):
-    """If this fails after a change to the format, raise VERSION. Never replace a released sample."""
+    """After a change to the format, raise VERSION. Never replace a released sample."""
     sample = SAMPLES / f"version-{version}.zip"
     if version == VERSION and not sample.exists():
         shutil.copy(bundle_of(make_whole_study()), sample)
@@ -40,6 +40,10 @@ def spelled(field):
 
 def test_the_manual_gives_every_field_and_its_type():
     """Types follow the models, so this is what notices a model that has moved the format."""
-    rows = {line.split("`")[1]: line for line in MANUAL.read_text().splitlines() if line[:3] == "| `"}
-    missing = [(p.name, spelled(f)) for p in PARTS for f in p.fields if spelled(f) not in rows[p.name]]
+    rows = {
+        line.split("`")[1]: line for line in MANUAL.read_text().splitlines() if line[:3] == "| `"
+    }
+    missing = [
+        (p.name, spelled(f)) for p in PARTS for f in p.fields if spelled(f) not in rows[p.name]
+    ]
     assert missing == []

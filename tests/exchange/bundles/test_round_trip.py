@@ -76,20 +76,24 @@ def test_a_bundle_gives_the_same_study_with_no_access_and_no_work(
     assert everything() == before
 
 
-def test_a_bundle_fills_a_study_with_no_runs_and_is_never_merged(whole, bundle_of, unpacked):
+def test_a_bundle_fills_a_study_with_no_runs_and_is_never_merged(
+    whole, bundle_of, unpacked, exported
+):
     path = unpacked(bundle_of(whole)).pack(folder="unpacked and packed again/")
     empty = make_study("empty")
     empty.tasks.update(specification="The lead's own words")
     assert is_bundle(path)
     assert "give way to the bundle's" in " ".join(import_bundle(path, "empty").warnings)
     empty.refresh_from_db()
-    assert (empty.name, results_of(empty)["report"]) == ("Empty", results_of(whole)["report"])
+    assert (empty.name, empty.seed) == ("Empty", whole.seed)
+    assert exported(empty, "runs") == exported(whole, "runs")
     assert empty.history.last().before["tasks"][0]["specification"] == "The lead's own words"
 
     make_run(make_study("other"), "its-own")
     history.record(whole, None, "downloaded", "runs")
     assert import_bundle(bundle_of(whole), "empty").added == {}
     history.record(whole, None, "changed settings")
+    path = bundle_of(whole)
     for slug in ("other", "empty"):
         with pytest.raises(BadInput, match="cannot be merged"):
-            import_bundle(bundle_of(whole), slug)
+            import_bundle(path, slug)
