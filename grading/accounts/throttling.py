@@ -14,7 +14,7 @@ from django.contrib.auth.backends import ModelBackend
 from django.http import HttpRequest
 
 
-class ThrottledBackend(ModelBackend, AxesStandaloneBackend):  # type: ignore[misc]
+class ThrottledBackend(ModelBackend, AxesStandaloneBackend):
     def authenticate(self, request: HttpRequest | None, *given: Any, **credentials: Any) -> Any:
         AxesStandaloneBackend.authenticate(self, request, *given, **credentials)
         return super().authenticate(request, *given, **credentials)

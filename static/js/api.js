@@ -8,6 +8,5 @@ window.SwaggerUIBundle({
   domNode: reference,
   url: reference.dataset.url,
   deepLinking: true,
-  defaultModelsExpandDepth: -1,
   validatorUrl: null, // It would send the description to another site.
 });

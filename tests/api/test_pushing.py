@@ -35,6 +35,7 @@ def test_a_pushed_run_is_kept_whole_and_can_be_read_back(api, study):
     assert api.get(run["transcripts"][0]["url"]).getvalue() == TRANSCRIPT
     packed = zipfile.ZipFile(BytesIO(api.get(run["revision"]["url"]).getvalue()))
     assert {name: packed.read(name).decode() for name in packed.namelist()} == FILES
+    assert study.history.filter(action="downloaded", actor="lead").count() == 2
     assert SmokeTest.objects.filter(revision=run["revision"]["id"]).exists()
 
     other = {"name": "two", "levels": {"effort": "x-High"}, "usage": {"cost": 2.5}}

@@ -19,7 +19,8 @@ from benchmark.artifacts import blobs, store
 from benchmark.artifacts.models import Artifact, Revision
 from benchmark.studies.models import Study
 from benchmark.transcripts.models import Transcript
-from grading.accounts.access import Need, requires
+from grading.accounts.access import Need, SignedInRequest, requires
+from grading.scoring import history
 from grading.scoring.models import Screenshot
 
 TEXT = "text/plain; charset=utf-8"
@@ -44,16 +45,22 @@ def file(request: HttpRequest, study: Study, run_id: int, revision_id: int) -> F
 
 @requires(Need.CONFIGURATION)
 @require_safe
-def revision_zip(request: HttpRequest, study: Study, run_id: int, revision_id: int) -> FileResponse:
+def revision_zip(
+    request: SignedInRequest, study: Study, run_id: int, revision_id: int
+) -> FileResponse:
     revision = get_object_or_404(Revision, run__study=study, run=run_id, pk=revision_id)
     name = f"{revision.run.name}-revision-{revision.number}.zip"
+    history.record(study, request.user, "downloaded", name)
     return _send(request, _zipped(revision.artifact), name, "application/zip")
 
 
 @requires(Need.CONFIGURATION)
 @require_safe
-def transcript(request: HttpRequest, study: Study, run_id: int, transcript_id: int) -> FileResponse:
+def transcript(
+    request: SignedInRequest, study: Study, run_id: int, transcript_id: int
+) -> FileResponse:
     found = get_object_or_404(Transcript, run__study=study, run=run_id, pk=transcript_id)
+    history.record(study, request.user, "downloaded", f"{found.run.name}: {found.name}")
     return _send(request, _open(found.blob), PurePosixPath(found.name).name, BYTES)
 
 

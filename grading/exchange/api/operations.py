@@ -16,7 +16,6 @@ from benchmark.studies.models import Study
 from grading.accounts import tokens
 from grading.accounts.access import Need, SignedInRequest, study_for
 from grading.exchange.api.errors import BadToken
-from grading.exchange.api.schemas import Error
 from grading.exchange.api.views import OPERATIONS
 
 View = TypeVar("View", bound=Callable[..., Any])
@@ -26,6 +25,11 @@ WHO = {
     Need.SIGN_IN: "anyone with a token",
     Need.RESULTS: "leads and exporters, unless sealed",
     Need.CONFIGURATION: "leads, unless sealed",
+}
+FILE = {"schema": {"type": "string", "format": "binary"}}
+REFUSAL = {
+    "description": "Refused: `error` says why.",
+    "content": {"application/json": {"schema": {"$ref": "#/components/schemas/Error"}}},
 }
 
 
@@ -61,7 +65,7 @@ class Token(HttpBearer):
 
 class Operations(Router):
     def declare(
-        self, method: str, path: str, need: Need, replies: Any, **options: Any
+        self, method: str, path: str, need: Need, replies: Any, file_types: Collection[str] = ()
     ) -> Callable[[View], View]:
         """The view's name is the operation's, and its docstring is shown in the reference."""
 
@@ -69,28 +73,24 @@ class Operations(Router):
             summary, _, details = inspect.cleandoc(view.__doc__ or "").partition("\n")
             names = list(inspect.signature(view).parameters)[1:]
             by_status = replies if isinstance(replies, dict) else {200: replies}
-            refusals = [401, 422] if need is Need.SIGN_IN else [401, 403, 404, 422]
+            described: dict[str | int, Any] = {"4XX": REFUSAL}
+            if file_types:
+                described[200] = {"content": dict.fromkeys(file_types, FILE)}
             self.add_api_operation(
                 path,
                 [method],
                 view,
                 auth=Token(need, [name for name in names if f"{{{name}}}" not in path]),
-                response=by_status | dict.fromkeys(refusals, Error),
+                response=by_status,
                 operation_id=view.__name__,
                 url_name=view.__name__,
-                summary=summary.rstrip("."),
+                summary=summary.rstrip(".").replace("`", ""),
                 description=f"{details}\n\nFor {WHO[need]}.".strip(),
-                **options,
+                openapi_extra={"responses": described},
             )
             return view
 
         return register
-
-
-def file_of(*content_types: str) -> dict[str, Any]:
-    """Describes a reply that is a file."""
-    content = {each: {"schema": {"type": "string", "format": "binary"}} for each in content_types}
-    return {"responses": {200: {"description": "The file", "content": content}}}
 
 
 def url_of(request: ApiRequest, operation: str, **arguments: Any) -> str:

@@ -13,7 +13,7 @@ from grading.accounts.access import Need
 from grading.console import relay_queue
 from grading.console.views import files
 from grading.exchange.api import paging, pushing, schemas
-from grading.exchange.api.operations import ApiRequest, Operations, file_of, url_of
+from grading.exchange.api.operations import ApiRequest, Operations, url_of
 
 operations = Operations(tags=["Runs"])
 
@@ -112,7 +112,7 @@ def get_run(request: ApiRequest, slug: str, run_id: int) -> dict[str, Any]:
     "/studies/{slug}/revisions/{revision_id}.zip",
     Need.CONFIGURATION,
     None,
-    openapi_extra=file_of("application/zip"),
+    ["application/zip"],
 )
 def download_revision(request: ApiRequest, slug: str, revision_id: int) -> HttpResponseBase:
     """Download a revision's artifact."""
@@ -125,7 +125,7 @@ def download_revision(request: ApiRequest, slug: str, revision_id: int) -> HttpR
     "/studies/{slug}/transcripts/{transcript_id}",
     Need.CONFIGURATION,
     None,
-    openapi_extra=file_of(files.BYTES),
+    [files.BYTES],
 )
 def download_transcript(request: ApiRequest, slug: str, transcript_id: int) -> HttpResponseBase:
     """Download a transcript, byte for byte as it came."""

@@ -58,6 +58,8 @@ class Usage(Sent):
 
 
 class NewRun(Sent):
+    """JSON. Its fields are under Schemas, as `NewRun`."""
+
     model_config = ConfigDict(
         json_schema_extra={"examples": [{"name": "high-1", "levels": {"effort": "high"}}]}
     )
@@ -81,6 +83,8 @@ class NewRun(Sent):
 
 
 class NewResult(Sent):
+    """JSON. Its fields are under Schemas, as `NewResult`."""
+
     asked_of: int
     """The id of the revision that was given to the agent."""
     reply: Annotated[str, Field(max_length=50_000)] = ""

@@ -6,7 +6,7 @@ from ninja.params.functions import Path, Query
 from benchmark.inputs import BadInput
 from grading.accounts.access import Need
 from grading.exchange.api import paging, schemas, snapshots
-from grading.exchange.api.operations import ApiRequest, Operations, file_of
+from grading.exchange.api.operations import ApiRequest, Operations
 from grading.exchange.exports import actions
 from grading.exchange.exports.catalogue import TABLES
 from grading.exchange.exports.formats import FORMATS
@@ -38,7 +38,7 @@ def list_tables(request: ApiRequest, slug: str, blinded: Blinded) -> dict[str, A
     ALL + "/{table}.{format}",
     Need.RESULTS,
     None,
-    openapi_extra=file_of(*(each.content_type for each in FORMATS.values())),
+    [each.content_type for each in FORMATS.values()],
 )
 def download_table(
     request: ApiRequest, slug: str, table: Table, format: Format, blinded: Blinded
