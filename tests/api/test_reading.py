@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import subprocess
 import sys
 from io import StringIO
@@ -86,6 +87,12 @@ def test_every_table_has_its_listed_columns_and_can_be_blinded(api, graded):
         page = api.get(f"tables/{table['name']}", blinded=True)
         assert page.json()["columns"] == [column["name"] for column in table["columns"]]
         assert "Wombat" not in page.text
+    assert api.get("tables/runs", where="effort=low").json()["total"] == 3
+    assert api.get("tables/runs.csv", where="effort=high").getvalue().count(b"run-") == 3
+    for format in api.get("tables").json()["formats"]:
+        answer = api.get(f"tables/marks.{format}")
+        assert answer["Content-Disposition"].endswith(f'retro-marks.{format}"')
+        assert len(answer.getvalue()) > 1000
     assert b"Wombat" in api.get("tables/runs.csv").getvalue()
     assert b"Wombat" not in api.get("tables/runs.csv", blinded=True).getvalue()
 
@@ -143,6 +150,18 @@ def test_errors_are_json_that_names_the_cause(api, api_as, graded, monkeypatch):
         assert "secret" not in api.get("/api/v1/me").text
     api.person.tokens.all().delete()
     assert said(api.get("/api/v1/me")).startswith("401 bad-token This token is revoked")
+
+
+def test_the_description_is_whole(client):
+    described = client.get("/api/v1/openapi.json")
+    references = set(re.findall(r'"#/components/schemas/(\w+)"', described.text))
+    assert {"Error", "NewRun", "Comparison"} <= references
+    assert references <= described.json()["components"]["schemas"].keys()
+    for path, methods in described.json()["paths"].items():
+        for operation in methods.values():
+            assert path.startswith("/api/v1/")
+            assert operation["security"] == [{"Token": []}]
+            assert operation["responses"]["200"]["content"]
 
 
 def test_the_site_starts_without_the_apis_libraries(tmp_path):

@@ -8,6 +8,7 @@ FIRST, SECOND = lines(*claude_turn(1)), lines(*claude_turn(1), *claude_turn(2))
 
 
 def test_a_harness_takes_a_correction_up_and_posts_its_result_once(api, api_as, study):
+    assert claims.next_grading(study, api_as("early", "grader").person) is None
     api.post("runs", run={"name": "one"}, artifact=zip_of({"app.py": "1"}), transcripts=FIRST)
     correction = send_correction(study)
     [item] = api.get("corrections").json()["items"]

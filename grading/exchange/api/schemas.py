@@ -207,6 +207,8 @@ class AnsweredCorrection(Correction):
 class Column(Schema):
     name: str
     meaning: str
+    type: str
+    """`text`, `integer`, `number`, `boolean` or `time`."""
 
 
 class Table(Schema):

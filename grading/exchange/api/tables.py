@@ -1,16 +1,18 @@
+from collections.abc import Iterator
 from typing import Annotated, Any
 
 from django.http import HttpResponseBase
 from ninja.params.functions import Path, Query
 
-from benchmark.inputs import BadInput
 from grading.accounts.access import Need
 from grading.exchange.api import paging, schemas, snapshots
+from grading.exchange.api.figures import Where
 from grading.exchange.api.operations import ApiRequest, Operations
 from grading.exchange.exports import actions
 from grading.exchange.exports.catalogue import TABLES
 from grading.exchange.exports.formats import FORMATS
 from grading.exchange.exports.responses import streamed
+from grading.site.report_options import where_asked_for
 
 operations = Operations(tags=["Tables"])
 
@@ -41,14 +43,13 @@ def list_tables(request: ApiRequest, slug: str, blinded: Blinded) -> dict[str, A
     [each.content_type for each in FORMATS.values()],
 )
 def download_table(
-    request: ApiRequest, slug: str, table: Table, format: Format, blinded: Blinded
+    request: ApiRequest, slug: str, table: Table, format: Format, blinded: Blinded, where: Where
 ) -> HttpResponseBase:
     """Download a table as a file.
 
     It is the file that `firsttry export` writes. The download is logged.
     """
-    _check(table, format)
-    chunks = actions.download(request.study, table, format, blinded=blinded, actor=request.user)
+    chunks = _download(request, table, format, blinded, where)
     name = actions.file_name(request.study, table, format, blinded=blinded)
     return streamed(request, chunks, name, FORMATS[format].content_type)
 
@@ -61,6 +62,7 @@ def read_table(
     slug: str,
     table: Table,
     blinded: Blinded,
+    where: Where,
     cursor: paging.Cursor,
     limit: Limit,
 ) -> dict[str, Any]:
@@ -69,25 +71,23 @@ def read_table(
     All pages come from one copy, made for the first page and kept for an hour after its last use.
     It is logged as one download.
     """
-    _check(table, "jsonl")
-    study = request.study
     if cursor:
         place = snapshots.Place(*paging.place_in(request, cursor))
     else:
-        chunks = actions.download(study, table, "jsonl", blinded=blinded, actor=request.user)
-        place = snapshots.take(request.user, chunks)
+        place = snapshots.take(request.user, _download(request, table, "jsonl", blinded, where))
     rows, following = snapshots.read(place, limit)
+    listed = TABLES[table].columns(request.study, blinded)
     return {
         "total": place.total,
         "next": following and paging.next_url(request, following),
-        "columns": list(rows[0])
-        if rows
-        else [c.name for c in TABLES[table].columns(study, blinded)],
+        # The copy's own, since a factor may have been added meanwhile.
+        "columns": list(rows[0]) if rows else [column.name for column in listed],
         "items": rows,
     }
 
 
-def _check(table: str, format: str) -> None:
-    for kind, name, known in (("table", table, TABLES), ("format", format, FORMATS)):
-        if name not in known:
-            raise BadInput(f"There is no {kind} '{name}'. Choose from: {', '.join(known)}.")
+def _download(
+    request: ApiRequest, table: str, format: str, blinded: bool, where: list[str]
+) -> Iterator[bytes]:
+    study, chosen = request.study, where_asked_for(request.study, where)
+    return actions.download(study, table, format, blinded=blinded, where=chosen, actor=request.user)
