@@ -25,7 +25,7 @@ def test_a_removal_and_wrong_passwords_count_in_every_web_process(team, study, c
         session = client_of(who).cookies[settings.SESSION_COOKIE_NAME]
         return f"{session.key}={session.value}"
 
-    def post(host, path, data, cookie="", address="192.0.2.1"):
+    def post(host, path, data, cookie="a=b", address="192.0.2.1"):
         headers = {
             "Cookie": f"{settings.CSRF_COOKIE_NAME}={secret}; {cookie}",
             "X-CSRFToken": secret,
