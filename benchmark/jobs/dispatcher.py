@@ -11,6 +11,7 @@ from django.db import connection
 from benchmark.jobs import queue, workers
 from benchmark.jobs.holders import this_process
 from benchmark.jobs.models import Job
+from benchmark.jobs.outages import patiently
 from benchmark.jobs.registry import LANES, handlers
 from benchmark.jobs.running import perform
 
@@ -23,7 +24,7 @@ POLL_SECONDS = 0.5
 @shared_task(name="firsttry.perform", ignore_result=True)
 def perform_job(job_id: int, turn: int) -> None:
     try:
-        if job := queue.start(job_id, turn):
+        if job := patiently(queue.start, job_id, turn):
             perform(job)
     finally:
         connection.close()

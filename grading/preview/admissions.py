@@ -8,7 +8,9 @@ from time import monotonic
 from typing import Any, TypeVar
 
 from channels.db import DatabaseSyncToAsync
+from django.db import Error
 
+from benchmark.jobs.outages import outage_in
 from benchmark.sandbox import actions
 from benchmark.sandbox.models import Launch, Status
 from grading.preview import mappings, visits
@@ -60,7 +62,13 @@ class Admission:
         async with self._checking:
             if self.checked_at <= oldest:
                 started_at = monotonic()
-                self.launch = await in_thread(visits.launch_of, self.visit_id)
+                try:
+                    self.launch = await in_thread(visits.launch_of, self.visit_id)
+                except Error as error:
+                    if not (self.launch and outage_in(error)):
+                        raise
+                    # The app must not look broken, and nobody's rights can change meanwhile.
+                    started_at = monotonic()
                 self.checked_at = started_at
             return self.launch
 

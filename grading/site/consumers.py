@@ -26,8 +26,11 @@ class NoticeConsumer(AsyncJsonWebsocketConsumer):
             return
         from redis import RedisError
 
-        with suppress(RedisError):  # The socket closes, and the page tries again.
+        try:
             await super().__call__(*arguments)
+        except RedisError:  # The page tries again.
+            with suppress(OSError, RuntimeError):
+                await arguments[-1]({"type": "websocket.close", "code": SERVICE_RESTART})
 
     def authorise(self, person: Person, **route: Any) -> list[str]:
         """Returns the topics to follow, or raises Http404."""

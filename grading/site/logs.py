@@ -28,6 +28,14 @@ class JsonFormatter(logging.Formatter):
         return json.dumps(line, default=str)
 
 
+def route_for_path(record: logging.LogRecord) -> bool:
+    """Django's own line on an error has the path, which may hold a sign-in link."""
+    match = getattr(getattr(record, "request", None), "resolver_match", None)
+    if match and record.msg == "%s: %s" and isinstance(record.args, tuple):
+        record.args = (record.args[0], match.route)
+    return True
+
+
 def configuration(format: str, level: str) -> dict[str, Any]:
     for name, value, known in (("FORMAT", format, FORMATS), ("LEVEL", level, LEVELS)):
         if value.lower() not in known:
@@ -42,13 +50,16 @@ def configuration(format: str, level: str) -> dict[str, Any]:
             "text": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"},
             "json": {"()": JsonFormatter},
         },
+        "filters": {"route": {"()": lambda: route_for_path}},
         "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": format.lower()}},
         "root": {"handlers": ["stderr"], "level": "WARNING"},
         "loggers": {
             "benchmark": ours,
             "grading": ours,
             "django": {"handlers": [], "level": "ERROR"},
-            # These print a traceback a second while Redis is away, which we say once.
+            "django.request": {"filters": ["route"]},
+            # These complain every second of an outage, which we name ourselves.
+            "psycopg.pool": {"level": "ERROR"},
             "channels_redis": {"level": "CRITICAL"},
             "celery.worker.consumer": {"level": "CRITICAL"},
         },

@@ -24,5 +24,7 @@ def test_a_full_disk_refuses_marks_by_name_and_loses_none(small_disk, installati
     grader.write("submit")
     grader.leave()
     history = installation.run("export", "retro", "--table", "history", "--format", "jsonl").stdout
-    own = [row for row in map(json.loads, history.splitlines()) if grader.code in row.values()]
-    assert [row["action"] for row in own].count("marked") == len(KEYS)
+    rows = [json.loads(line) for line in history.splitlines()]
+    own = [row for row in rows if row["actor"] and row["grading"] is not None]
+    latest = [row for row in own if row["grading"] == own[-1]["grading"]]
+    assert [row["subject"] for row in latest if row["action"] == "marked"] == KEYS

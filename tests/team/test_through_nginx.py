@@ -109,15 +109,18 @@ def test_marks_and_the_app_outlast_a_restart_of_redis_and_an_absent_database(tea
     actions.restart(Launch.objects.get())
     expect(launch).to_have_attribute("data-starts", "3", timeout=BUILD_SECONDS)
 
+    expect(bench.pane().get_by_role("article", name="Kept")).to_be_visible()
     with team.database_away():
+        add_card(bench.pane(), "Added meanwhile")
         bench.press("3")
         expect(page.locator("#save-state")).to_contain_text("Not saved yet")
-        # Two waits for the database, which together outlast every lease.
-        assert (day.readiness().status_code, day.readiness().json()["database"]) == (503, False)
+        answer = day.readiness()  # Its wait and the mark's together outlast every lease.
+        assert (answer.status_code, answer.json()["database"]) == (503, False)
     bench.expect_remark("7", "First try")
     bench.press("r")
     expect(launch).to_have_attribute("data-starts", "4", timeout=BUILD_SECONDS)
-    expect(bench.pane().get_by_role("article", name="Kept")).to_be_visible()
+    expect(bench.pane().get_by_role("article")).to_have_count(2)
+    assert Grading.objects.get().code not in day.webs[0].log.read_text()
     wait_for(lambda: day.readiness().json()["workers"] == 2)
     bench.press("3s")
     expect(page.get_by_text("All done")).to_be_visible()
