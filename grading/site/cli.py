@@ -54,5 +54,8 @@ def _overview() -> str:
     lines = ["First Try: blinded human grading of apps built by coding agents.", ""]
     for name in command_names():
         command = load_command_class("grading.site", name)
-        lines += [f"  {name:<8}{command.help}", f"{'':12}firsttry {vars(type(command))['example']}"]
+        lines += [
+            f"  {name:<12}{command.help}",
+            f"{'':16}firsttry {vars(type(command))['example']}",
+        ]
     return "\n".join([*lines, "", "Each takes --help. Data lives in FIRSTTRY_HOME."])
