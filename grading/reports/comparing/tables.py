@@ -120,7 +120,8 @@ def strata_table(comparison: Comparison, lines: list[Line]) -> Table:
     names = sentences.names(comparison)
     columns = ["Runs", *(f"Perfect, {name}" for name in names), "Difference, points (95%)"]
     columns += [*(f"Median cost, {name}" for name in names), "Cost change (95%)"]
-    data = [["stratum", *DATA_COLUMNS], *([line.label, *line.data] for line in lines)]
+    data: list[list[object]] = [["stratum", *DATA_COLUMNS]]
+    data += [[line.label, *line.data] for line in lines]
     return Table("strata", "Stratum by stratum", ["Stratum"], columns, rows, data)
 
 
