@@ -21,8 +21,9 @@ class Joined(Aggregate):
     def __init__(self, key: str, code: Any = 0) -> None:
         super().__init__(F(key) * CODES + code, output_field=TextField())
 
-    def as_sqlite(self, compiler: Any, connection: Any) -> Any:
-        return self.as_sql(compiler, connection, template="GROUP_CONCAT(%(expressions)s)")
+    def as_sqlite(self, compiler: Any, connection: Any, **context: Any) -> Any:
+        template = "GROUP_CONCAT(%(expressions)s)"
+        return self.as_sql(compiler, connection, template=template, **context)
 
 
 def pairs_in(text: str) -> Iterator[tuple[int, int]]:

@@ -83,7 +83,7 @@ class Records:
         # Second, so that it includes any level which an import added in between.
         known = Level.objects.filter(factor__study=study)
         columns = known.values_list("pk", "factor", "factor__name", "name")
-        names = {pk: row for pk, *row in columns}
+        names = {pk: (order, factor, level) for pk, order, factor, level in columns}
 
         def levels(text: str) -> dict[str, str]:
             found = sorted(names[pk] for pk, _ in pairs_in(text))

@@ -81,6 +81,8 @@ def test_a_report_file_draws_alone_in_both_themes_with_names_as_text(
     expect(page.locator("#chart-groups .ytick").first).to_have_text(MARKUP)
     expect(page.locator("#chart-criteria .ytick").first).to_have_text(f"1. {MARKUP}")
     expect(page.locator("a:not([href^='#'])")).to_have_count(0)
+    assert requests == [path.as_uri()]
+    page.set_viewport_size({"width": 1200, "height": 900})  # Plotly forgets a resized height.
     saved = {}
     for kind in ("PNG", "SVG", "CSV"):
         with page.expect_download() as download:
@@ -95,7 +97,6 @@ def test_a_report_file_draws_alone_in_both_themes_with_names_as_text(
         (MARKUP, ""),
         ("Alpha", "1.5"),
     ]
-    assert requests == [path.as_uri()]
 
     label = page.locator("#chart-groups .ytick text").first
     for scheme in ("light", "dark"):

@@ -43,17 +43,18 @@ async function download(button) {
     link.href = `data:text/csv;charset=utf-8,${encodeURIComponent(text)}`;
   } else {
     const card = button.closest("section");
-    const { data, layout, clientWidth } = card.querySelector(".chart");
+    // The size is the element's, since a resize drops it from the layout.
+    const { data, layout, clientWidth, clientHeight } = card.querySelector(".chart");
     // Away from its page, a chart must say what it is and what it is of.
     const title = {
       text: asText(card.querySelector("h2, h3").textContent),
       subtitle: { text: asText(button.parentElement.dataset.caption) },
       x: 8 / clientWidth,
-      y: 1 - 24 / (layout.height + TITLE_HEIGHT),
+      y: 1 - 24 / (clientHeight + TITLE_HEIGHT),
       yanchor: "bottom",
     };
     const margin = { ...layout.margin, t: layout.margin.t + TITLE_HEIGHT };
-    const size = { width: Math.max(clientWidth, 1200), height: layout.height + TITLE_HEIGHT };
+    const size = { width: Math.max(clientWidth, 1200), height: clientHeight + TITLE_HEIGHT };
     const scale = format === "png" ? 2 : 1;
     link.href = await Plotly.toImage({ data, layout: { ...layout, title, margin } }, { format, scale, ...size });
   }
