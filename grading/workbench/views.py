@@ -5,12 +5,15 @@ import secrets
 from django.conf import settings
 from django.http import Http404, HttpResponse
 from django.shortcuts import redirect, render
+from django.template.loader import get_template
 from django.views.decorators.http import require_GET, require_http_methods, require_POST
 
 from grading.accounts.access import Need, SignedInRequest, requires
 from grading.blinding.desk import FRAME_ALLOW, FRAME_SANDBOX, Desk, Refused
 from grading.blinding.documents import Documentation
 from grading.blinding.queue import NeedsWarning, Queue
+
+PARTS = ["workbench", "state", "stage", "criterion", "composers", "corrections", "keys"]
 
 
 @requires(Need.SIGN_IN)
@@ -19,6 +22,8 @@ def my_gradings(request: SignedInRequest, slug: str) -> HttpResponse:
     queue = Queue(request.user, slug)
     if not request.htmx:
         queue.prepare_next()
+        for name in PARTS:  # Compiled now, and not while a new server's first grader waits.
+            get_template(f"workbench/{name}.html")
     context = {
         "standing": queue.standing,
         "queue": queue.summary(),
