@@ -14,6 +14,7 @@ from django.db.migrations.executor import MigrationExecutor
 from filelock import FileLock
 
 from benchmark.inputs import BadInput
+from grading.site.sqlite.fresh import create_if_empty
 
 COPIES = "before-migration"
 _LOCK_KEY = zlib.crc32(b"firsttry migration")
@@ -56,7 +57,9 @@ def migrate() -> None:
 def migrate_under_lock() -> None:
     executor = MigrationExecutor(connection)
     refuse_newer(executor)
-    if executor.migration_plan(executor.loader.graph.leaf_nodes()):
+    if executor.migration_plan(executor.loader.graph.leaf_nodes()) and not create_if_empty(
+        executor
+    ):
         call_command("migrate", verbosity=0, skip_checks=True)
 
 

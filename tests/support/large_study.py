@@ -118,12 +118,12 @@ def cookies_of(person):
 def main(runs, graders):
     os.environ["DJANGO_SETTINGS_MODULE"] = "grading.site.settings"
     django.setup()
-    from django.core.management import call_command
     from django.db import transaction
 
     from grading.scoring import lineup
+    from grading.site.upgrades import migrate
 
-    call_command("migrate", verbosity=0, skip_checks=True)
+    migrate()
     with transaction.atomic():
         study, people = fill(runs, graders)
         lead, *cookies = map(cookies_of, people)
