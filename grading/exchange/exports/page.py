@@ -9,7 +9,7 @@ from grading.accounts.models import Person
 from grading.exchange.exports import actions, prepared
 from grading.exchange.exports.catalogue import TABLES
 from grading.exchange.exports.formats import FORMATS
-from grading.reports.controls import Choice, Menu
+from grading.reports.controls import Choice
 from grading.reports.selection import TASK, Factors, Where, where_to_query
 from grading.reports.wording import UNKNOWN
 
@@ -38,6 +38,7 @@ def export_context(study: Study, blinded: bool, where: Where) -> dict[str, Any]:
         "tables": tables,
         "blinded": blinded,
         "where": where,
+        "only": [(factor, [x or UNKNOWN for x in levels]) for factor, levels in where.items()],
         "filters": _filters(factors, where),
         "query": query_of(blinded, where),
         "plain_query": query_of(False, where),
@@ -47,7 +48,8 @@ def export_context(study: Study, blinded: bool, where: Where) -> dict[str, Any]:
     }
 
 
-def _filters(factors: Factors, where: Where) -> list[Menu]:
+def _filters(factors: Factors, where: Where) -> list[dict[str, Any]]:
+    """As the report's menus, but with plain titles, since a change does not draw them again."""
     menus = []
     for factor, known in factors.levels.items():
         is_task = factor == TASK and factors.task_is_factor
@@ -55,7 +57,7 @@ def _filters(factors: Factors, where: Where) -> list[Menu]:
             levels = [*sorted(known, key=str.casefold), *[""] * (not is_task)]
             chosen = where.get(factor, ())
             choices = [Choice(f"{factor}={x}", x or UNKNOWN, x in chosen) for x in levels]
-            menus.append(Menu("where", factor, choices))
+            menus.append({"name": "where", "title": factor, "choices": choices})
     return menus
 
 
