@@ -115,7 +115,7 @@ class Text(Value):
         # SQLite holds more than PostgreSQL can, and a bundle made from it must still open.
         if self.longest and len(value) > self.longest:
             incoming.warn(f"{value[:40]!r}... is cut to {self.longest} characters.")
-        return storable(value[: self.longest], incoming)
+        return str(storable(value[: self.longest], incoming))
 
 
 def storable(value: Any, incoming: Incoming) -> Any:
