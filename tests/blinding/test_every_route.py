@@ -110,7 +110,9 @@ def answers(client, address, requests=PAGE_REQUESTS):
         location = response.get("Location", "")
         refused = response.status_code in (401, 403, 404, 405, 410) or "?next=" in location
         admitted |= not refused
-        texts.append(f"{response.status_code} {response.headers} {body.decode(errors='replace')}")
+        # The way to the sign-in page repeats the address that they asked for themselves.
+        said = str(response.headers).replace(f"?next={address}", "")
+        texts.append(f"{response.status_code} {said} {body.decode(errors='replace')}")
     return admitted, "\n".join(texts)
 
 
@@ -179,6 +181,7 @@ def check_that_nothing_changes_when_two_runs_swap_configurations(planted, who, w
     changing = (
         r"[A-Za-z0-9]{64}|\d+\s\w+(?:, \d+\s\w+)? ago|an?\s\w+ ago|\bnow\b|\d\d:\d\d(?::\d\d)?"
         r"|'(?:Content-Length|Expires)': '[^']*'|ticket=[^&']*|/link/[\w-]+"
+        r'|name="once" value="[0-9a-f]+"'
     )
 
     def seen(walked):
