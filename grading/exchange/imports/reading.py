@@ -31,8 +31,8 @@ class Sources:
 
     @property
     def names(self) -> str:
-        given = filter(None, (self.path, self.rubric, self.factors, self.grades, self.ratings))
-        return ", ".join(each if isinstance(each, str) else each.name for each in given)
+        given = (self.path, self.rubric, self.factors, self.grades, self.ratings)
+        return ", ".join(each if isinstance(each, str) else each.name for each in given if each)
 
 
 def read_plan(sources: Sources, plan: Plan, scratch: Scratch) -> None:

@@ -64,7 +64,8 @@ class Writing:
         self._transcripts = Rows(Transcript, ("run_id", "name", "blob", "size"), transcripts)
 
     def _prepare_gradings(self) -> None:
-        gradings, marks, ratings, self._filled_marks = [], [], [], []
+        gradings, ratings, marks = [], [], list[tuple[Any, ...]]()
+        self._filled_marks: list[tuple[Any, ...]] = []
         grading_of, mark_of = attrgetter(*GRADING), attrgetter(*MARK)
         for at, change in enumerate(self._changes.gradings):
             new, stored = change.new, change.stored
