@@ -13,6 +13,7 @@ from benchmark.studies.actions import level_key
 from benchmark.studies.models import Study
 from grading.accounts.models import Person
 from grading.reports.checks.definitions import Definition, checks_of
+from grading.reports.checks.models import Check
 from grading.scoring import history
 from grading.scoring.lineup import take_turn
 
@@ -42,7 +43,7 @@ def save(
         raise BadInput("Choose at least one layer or criterion that the check can see.")
     before, after = _fields(old) if old else None, _fields(new)
     if before != after:
-        study.checks.update_or_create(key=new.key, defaults=after)
+        Check.objects.update_or_create(study=study, key=new.key, defaults=after)
         action = "changed a check" if old else "added a check"
         _log(study, actor, action, name, before=before, after=after)
 
@@ -50,7 +51,7 @@ def save(
 @transaction.atomic
 def remove(study: Study, check: Definition, *, actor: Person | None) -> None:
     """A built-in one goes back to what it was."""
-    if study.checks.filter(key=check.key).delete()[0]:
+    if Check.objects.filter(study=study, key=check.key).delete()[0]:
         action = "reset a check" if check.built_in else "removed a check"
         _log(study, actor, action, check.name, before=_fields(check))
 

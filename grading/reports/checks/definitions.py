@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from benchmark.studies.models import Criterion, Mode, Study
+from grading.reports.checks.models import Check
 from grading.reports.criteria import CountedCriterion
 
 CONTAINER, BROWSER, INSTALL = "container", "browser", "install"
@@ -56,6 +57,6 @@ def checks_of(study: Study) -> list[Definition]:
         BROWSER: Definition(BROWSER, "Browser tool", layers=["interface"]),
         INSTALL: Definition(INSTALL, "Local install", criteria=local),
     }
-    for row in study.checks.all():
+    for row in Check.objects.filter(study=study):
         checks[row.key] = Definition(row.key, row.name, row.layers, row.criteria, stored=True)
     return list(checks.values())
