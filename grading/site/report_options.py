@@ -29,7 +29,8 @@ def report_asked_for(options: Mapping[str, Any]) -> Report:
     factors = Factors(study)
     where = where_asked_for(study, options["where"])
     omittable = [name for each in criteria_of(study) for name in (each.key, each.layer)]
-    by = names_in(options.get("by", []), factors.levels)
+    as_the_pages = options.get("format") == "html" and not options["by"]
+    by = None if as_the_pages else names_in(options.get("by", []), factors.levels)
     return build_report(study, by=by, where=where, without=names_in(options["without"], omittable))
 
 

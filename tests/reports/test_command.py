@@ -28,6 +28,11 @@ def test_json_gives_one_group_with_the_agreed_figures(graded, report):
     assert group["layers"]["environment"] == {"first_try_failures": 2, "runs_affected": 2}
 
 
+def test_the_html_file_groups_as_the_pages_do_unless_told_otherwise(graded, report):
+    assert "By model, effort" in report(format="html")
+    assert "By model, effort" not in report("--by=", format="html")
+
+
 def test_groups_come_best_first_and_an_unknown_level_is_null(graded, report):
     groups = report("--by", "EFFORT")["groups"]
     assert [(group["levels"]["effort"], group["runs"]) for group in groups] == [
