@@ -22,6 +22,7 @@ MOST_TITLE_ROWS = 50
 MOST_ROWS = 2_000_000
 MOST_COLUMNS = 1_000
 MOST_CELLS = 40_000_000
+MOST_IN_A_LINE = 1_000_000  # Separators, which a pasted log can hold by the thousand.
 LONGEST_CELL = 16 << 20  # Notes hold pasted logs.
 LONGEST_HEADING = 300
 MOST_XLSX_BYTES = 500 << 20
@@ -164,9 +165,16 @@ def _delimited(text: str, delimiter: str, source: str) -> list[tuple[int, list[s
         return _bounded(_records(unpadded, delimiter, source), source)
 
 
+def _not_endless(line: str, delimiter: str, source: str) -> str:
+    if len(line) > MOST_IN_A_LINE and line.count(delimiter) > MOST_IN_A_LINE:
+        raise BadInput(f"{source}: a row has more than {MOST_COLUMNS:,} columns. Drop some.")
+    return line
+
+
 def _records(text: str, delimiter: str, source: str) -> NumberedRows:
     lines = io.StringIO(text.rstrip("\x1a"), newline="")
-    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
+    checked = (_not_endless(line, delimiter, source) for line in lines)
+    reader = csv.reader(checked, delimiter=delimiter, skipinitialspace=True, strict=True)
     number = 0
     try:
         for number, row in enumerate(reader, 1):
