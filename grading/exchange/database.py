@@ -30,6 +30,13 @@ def snapshot() -> Iterator[None]:
             yield
 
 
+def refresh_statistics() -> None:
+    """After a bulk write. Until it counts them itself, PostgreSQL plans as if for no such rows."""
+    if connection.vendor == "postgresql" and not connection.in_atomic_block:
+        with connection.cursor() as cursor:
+            cursor.execute("ANALYZE (SKIP_LOCKED)")
+
+
 def plain_rows(values: QuerySet[Any, Any]) -> list[tuple[Any, ...]]:
     """A `values_list` with none of Django's conversions. For text, numbers and flags only."""
     with connection.cursor() as cursor:

@@ -28,11 +28,15 @@ def _regular(scope: Q) -> QuerySet[Grading]:
 def contending_marks(scope: Q) -> QuerySet[Mark]:
     """The marks that can be in dispute. `scope` is a condition on `run`, here and below."""
     submitted = _regular(scope).filter(state=Grading.State.SUBMITTED)
-    sizes = submitted.values("run").annotate(
-        gradings=Count("pk"), whole=Count("pk", filter=Q(first_delivery_only=False))
+    # Looked up run by run. Given a grouped subquery, PostgreSQL may work it out for every row.
+    others = _regular(Q(run=OuterRef("run"))).filter(state=Grading.State.SUBMITTED)
+    one_is_whole = Q(first_delivery_only=False) | ~Q(
+        first_delivery_only=OuterRef("first_delivery_only")
     )
-    runs = sizes.filter(gradings__gt=1, whole__gt=0, run__excluded_because="").values("run")
-    return judged_marks().filter(grading__in=submitted.filter(run__in=runs).values("pk"))
+    contending = submitted.filter(
+        Exists(others.exclude(pk=OuterRef("pk")).filter(one_is_whole)), run__excluded_because=""
+    )
+    return judged_marks().filter(grading__in=contending.values("pk"))
 
 
 def differing(scope: Q) -> set[Unit]:

@@ -22,6 +22,7 @@ from grading.exchange.backups import writing
 from grading.exchange.backups.databases import applied, copy_rows, side_database
 from grading.exchange.bundles.actions import is_bundle
 from grading.exchange.checked_zip import Reader
+from grading.exchange.database import refresh_statistics
 from grading.exchange.imports.progress import Progress, silent
 from grading.site import upgrades
 from grading.site.output import saving
@@ -153,7 +154,9 @@ def _database_in(reader: Reader, scratch: Path) -> Iterator[BaseDatabaseWrapper]
 def _take_database(side: BaseDatabaseWrapper, progress: Progress) -> list[str]:
     if connection.vendor != "sqlite":
         upgrades.migrate_under_lock()
-        return copy_rows(side, connections["default"], progress)
+        warnings = copy_rows(side, connections["default"], progress)
+        refresh_statistics()
+        return warnings
     connection.ensure_connection()
     try:
         side.connection.backup(connection.connection)

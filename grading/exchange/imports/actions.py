@@ -11,6 +11,7 @@ from benchmark.jobs.notices import announce, study_topic
 from benchmark.studies.models import Run, Study
 from benchmark.transcripts.reading import read_files
 from grading.accounts.models import Person
+from grading.exchange.database import refresh_statistics
 from grading.exchange.imports.bundled import import_if_bundle
 from grading.exchange.imports.changes import Changes
 from grading.exchange.imports.plan import Plan
@@ -24,6 +25,7 @@ from grading.scoring import history
 
 # Tries at comparing with the study while others may still write. The last one holds them up.
 UNLOCKED_TRIES = 3
+MANY_ROWS = 2_000
 
 
 def import_study(
@@ -41,6 +43,7 @@ def import_study(
     `on_written` is called inside the transaction that writes anything but a bundle.
     """
     if bundled := import_if_bundle(slug, sources, actor=actor, dry_run=dry_run, progress=progress):
+        _count_again(bundled, dry_run)
         return bundled
     plan = _read(slug, sources, scratch, progress)
     for _ in range(UNLOCKED_TRIES):
@@ -60,9 +63,15 @@ def import_study(
             draft = _Draft(slug, plan)
             if draft.summary.added:
                 draft.write(draft.prepare(silent), sources.names, actor, on_written)
+    _count_again(draft.summary, dry_run)
     if draft.study and not dry_run:
         settle_now(draft.study, progress)
     return draft.summary
+
+
+def _count_again(summary: Summary, dry_run: bool) -> None:
+    if not dry_run and sum(summary.added.values()) >= MANY_ROWS:
+        refresh_statistics()
 
 
 def _locked(slug: str) -> Study | None:
