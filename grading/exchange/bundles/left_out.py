@@ -37,6 +37,7 @@ _REASONS = {
     "It only tells an open tab that it is stale, or that a write has arrived": [
         *("grading.Mark.version", "grading.Correction.version", "grading.Grading.write_keys"),
     ],
+    "It is about what an installation's leads have seen": ["benchmark.Study.checklist_done"],
     "Whoever imports the bundle chooses it": ["benchmark.Study.slug"],
 }
 LEFT_OUT = {name: reason for reason, names in _REASONS.items() for name in names}

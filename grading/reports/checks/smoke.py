@@ -75,7 +75,10 @@ def _tests(study: Study) -> dict[str, dict[int, Tested]]:
         *("mode", "revision__run", "status", "diagnosis", "revision__run__final"),
         ExpressionWrapper(~Q(accommodations=[]), BooleanField()),
     )
-    tests: dict[str, dict[int, Tested]] = defaultdict(dict)
+    # A final artifact is left out as such, whether or not a test of it was ever queued.
+    finals = list(study.runs.filter(final=True).values_list("pk", flat=True))
+    untested = Tested("", "", final=True, accommodated=False)
+    tests: dict[str, dict[int, Tested]] = defaultdict(lambda: dict.fromkeys(finals, untested))
     for mode, run_id, *values in rows:
         tests[mode][run_id] = Tested(*values)
     return tests

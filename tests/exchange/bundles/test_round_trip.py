@@ -5,13 +5,16 @@ from benchmark.artifacts import store
 from benchmark.inputs import BadInput
 from benchmark.jobs.models import Job
 from benchmark.sandbox import logs
+from benchmark.sandbox.actions import smoke_test
 from benchmark.studies.models import Study
 from grading.accounts.models import Membership, Person
 from grading.exchange.bundles.actions import import_bundle, is_bundle
 from grading.exchange.bundles.left_out import LEFT_OUT
 from grading.exchange.bundles.parts import PARTS
+from grading.reports.formats import FORMATS
+from grading.reports.report import build_report
 from grading.scoring import history
-from tests.support.factories import make_run, make_study
+from tests.support.factories import make_run, make_study, make_submitted
 from tests.support.whole_study import results_of
 
 
@@ -97,3 +100,16 @@ def test_a_bundle_fills_a_study_with_no_runs_and_is_never_merged(
     for slug in ("other", "empty"):
         with pytest.raises(BadInput, match="cannot be merged"):
             import_bundle(path, slug)
+
+
+def test_the_report_is_the_same_though_queued_smoke_tests_are_left_out(study, bundle_of):
+    for final in (False, True):
+        run = make_run(study, f"final-{final}", files={"Dockerfile": "FROM scratch"}, final=final)
+        make_submitted(run)
+        smoke_test(run.revisions.get())
+    import_bundle(bundle_of(study), "copy")
+    original, copy = (
+        FORMATS["json"](build_report(Study.objects.get(slug=slug))) for slug in ("retro", "copy")
+    )
+    assert '"final": 1' in original
+    assert copy.replace('"copy"', '"retro"') == original
