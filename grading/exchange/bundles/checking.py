@@ -167,7 +167,9 @@ class Contents:
 def _unique_in(part: Part) -> Iterator[tuple[str, ...]]:
     """The database would refuse these too, but a dry run does not ask it."""
     names = {field.column.name: field.name for field in part.fields}
-    groups = [(field.column.name,) for field in part.fields if field.column.unique]
+    groups: list[tuple[str, ...]] = [
+        (field.column.name,) for field in part.fields if field.column.unique
+    ]
     for each in part.model._meta.constraints:
         if isinstance(each, UniqueConstraint) and each.fields and not each.condition:
             groups.append(tuple(name for name in each.fields if name != "study"))

@@ -5,6 +5,7 @@ unless older records mean the same with the model's default for what they lack.
 """
 
 from collections.abc import Callable
+from typing import Any
 
 from django.db.models import Q
 
@@ -39,7 +40,7 @@ TEXTS, OBJECT, ROUNDS = Json(list[str]), Json(dict), Json(list[int])
 PAIRS = Json(list[tuple[str, str]])
 UID = Text(pattern="[0-9a-z]{1,16}")
 ATTEMPT = "mode diagnosis telling_lines contained port"
-CONDITIONS = {"environment": OBJECT, "terms": OBJECT, "accommodations": TEXTS}
+CONDITIONS: dict[str, Any] = {"environment": OBJECT, "terms": OBJECT, "accommodations": TEXTS}
 
 
 def _graded(path: str) -> Callable[[Study], Q]:
