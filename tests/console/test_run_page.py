@@ -125,6 +125,7 @@ def test_every_page_of_a_study_is_for_its_own_leads(as_lead, client_of, study, s
     values |= {"person_id": story.grader.pk, "key": "retro-board", "mode": "container"}
     pictured = story.run.transcripts.create(**vars(stored(lines(*claude_turn(1, image=PNG)))))
     values |= {"transcript_id": pictured.pk, "part": 1}
+    values["scale_id"] = story.run.task.rating_scales.first().pk
     values["price_id"] = study.prices.create(model="m", input=1, output=1).pk
     values["criterion_id"] = story.run.task.criteria.last().pk
     values["accommodation_id"] = grant_port(story.run, 3001, reason="Its README", by="lead").pk
