@@ -199,7 +199,8 @@ def set_apart_card(whole: Group, links: Links) -> Card:
         Row([each.name], [dollars(each.spend.cost)], links.to_run(each.run_id))
         for each in runs[:MOST_SET_APART]
     ]
-    data: list[list[object]] = [["run", "cost"], *([each.name, each.spend.cost] for each in runs)]
+    data: list[tuple[object, object]] = [("run", "cost")]
+    data += [(each.name, each.spend.cost) for each in runs]
     hint = (
         "A lead has set these apart. They are in no figure of cost; their marks and tokens count."
     )
