@@ -7,6 +7,7 @@ from collections import Counter
 
 from celery import shared_task
 from django.db import connection
+from django.utils import timezone
 
 from benchmark.jobs import queue, workers
 from benchmark.jobs.holders import this_process
@@ -86,14 +87,14 @@ class Dispatcher(threading.Thread):
                 self._next_due[kind.name] = now + kind.every
 
     def _fill_lanes(self) -> None:
-        queued = Job.objects.filter(state=Job.State.QUEUED)
-        if not queued.exists():
+        due = Job.objects.filter(state=Job.State.QUEUED, due_at__lte=timezone.now())
+        if not (wanted := set(due.values_list("lane", flat=True).distinct())):
             return
         ours = Job.objects.filter(state=Job.State.RUNNING, holder=this_process())
         running = Counter(ours.values_list("lane", flat=True))
         own_only = workers.should_stand_back()
         for lane, capacity in LANES.items():
-            for _ in range(capacity - running[lane]):
+            for _ in range(capacity - running[lane] if lane in wanted else 0):
                 job = queue.claim(lane, own_only=own_only)
                 if job is None:
                     break

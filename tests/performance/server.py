@@ -185,43 +185,49 @@ def test_ten_clients_with_no_pause(site, show):
 
 def test_a_hundred_graders(site, show):
     graders = [Grader(site, each).arrive() for each in site.people["graders"]]
-    for index, grader in enumerate(graders):  # Each is somewhere else in the rubric.
+    lead, process = Visitor(site, site.people["lead"]), psutil.Process(site.pid)
+
+    def crowd(what, marks_each, key_at):
+        lead.follow(f"/sockets{STUDY}/")
+        time.sleep(5)  # The jobs of the launches so far end meanwhile.
+        start, taken = time.monotonic() + 1, []
+
+        def watch_progress():
+            while time.monotonic() < start + marks_each * MARK_EVERY:
+                if lead.was_told(1):
+                    time.sleep(1)  # As the page does, to gather notices.
+                    path = f"{STUDY}/people/progress/"
+                    lead.request("progress", path, headers={"HX-Request": "true"})
+
+        def work(index, grader):
+            if grader is lead:
+                return watch_progress()
+            for step in range(marks_each):
+                due = start + (step + index / GRADERS) * MARK_EVERY
+                grader.pause(until=due)
+                grader.mark(key := key_at(index, step))
+                # From when it was due, so that a server which falls behind cannot slow the clients.
+                taken.append(1000 * (time.monotonic() - due))
+                if key == KEYS[-1]:
+                    grader.write("submit")
+                    grader.open_next()
+            return None
+
+        process.cpu_percent()
+        errors = at_once(work, [*graders, lead])
+        holds = show(f"{what}, p95 (median {median(taken):.1f})", p95(taken), "ms", 100)
+        show("  errors", len(errors), "", 0)
+        show("  the server's use of one core", process.cpu_percent(), "%")
+        return errors, holds
+
+    for grader in graders:
         grader.open_next()
-        for key in KEYS[: index % len(KEYS)]:
+    marking = crowd("100 graders, a mark every 2 s each", 8, lambda _, step: KEYS[step])
+    for index, grader in enumerate(graders):  # Each is to be somewhere else in the rubric.
+        grader.follow(f"/sockets/grade/{grader.code}/")
+        for key in KEYS[8 : index % len(KEYS)]:
             grader.mark(key)
-    lead = Visitor(site, site.people["lead"])
-    lead.follow(f"/sockets{STUDY}/")
-    start, marks_each = time.monotonic() + 6, 15
-
-    def watch_progress():
-        while time.monotonic() < start + marks_each * MARK_EVERY:
-            if lead.was_told(1):
-                time.sleep(1)  # As the page does, to gather notices.
-                lead.request(
-                    "progress", f"{STUDY}/people/progress/", headers={"HX-Request": "true"}
-                )
-
-    def work(index, grader):
-        if grader is lead:
-            return watch_progress()
-        for step in range(marks_each):
-            due = start + (step + index / GRADERS) * MARK_EVERY
-            grader.pause(until=due)
-            grader.mark(key := KEYS[(index + step) % len(KEYS)])
-            # From when it was due, so that a server which falls behind cannot slow the clients.
-            grader.seconds["since due"].append(time.monotonic() - due)
-            if key == KEYS[-1]:
-                grader.write("submit")
-                grader.open_next()
-        return None
-
-    time.sleep(start - 1 - time.monotonic())  # The launches' jobs end meanwhile.
-    used = psutil.Process(site.pid)
-    used.cpu_percent()
-    errors = at_once(work, [*graders, lead])
-    show("100 graders: the server's use of one core", used.cpu_percent(), "%")
-    taken = times(graders, "since due")
-    what = f"100 graders, a mark every 2 s each, p95 (median {median(taken):.1f})"
-    holds = show(what, p95(taken), "ms", 100)
-    show("100 graders: errors", len(errors), "", 0)
-    assert (errors, holds) == ([], True)
+    going_on = crowd(
+        "The same, and a new run after 14", 14, lambda index, step: KEYS[(index + step) % len(KEYS)]
+    )
+    assert [marking, going_on] == [([], True)] * 2

@@ -7,8 +7,8 @@ import socket
 import subprocess
 import sys
 import time
-from collections import defaultdict
-from contextlib import suppress
+from collections import Counter, defaultdict
+from contextlib import ExitStack, suppress
 from http.client import HTTPConnection
 from http.cookies import SimpleCookie
 from pathlib import Path
@@ -34,6 +34,7 @@ class Visitor:
         self.server, self.cookies = server, dict(cookies)
         self.seconds = defaultdict(list)
         self.connection, self.last_used, self.socket = None, 0, None
+        self._following = ExitStack()
 
     @property
     def headers(self):
@@ -58,7 +59,7 @@ class Visitor:
 
     def follow(self, path):
         self.stop_following()
-        self.socket = connect(
+        opening = connect(
             self.server.url.replace("http", "ws", 1) + path,
             sock=socket.create_connection(("127.0.0.1", self.server.port)),
             additional_headers=self.headers,
@@ -66,6 +67,7 @@ class Visitor:
             ping_interval=None,
             max_queue=None,
         )
+        self.socket = self._following.enter_context(opening)
 
     def was_told(self, within):
         """Whether a notice comes in that time. Those that wait behind it count as the same."""
@@ -77,9 +79,7 @@ class Visitor:
         return told
 
     def stop_following(self):
-        if self.socket:
-            self.socket.close()
-        self.socket = None
+        self._following.close()
 
     def hang_up(self):
         if self.connection:
@@ -92,6 +92,10 @@ class Visitor:
 
 
 class Grader(Visitor):
+    def __init__(self, server, cookies):
+        super().__init__(server, cookies)
+        self.versions = Counter()
+
     def arrive(self):
         self.page = self.request("list", f"{STUDY}/grade/").text
         return self
@@ -135,5 +139,6 @@ class Grader(Visitor):
         self.request(action, f"/grade/{self.code}/{action}/", body, headers)
 
     def mark(self, key, write_key=None):
-        fields = {"revision": 0, "mode": "container", "version": 0, "kind": "first-try"}
-        self.write("mark", write_key, key=key, **fields)
+        fields = {"revision": 0, "mode": "container", "kind": "first-try"}
+        self.write("mark", write_key, key=key, version=self.versions[self.code, key], **fields)
+        self.versions[self.code, key] += 1

@@ -3,6 +3,8 @@
 Migrating one takes seconds, since SQLite makes a table anew for each constraint that it gains.
 """
 
+from typing import Any
+
 from django.apps import apps
 from django.db.migrations import RunPython, RunSQL
 from django.db.migrations.executor import MigrationExecutor
@@ -20,7 +22,8 @@ def create_if_empty(executor: MigrationExecutor) -> bool:
     if by_hand or database.vendor != "sqlite" or database.introspection.table_names():
         return False
     with database.schema_editor() as editor:
-        for model in (executor.recorder.Migration, *apps.get_models()):
+        models: list[Any] = [executor.recorder.Migration, *apps.get_models()]
+        for model in models:
             if model._meta.can_migrate(database):
                 editor.create_model(model)
         applied = [key for key, each in migrations.items() if each for key in (key, *each.replaces)]
