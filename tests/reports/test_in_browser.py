@@ -63,7 +63,7 @@ def test_an_empty_report_fills_in_and_its_charts_lead_to_the_runs(live, study, l
     page.locator("#chart-criteria .bars .point").nth(1).click(force=True)
     expect(page).to_have_url(re.compile(r"/report/runs/\?without=13&failed=2$"))
     page.go_back()
-    page.locator("#heat-retro-board .heatmap-label").nth(1).click(force=True)
+    page.locator("#heat-retro-board .heatmap-label", has_text="1").click(force=True)
     expect(page.get_by_role("article")).to_contain_text("2. Container builds and runs")
 
 
