@@ -8,7 +8,7 @@ endif
 PYTEST = $(BIN)/python -m pytest $(ARGS)
 USUAL := not on_demand and not team
 
-.PHONY: setup demo test test-team lint bench
+.PHONY: setup demo test test-team lint bench promises
 
 setup: .venv/.installed
 
@@ -48,3 +48,7 @@ lint: setup
 
 bench: setup
 	$(BIN)/python -m pytest -m on_demand -p no:randomly $(wildcard tests/performance/*.py)
+
+# Records this version's interface, database and bundle. See docs/architecture.md.
+promises: setup
+	$(BIN)/python -m pytest -q tests/promises/record.py

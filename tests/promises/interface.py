@@ -1,0 +1,111 @@
+"""All that scripts are written against, one fact to a line."""
+
+import io
+import json
+from unittest.mock import patch
+
+from django.core.management import call_command
+
+from benchmark.studies.plans.models import Plan
+from grading.exchange.api.v1 import PREFIX, api
+from grading.exchange.exports.catalogue import TABLES
+from tests.support.commands import arguments_of, commands
+from tests.support.factories import make_run
+from tests.support.transcripts import claude_turn, lines
+
+# Objects whose keys are a study's own words.
+MAPS = {"criteria", "diagnoses", "layers", "levels", "modes", "settings", "tools", "where"}
+PROSE = {"description", "summary", "title", "tags", "example", "examples"}
+TYPES = {bool: "flag", int: "number", float: "number", str: "text", list: "list", dict: "object"}
+
+
+def interface_of(study, folder):
+    """`study` is a whole study, which this changes."""
+    schema = json.loads(json.dumps(api.get_openapi_schema(path_prefix=f"/{PREFIX}")))
+    facts = {
+        *_commands(),
+        *_columns(study),
+        *_schema("api", schema["paths"]),
+        *_schema("api", schema["components"]),
+    }
+    for name, printed in _printed(study, folder).items():
+        facts.update(_fields(f"json {name} ", printed))
+    return facts - {each.rpartition(": ")[0] for each in facts}
+
+
+def broken(promised, facts):
+    """A field that was only ever seen as null may have any type."""
+    return sorted(promised - facts - {each.rpartition(": ")[0] for each in facts})
+
+
+def _commands():
+    for name, command in commands().items():
+        yield f"command {name}"
+        for place, each in enumerate(arguments_of(name, command), 1):
+            takes = {None: "a value", 0: "no value"}.get(each.nargs, f"{each.nargs} values")
+            need = "required" if each.required else "optional"
+            for flag in each.option_strings or [f"argument {place}"]:
+                yield f"command {name} {flag}: {takes}, {need}"
+                yield from (f"command {name} {flag} takes {one}" for one in each.choices or ())
+                if each.default:
+                    yield f"command {name} {flag} defaults to {each.default}"
+
+
+def _columns(study):
+    for name, table in TABLES.items():
+        for kind, blinded in (("table", False), ("blinded table", True)):
+            yield from (f"{kind} {name} {c.name}: {c.type}" for c in table.columns(study, blinded))
+
+
+def _printed(study, folder):
+    (transcript := folder / "session.jsonl").write_bytes(lines(*claude_turn(1)))
+    make_run(study, "telling", files={"README.md": "Made by Zephyr"})
+    study.plans.update(state=Plan.State.FINISHED)
+    calls = {
+        "agreement": [study.slug],
+        "compare": [study.slug, "effort", "High", "low"],
+        "plan": [study.slug],
+        "report": [study.slug, "--by", "effort", "--where", "model=Zephyr"],
+        "run": [study.slug],
+        "scan": [study.slug],
+        "smoke": [study.slug, "--run", study.runs.get(revisions__number=1).name],
+        "transcript": [str(transcript)],
+    }
+    with_json = {fact.split()[1] for fact in _commands() if fact.endswith("--format takes json")}
+    assert set(calls) == with_json, "Give each command that prints JSON a call here."
+    found = {}
+    # Only what they print is wanted, so nothing is built and no agent starts.
+    with patch("benchmark.sandbox.batch.see_through"), patch("grading.console.plan_actions.start"):
+        for name, arguments in calls.items():
+            out = io.StringIO()
+            call_command(name, *arguments, "--format", "json", stdout=out, stderr=io.StringIO())
+            found[name] = json.loads(out.getvalue())
+    return found
+
+
+def _fields(path, value):
+    if isinstance(value, dict):
+        is_map = path.rpartition(".")[2] in MAPS
+        children = [(f"{path}.{'*' if is_map else key}", each) for key, each in value.items()]
+    else:
+        children = [(f"{path}[]", each) for each in value] if isinstance(value, list) else []
+    for place, each in children:
+        yield place if each is None else f"{place}: {TYPES[type(each)]}"
+        yield from _fields(place, each)
+
+
+def _schema(path, node):
+    if isinstance(node, dict) and node:
+        for key, each in node.items():
+            if key not in PROSE or path.endswith(" properties"):
+                yield from _schema(f"{path} {key}", each)
+            elif len(node) == 1:
+                yield path
+    elif isinstance(node, list) and node:
+        for each in node:
+            if path.endswith(" parameters"):
+                yield from _schema(f"{path} {each['name']}", each | {"name": None})
+            else:
+                yield from _schema(path, each)
+    else:
+        yield path if node in (None, [], {}) else f"{path} = {node}"
