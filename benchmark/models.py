@@ -2,7 +2,7 @@
 
 import benchmark.artifacts.models
 import benchmark.jobs.models
+import benchmark.plans.models
 import benchmark.sandbox.models
 import benchmark.studies.models
-import benchmark.studies.plans.models
 import benchmark.transcripts.models  # noqa: F401

@@ -13,4 +13,6 @@ class GradingConfig(AppConfig):
         import_module("grading.exchange.exports.prepared")
         import_module("grading.exchange.imports.upload_jobs")
         import_module("grading.scoring.tasks")  # Registers its job handlers.
-        pre_migrate.connect(import_module("grading.site.upgrades").before_migration, sender=self)
+        pre_migrate.connect(
+            import_module("grading.installation.upgrades").before_migration, sender=self
+        )

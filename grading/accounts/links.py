@@ -9,7 +9,7 @@ from django.utils import timezone
 from grading.accounts import seals
 from grading.accounts.access import UNSEALING_ROLES
 from grading.accounts.models import Person, Role, SignInLink, hash_of
-from grading.site.addresses import dashboard_url
+from grading.installation.addresses import dashboard_url
 
 LIFETIME = timedelta(days=7)
 

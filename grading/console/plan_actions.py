@@ -10,12 +10,12 @@ from django.db import transaction
 from benchmark.inputs import BadInput
 from benchmark.jobs.notices import announce, study_topic
 from benchmark.jobs.registry import LANES
+from benchmark.plans import actions as plans
+from benchmark.plans.design import Definition
+from benchmark.plans.models import Plan, PlannedRun
+from benchmark.plans.reading import from_mapping
 from benchmark.studies import rubric
 from benchmark.studies.models import Study, Task
-from benchmark.studies.plans import actions as plans
-from benchmark.studies.plans.design import Definition
-from benchmark.studies.plans.models import Plan, PlannedRun
-from benchmark.studies.plans.reading import from_mapping
 from grading.accounts.models import Person
 from grading.console import plan_jobs
 from grading.console.actions import add_task

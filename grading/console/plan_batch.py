@@ -9,7 +9,7 @@ from django.db import connection
 from benchmark.jobs import queue
 from benchmark.jobs.registry import LANES
 from benchmark.jobs.running import perform
-from benchmark.studies.plans.models import Attempt, Plan
+from benchmark.plans.models import Attempt, Plan
 from grading.console.plan_jobs import LANE, key_prefix
 
 POLL_SECONDS = 0.5

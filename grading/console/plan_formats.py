@@ -6,9 +6,9 @@ from typing import Any
 
 from django.template.defaultfilters import pluralize
 
+from benchmark.plans.costs import dollars
+from benchmark.plans.design import in_words
 from benchmark.stats.power import ALPHA, POWER
-from benchmark.studies.plans.costs import dollars
-from benchmark.studies.plans.design import in_words
 from grading.console.plan_overview import Overview
 
 

@@ -12,9 +12,9 @@ from benchmark.jobs import queue
 from benchmark.jobs.notices import announce, study_topic
 from benchmark.jobs.outages import patiently
 from benchmark.jobs.registry import handler
-from benchmark.studies.plans import actions as plans
-from benchmark.studies.plans.models import Attempt, Plan, PlannedRun
-from benchmark.studies.plans.schedule import TRIES, next_step
+from benchmark.plans import actions as plans
+from benchmark.plans.models import Attempt, Plan, PlannedRun
+from benchmark.plans.schedule import TRIES, next_step
 from grading.scoring import history
 
 logger = logging.getLogger(__name__)

@@ -15,7 +15,7 @@ from django.conf import settings
 
 from benchmark.artifacts.archives import DAMAGE, is_clutter
 from benchmark.inputs import BadInput
-from grading.exchange.imports.progress import Progress, silent
+from grading.exchange.progress import Progress, silent
 
 SUMS = "SHA256SUMS"
 MOST_FILES = 5_000_000

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from importlib.util import find_spec
 
 from benchmark.inputs import BadInput
-from grading.exchange import cells
+from grading import cells
 
 MAGIC = b"PAR1"
 MOST_CHARACTERS = 500 << 20

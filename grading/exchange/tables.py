@@ -15,7 +15,8 @@ from typing import Any
 
 from benchmark.artifacts.zips import open_zip
 from benchmark.inputs import BadInput, decode
-from grading.exchange import cells, parquet
+from grading import cells
+from grading.exchange import parquet
 
 DELIMITERS = ",;\t|"
 MOST_TITLE_ROWS = 50

@@ -7,10 +7,10 @@ from django.views.decorators.clickjacking import xframe_options_sameorigin
 from django.views.decorators.http import require_GET
 
 from grading.accounts.access import Need, SignedInRequest, launch_for, requires
+from grading.installation.addresses import dashboard_url
 from grading.preview import visits
 from grading.preview.calls import ENTRY_PATH
 from grading.preview.panes import NUMBERS
-from grading.site.addresses import dashboard_url
 
 
 @requires(Need.SIGN_IN)

@@ -12,6 +12,7 @@ from django.utils import timezone
 from rich.cells import cell_len
 
 from grading.reports import wording
+from grading.reports.charts.script import PLOTLY_SCRIPT
 from grading.reports.checks.as_json import checks_json
 from grading.reports.correction_times import correction_times
 from grading.reports.costs import split_of
@@ -23,7 +24,6 @@ from grading.reports.report import Report
 from grading.reports.results import LeftOut
 from grading.reports.smoke import smoke_of
 from grading.reports.tables import Table
-from grading.site.static_files import PLOTLY_SCRIPT
 
 SIMULATED = "This study is simulated. It says nothing about any real agent."
 TIMES = ("writing", "rechecking", "waiting")

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import zip_longest
 from typing import NamedTuple
 
-from grading.exchange.cells import as_text, guard
+from grading.cells import as_text, guard
 from grading.reports import wording
 from grading.reports.groups import Group
 from grading.reports.links import Links

@@ -9,7 +9,7 @@ import django
 from django.core.exceptions import ImproperlyConfigured
 from django.core.management import execute_from_command_line, load_command_class
 
-from grading.site import home
+from grading.installation import home
 from grading.site.management import commands
 
 

@@ -20,7 +20,7 @@ from benchmark.inputs import BadInput
 from benchmark.jobs import notices
 from benchmark.jobs.outages import outage_in
 from benchmark.studies.models import Study
-from grading.site.upgrades import migrate as migrate
+from grading.installation.upgrades import migrate as migrate
 
 
 class HelpFormatter(DjangoHelpFormatter, RawDescriptionHelpFormatter):

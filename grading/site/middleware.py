@@ -8,7 +8,7 @@ from django.http import HttpRequest, HttpResponse, HttpResponseBase, HttpRespons
 from django.http.request import split_domain_port
 from django.utils.deprecation import MiddlewareMixin
 
-from grading.site.addresses import dashboard_url
+from grading.installation.addresses import dashboard_url
 
 logger = logging.getLogger("grading.requests")
 

@@ -1,14 +1,7 @@
 """The options by which `report` and `compare` choose runs and criteria."""
 
 from argparse import ArgumentParser
-from collections.abc import Collection, Mapping, Sequence
-from typing import Any
-
-from benchmark.studies.models import Study
-from grading.reports.criteria import criteria_of
-from grading.reports.report import Report, build_report
-from grading.reports.selection import Factors, match, parse_where
-from grading.site.command import study_named
+from collections.abc import Collection
 
 Option = tuple[str, str, str]  # Its name, its value's name, and its meaning.
 WHERE = ("--where", "F=L[,L]", "only runs with one of these levels; a blank is unknown")
@@ -22,38 +15,3 @@ def add_report_options(parser: ArgumentParser, own: Option, formats: Collection[
     ]:
         parser.add_argument(option, action="append", default=[], metavar=metavar, help=meaning)
     parser.add_argument("--format", choices=formats, default="text", help="default: text")
-
-
-def report_asked_for(options: Mapping[str, Any]) -> Report:
-    study = study_named(options["slug"])
-    factors = Factors(study)
-    where = where_asked_for(study, options["where"])
-    omittable = [name for each in criteria_of(study) for name in (each.key, each.layer)]
-    as_the_pages = options.get("format") == "html" and not options["by"]
-    by = None if as_the_pages else names_in(options.get("by", []), factors.levels)
-    return build_report(study, by=by, where=where, without=names_in(options["without"], omittable))
-
-
-def where_asked_for(study: Study, filters: Sequence[str]) -> dict[str, list[str]]:
-    factors = Factors(study)
-    return {
-        factor: _split(texts, factors.levels[factors.factor_named(factor)])
-        for factor, texts in parse_where(filters).items()
-    }
-
-
-def names_in(texts: Sequence[str], known: Collection[str]) -> list[str]:
-    return list(filter(None, _split(texts, known)))
-
-
-def _split(texts: Sequence[str], known: Collection[str]) -> list[str]:
-    """Splits at commas, but for those inside a known name."""
-    names = []
-    for text in texts:
-        parts = text.split(",")
-        while parts:
-            lengths = range(len(parts), 1, -1)
-            length = next((n for n in lengths if match(",".join(parts[:n]), known)), 1)
-            names.append(",".join(parts[:length]).strip())
-            del parts[:length]
-    return names

@@ -12,8 +12,10 @@ from filelock import FileLock, Timeout
 
 from benchmark.inputs import BadInput
 from benchmark.jobs import notices
+from grading.accounts import consumers
+from grading.installation import addresses
 from grading.preview.socket_relay import MOST_MESSAGE_BYTES
-from grading.site import addresses, consumers, postgres
+from grading.site import postgres
 from grading.site.asgi import application
 from grading.site.background import Background, exit_now
 

@@ -9,7 +9,8 @@ import environ
 from csp.constants import NONE, SELF
 from django.core.exceptions import ImproperlyConfigured
 
-from grading.site import home, logs, services
+from grading.installation import home
+from grading.site import logs, services
 
 django_stubs_ext.monkeypatch()  # Lets Django's classes take type arguments at run time.
 

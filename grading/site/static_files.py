@@ -8,7 +8,8 @@ from django.conf import settings
 from django.contrib.staticfiles.finders import get_finders
 from servestatic import ServeStaticASGI
 
-PLOTLY_SCRIPT = Path(str(distribution("plotly").locate_file("plotly/package_data/plotly.min.js")))
+from grading.reports.charts.script import PLOTLY_SCRIPT
+
 _NINJA = Path(str(distribution("django-ninja").locate_file("ninja/static/ninja")))
 # From libraries that are not imported until they are needed.
 BORROWED = {

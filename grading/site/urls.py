@@ -5,7 +5,7 @@ handler500 = "grading.site.errors.server_error"
 urlpatterns = [
     path("", include("grading.accounts.urls")),
     path("", include("grading.console.urls")),
-    path("", include("grading.exchange.api.urls")),
+    path("", include("grading.api.urls")),
     path("", include("grading.exchange.exports.urls")),
     path("", include("grading.exchange.imports.urls")),
     path("", include("grading.preview.urls")),

@@ -11,10 +11,10 @@ from django.urls import path
 from django.views.decorators.http import require_GET, require_POST
 
 from grading.accounts.access import Need, SignedInRequest, View, requires
+from grading.accounts.consumers import NoticeConsumer
 from grading.accounts.models import Person
 from grading.blinding.desk import FRAME_ALLOW, FRAME_SANDBOX, Refused, Stale
 from grading.blinding.disputes import DisputeDesk, DisputeList, DisputeLogFollower
-from grading.site.consumers import NoticeConsumer
 from grading.workbench.consumers import WorkbenchConsumer
 from grading.workbench.forms import CriterionForm, LaunchForm, Text
 from grading.workbench.views import render_documentation

@@ -10,7 +10,7 @@ import pytest
 from playwright.sync_api import expect
 
 from benchmark.artifacts import store
-from grading.exchange.api.errors import STATUS
+from grading.api.errors import STATUS
 from tests.api.waiting import send_correction
 from tests.support.factories import make_run, make_submitted
 from tests.support.files import write_folder

@@ -15,7 +15,7 @@ from django.test.utils import CaptureQueriesContext
 from benchmark.sandbox.actions import smoke_test
 from benchmark.sandbox.models import SmokeTest
 from benchmark.studies.spend import Spend
-from grading.exchange.api import figure_schemas, snapshots, studies
+from grading.api import figure_schemas, snapshots, studies
 from tests.support.factories import make_person, make_run, make_submitted
 
 

@@ -8,11 +8,11 @@ from channels.testing import WebsocketCommunicator
 from django.conf import settings
 
 from benchmark.artifacts import blobs
+from benchmark.plans.reading import EXAMPLE
 from benchmark.sandbox.accommodations import grant_variable
 from benchmark.sandbox.actions import smoke_test
 from benchmark.sandbox.logfile import LogFile
 from benchmark.sandbox.models import Launch, SmokeTest
-from benchmark.studies.plans.reading import EXAMPLE
 from benchmark.studies.spend import Spend
 from grading.console.plan_actions import create_plan
 from grading.scoring import claims, debriefs, disputes, evidence, history, launches

@@ -14,9 +14,9 @@ from django.urls import URLResolver, get_resolver
 
 from benchmark.studies.models import Run, RunLevel, Usage
 from grading.accounts import tokens
+from grading.api.v1 import PREFIX, api
+from grading.api.views import OPERATIONS
 from grading.blinding.masking import HIDDEN
-from grading.exchange.api.v1 import PREFIX, api
-from grading.exchange.api.views import OPERATIONS
 from grading.site.sockets import socket_patterns
 from tests.blinding.planted import PLANTED, over_the_socket, plant
 from tests.blinding.routes import CLASS_OF, NAMING

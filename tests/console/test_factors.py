@@ -3,8 +3,8 @@ import io
 from django.core.management import call_command
 from django.urls import reverse
 
+from benchmark.plans.reading import EXAMPLE
 from benchmark.studies.models import Level, RunLevel
-from benchmark.studies.plans.reading import EXAMPLE
 from benchmark.studies.spend import Spend
 from grading.blinding.terms import terms_of
 from grading.console.plan_actions import create_plan

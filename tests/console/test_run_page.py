@@ -7,10 +7,10 @@ import pytest
 from django.urls import reverse
 
 from benchmark.artifacts import blobs, store
+from benchmark.plans.reading import EXAMPLE
 from benchmark.sandbox.accommodations import grant_port
 from benchmark.sandbox.actions import smoke_test
 from benchmark.sandbox.models import SmokeTest
-from benchmark.studies.plans.reading import EXAMPLE
 from grading.console import urls
 from grading.console.plan_actions import create_plan
 from grading.scoring import history

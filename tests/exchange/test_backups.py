@@ -21,7 +21,7 @@ from grading.accounts.models import Person
 from grading.exchange import checked_zip
 from grading.exchange.backups.databases import side_database
 from grading.exchange.database import snapshot
-from grading.site import upgrades
+from grading.installation import upgrades
 from grading.site.cli import command_names
 from tests.support.factories import make_run, make_study
 from tests.support.whole_study import make_whole_study, results_of

@@ -14,7 +14,7 @@ from benchmark.artifacts import archives
 from benchmark.artifacts.intake import sort_delivery
 from benchmark.artifacts.places import Packed
 from benchmark.inputs import BadInput, decode
-from benchmark.studies.plans.reading import EXAMPLE, from_mapping
+from benchmark.plans.reading import EXAMPLE, from_mapping
 from benchmark.studies.spend import Spend
 from grading.exchange.imports.plan import Plan
 from grading.exchange.imports.reading import Sources, read_plan

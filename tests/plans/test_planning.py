@@ -5,9 +5,9 @@ import pytest
 from django.core.management import CommandError, call_command
 
 from benchmark.inputs import BadInput
+from benchmark.plans.models import Plan
+from benchmark.plans.reading import EXAMPLE
 from benchmark.studies.models import Study
-from benchmark.studies.plans.models import Plan
-from benchmark.studies.plans.reading import EXAMPLE
 from benchmark.studies.spend import Spend
 from grading.console import plan_actions
 from grading.console.plan_overview import Overview

@@ -5,8 +5,8 @@ from benchmark.inputs import BadInput
 from benchmark.jobs import queue
 from benchmark.jobs.models import Job
 from benchmark.jobs.running import perform_next
-from benchmark.studies.plans.costs import ledger_of
-from benchmark.studies.plans.models import Attempt
+from benchmark.plans.costs import ledger_of
+from benchmark.plans.models import Attempt
 from benchmark.studies.spend import Spend
 from grading.console import plan_actions, plan_jobs
 from grading.console.plan_actions import Limits

@@ -6,8 +6,8 @@ from unittest.mock import patch
 
 from django.core.management import call_command
 
-from benchmark.studies.plans.models import Plan
-from grading.exchange.api.v1 import PREFIX, api
+from benchmark.plans.models import Plan
+from grading.api.v1 import PREFIX, api
 from grading.exchange.exports.catalogue import TABLES
 from tests.support.commands import arguments_of, commands
 from tests.support.factories import make_run

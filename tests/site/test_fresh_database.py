@@ -2,8 +2,8 @@ import pytest
 from django.db import connection, connections
 from django.db.migrations.executor import MigrationExecutor
 
+from grading.installation.fresh import create_if_empty
 from grading.site.sqlite.base import DatabaseWrapper
-from grading.site.sqlite.fresh import create_if_empty
 
 
 def schema_of(database):

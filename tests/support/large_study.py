@@ -120,8 +120,8 @@ def main(runs, graders):
     django.setup()
     from django.db import transaction
 
+    from grading.installation.upgrades import migrate
     from grading.scoring import lineup
-    from grading.site.upgrades import migrate
 
     migrate()
     with transaction.atomic():

@@ -42,7 +42,7 @@ class LiveServer:
 @pytest.fixture
 def live(transactional_db):
     from benchmark.jobs.models import Job
-    from grading.site import addresses
+    from grading.installation import addresses
     from grading.site.server import Server, listen
 
     listener = listen("127.0.0.1", 0)

@@ -8,10 +8,10 @@ from django.utils import timezone
 
 from benchmark.artifacts import blobs, store
 from benchmark.artifacts.store import Entry
+from benchmark.plans.reading import EXAMPLE
 from benchmark.sandbox.accommodations import grant_port, grant_preparation
 from benchmark.sandbox.logfile import LogFile
 from benchmark.studies.models import Level
-from benchmark.studies.plans.reading import EXAMPLE
 from benchmark.studies.spend import Spend
 from grading.accounts import seals
 from grading.console.plan_actions import create_plan

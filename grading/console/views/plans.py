@@ -9,11 +9,11 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
 from benchmark.inputs import BadInput
+from benchmark.plans.actions import has_results
+from benchmark.plans.costs import dollars
+from benchmark.plans.models import Plan
+from benchmark.plans.reading import EXAMPLE
 from benchmark.studies.models import Study
-from benchmark.studies.plans.actions import has_results
-from benchmark.studies.plans.costs import dollars
-from benchmark.studies.plans.models import Plan
-from benchmark.studies.plans.reading import EXAMPLE
 from grading.accounts.access import Need, SignedInRequest, requires
 from grading.console import plan_actions
 from grading.console.plan_actions import Limits

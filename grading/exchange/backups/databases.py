@@ -15,7 +15,7 @@ from django.db.utils import ConnectionHandler
 
 from grading.exchange.bundles.values import Incoming, Text, storable
 from grading.exchange.database import insert_rows
-from grading.exchange.imports.progress import Progress
+from grading.exchange.progress import Progress
 
 
 @contextmanager

@@ -14,8 +14,8 @@ from django.db.migrations.executor import MigrationExecutor
 from filelock import FileLock, Timeout
 
 from benchmark.inputs import BadInput
+from benchmark.plans.models import Plan
 from benchmark.studies.models import Study
-from benchmark.studies.plans.models import Plan
 from grading.accounts.models import Person
 from grading.exchange import checked_zip
 from grading.exchange.backups import writing
@@ -23,9 +23,9 @@ from grading.exchange.backups.databases import applied, copy_rows, side_database
 from grading.exchange.bundles.actions import is_bundle
 from grading.exchange.checked_zip import Reader
 from grading.exchange.database import refresh_statistics
-from grading.exchange.imports.progress import Progress, silent
-from grading.site import upgrades
-from grading.site.output import saving
+from grading.exchange.progress import Progress, silent
+from grading.installation import upgrades
+from grading.installation.output import saving
 
 
 @dataclass(frozen=True)

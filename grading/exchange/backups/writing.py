@@ -20,9 +20,9 @@ from grading.exchange import checked_zip
 from grading.exchange.backups.databases import applied, copy_rows, side_database
 from grading.exchange.checked_zip import chunks_of
 from grading.exchange.database import snapshot
-from grading.exchange.imports.progress import Progress, silent
-from grading.site import upgrades
-from grading.site.home import Installation
+from grading.exchange.progress import Progress, silent
+from grading.installation import upgrades
+from grading.installation.home import Installation
 
 FORMAT = "firsttry-backup"
 VERSION = 1

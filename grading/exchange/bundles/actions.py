@@ -21,7 +21,7 @@ from grading.accounts.people import person_named
 from grading.exchange import checked_zip
 from grading.exchange.bundles import parts, storing
 from grading.exchange.bundles.checking import Contents
-from grading.exchange.imports.progress import Progress, silent
+from grading.exchange.progress import Progress, silent
 from grading.scoring import history
 
 COUNTED = {

@@ -13,7 +13,7 @@ from grading.exchange.bundles import arrival, artifacts, parts
 from grading.exchange.bundles.layout import Field, Part, Record
 from grading.exchange.bundles.values import FILES, Incoming, Json, Wrong
 from grading.exchange.checked_zip import Reader
-from grading.exchange.imports.progress import Progress
+from grading.exchange.progress import Progress
 
 LONGEST_RECORD = 32 << 20
 MOST_RECORDS = 10_000_000

@@ -10,12 +10,12 @@ from typing import Any
 from django.db.models import Q
 
 from benchmark.artifacts.models import Artifact, Revision
+from benchmark.plans import models as plans
+from benchmark.plans.design import Definition
 from benchmark.sandbox.models import FAILED, UNDER_WAY, Accommodation, Launch, SmokeTest, Status
 from benchmark.sandbox.recipes import check_fields
 from benchmark.studies import models as studies
 from benchmark.studies.models import Study
-from benchmark.studies.plans import models as plans
-from benchmark.studies.plans.design import Definition
 from benchmark.transcripts.models import Price, Transcript
 from grading.accounts.models import Person, Seal
 from grading.blinding import models as blinding

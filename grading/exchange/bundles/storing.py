@@ -20,7 +20,7 @@ from grading.exchange.bundles.layout import Field, Part
 from grading.exchange.bundles.values import FILES, Owner
 from grading.exchange.checked_zip import Reader
 from grading.exchange.database import insert_rows, reserve_ids
-from grading.exchange.imports.progress import Progress
+from grading.exchange.progress import Progress
 
 # These three are shared with other studies, or exist already.
 INSERTED = [p for p in parts.PARTS if p not in (parts.STUDY, parts.PEOPLE, parts.ARTIFACTS)]

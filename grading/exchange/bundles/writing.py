@@ -23,7 +23,7 @@ from grading.exchange.checked_zip import chunks_of
 from grading.exchange.database import snapshot
 from grading.exchange.exports.actions import export
 from grading.exchange.exports.catalogue import TABLES
-from grading.exchange.imports.progress import Progress, silent
+from grading.exchange.progress import Progress, silent
 
 README = """This is a First Try bundle: one whole study.
 

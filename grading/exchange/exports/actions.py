@@ -9,7 +9,7 @@ from benchmark.studies.models import Study
 from grading.accounts.models import Person
 from grading.exchange.exports.catalogue import TABLES, ExportTable
 from grading.exchange.exports.formats import CHUNK_ROWS, format_named
-from grading.exchange.imports.progress import Progress
+from grading.exchange.progress import Progress
 from grading.reports.selection import Where
 from grading.scoring import history
 

@@ -10,7 +10,7 @@ from itertools import chain, islice
 from typing import Any
 
 from benchmark.inputs import BadInput
-from grading.exchange import cells
+from grading import cells
 from grading.exchange.checked_zip import chunks_of
 from grading.exchange.exports import columns as types
 from grading.exchange.exports.columns import Column

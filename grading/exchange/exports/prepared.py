@@ -18,7 +18,7 @@ from benchmark.studies.models import Study
 from grading.accounts.access import Need, standing_in
 from grading.accounts.models import Person
 from grading.exchange.exports.models import BUNDLE, PreparedExport, shelf
-from grading.exchange.imports.progress import Progress, paced
+from grading.exchange.progress import Progress, paced
 from grading.reports.selection import Factors, Where
 
 KEPT_FOR = timedelta(days=1)

@@ -9,7 +9,7 @@ from xlsxwriter import Workbook
 from xlsxwriter.worksheet import Worksheet
 
 from benchmark.inputs import BadInput
-from grading.exchange import cells
+from grading import cells
 from grading.exchange.exports.columns import TIME, Column
 
 LONGEST_CELL = 32_767  # In UTF-16 units, so an emoji counts twice.

@@ -15,12 +15,12 @@ from grading.exchange.database import refresh_statistics
 from grading.exchange.imports.bundled import import_if_bundle
 from grading.exchange.imports.changes import Changes
 from grading.exchange.imports.plan import Plan
-from grading.exchange.imports.progress import Progress, counted, silent
 from grading.exchange.imports.reading import Sources, read_plan
 from grading.exchange.imports.settling import queue_settling, settle_now
 from grading.exchange.imports.stored import Stored, rubric_of, stamp_of, tasks_of
 from grading.exchange.imports.summary import Summary, summarise
 from grading.exchange.imports.writing import Writing
+from grading.exchange.progress import Progress, counted, silent
 from grading.scoring import history
 
 # Tries at comparing with the study while others may still write. The last one holds them up.

@@ -6,9 +6,9 @@ from benchmark.artifacts.places import OnDisk
 from benchmark.inputs import BadInput
 from grading.accounts.models import Person
 from grading.exchange.bundles.actions import import_bundle, is_bundle
-from grading.exchange.imports.progress import Progress
 from grading.exchange.imports.reading import Sources
 from grading.exchange.imports.summary import MOST_LEVELS, MOST_RUNS, Summary
+from grading.exchange.progress import Progress
 
 
 def import_if_bundle(

@@ -9,8 +9,8 @@ from benchmark.artifacts.intake import SHEET_NAME, sort_delivery
 from benchmark.artifacts.places import MOST_PROSE, Packed, Place
 from benchmark.inputs import BadInput
 from grading.exchange.imports.plan import Plan, RunPlan, some
-from grading.exchange.imports.progress import counted
 from grading.exchange.imports.sheets import read_sheet
+from grading.exchange.progress import counted
 from grading.exchange.tables import tidy
 
 APP_FILES = {"dockerfile", "package.json"}

@@ -10,9 +10,9 @@ from benchmark.studies.rubric import Rubric
 from grading.exchange.imports import marks
 from grading.exchange.imports.marks import Names
 from grading.exchange.imports.plan import TABLE_GRADER, GradingPlan, MarkPlan, Plan, some
-from grading.exchange.imports.progress import counted
 from grading.exchange.imports.run_tables import without_footer
 from grading.exchange.numbers import UNKNOWN
+from grading.exchange.progress import counted
 from grading.exchange.tables import RUN_COLUMNS, Row, read_table
 
 FLAGS = {

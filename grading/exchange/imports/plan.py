@@ -9,8 +9,8 @@ from benchmark.artifacts.intake import Contents
 from benchmark.inputs import BadInput
 from benchmark.studies.rubric import Rubric
 from benchmark.studies.spend import Spend
-from grading.exchange.imports.progress import Progress, silent
 from grading.exchange.imports.sheets import Sheet
+from grading.exchange.progress import Progress, silent
 
 # Graders' names where a sheet or a table gives none.
 SHEET_GRADER = "sheet"

@@ -11,10 +11,10 @@ from grading.exchange import checked_zip
 from grading.exchange.bundles import parts
 from grading.exchange.imports import folders, grades, marks
 from grading.exchange.imports.plan import Plan, RunPlan, filled, some
-from grading.exchange.imports.progress import counted
 from grading.exchange.imports.run_tables import RunRow, read_paths, read_runs_table
 from grading.exchange.imports.study_file import read_study_file
 from grading.exchange.imports.tasks_of_runs import assign_tasks
+from grading.exchange.progress import counted
 from grading.exchange.tables import read_table
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx")

@@ -17,7 +17,7 @@ from benchmark.jobs.registry import handler
 from benchmark.sandbox.actions import smoke_test
 from benchmark.studies.models import Run, Study
 from grading.exchange.imports.changes import Changes
-from grading.exchange.imports.progress import Progress, silent
+from grading.exchange.progress import Progress, silent
 from grading.scoring import costs
 
 JOB = "exchange.settle"

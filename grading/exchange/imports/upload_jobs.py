@@ -14,9 +14,9 @@ from benchmark.inputs import BadInput
 from benchmark.jobs.registry import handler
 from grading.exchange.imports.actions import import_study
 from grading.exchange.imports.models import Upload, uploads_folder
-from grading.exchange.imports.progress import paced
 from grading.exchange.imports.reading import Sources
 from grading.exchange.imports.summary import Summary
+from grading.exchange.progress import paced
 
 JOB = "exchange.upload"
 KEPT_FOR = timedelta(days=1)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from django.db.models import Q
 
-from benchmark.studies.plans.models import PlannedRun
+from benchmark.plans.models import PlannedRun
 from grading.reports.blinding import Guesses
 from grading.reports.comparing.comparison import Comparison
 from grading.reports.comparing.strata import Side

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 from django.db.models import Count, Q
 
+from benchmark.plans.models import PlannedRun
 from benchmark.stats.intervals import RESAMPLES
-from benchmark.studies.plans.models import PlannedRun
 from benchmark.studies.spend import Spend
 from grading.reports import agreement_formats, wording
 from grading.reports.agreement import overall_agreement

@@ -6,8 +6,8 @@ from django.utils import timezone
 
 from benchmark.inputs import BadInput
 from grading.exchange.backups.writing import write_backup
+from grading.installation.output import saving
 from grading.site.command import FirstTryCommand
-from grading.site.output import saving
 
 
 class Command(FirstTryCommand):

@@ -1,8 +1,9 @@
 from argparse import ArgumentParser
 from typing import Any
 
-from grading.site.command import FirstTryCommand
-from grading.site.report_options import add_report_options, names_in, report_asked_for
+from grading.reports.options import names_in, report_asked_for
+from grading.site.command import FirstTryCommand, study_named
+from grading.site.report_options import add_report_options
 
 
 class Command(FirstTryCommand):
@@ -23,7 +24,7 @@ class Command(FirstTryCommand):
         from grading.reports.comparing.formats import FORMATS
         from grading.reports.comparing.overview import Overview
 
-        report = report_asked_for(options)
+        report = report_asked_for(study_named(options["slug"]), options)
         overview = Overview(report, names_in(options["ignore"], report.factors.levels))
         detail = detail_of(overview, options["factor"], options["a"], options["b"])
         self.write_utf8(FORMATS[options["format"]](detail))

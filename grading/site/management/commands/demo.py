@@ -5,7 +5,7 @@ from django.conf import settings
 
 from grading.accounts.links import sign_in_link
 from grading.demo.seed import seed
-from grading.site.addresses import dashboard_url
+from grading.installation.addresses import dashboard_url
 from grading.site.command import FirstTryCommand, add_port_option
 
 PURPOSES = {

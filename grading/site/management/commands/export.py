@@ -9,9 +9,10 @@ from grading.exchange.bundles.writing import write_bundle
 from grading.exchange.exports.actions import export
 from grading.exchange.exports.catalogue import TABLES
 from grading.exchange.exports.formats import FORMATS
+from grading.installation.output import saving
+from grading.reports.options import where_asked_for
 from grading.site.command import FirstTryCommand, study_named
-from grading.site.output import saving
-from grading.site.report_options import WHERE, where_asked_for
+from grading.site.report_options import WHERE
 
 
 class Command(FirstTryCommand):

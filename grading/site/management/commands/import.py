@@ -9,9 +9,9 @@ from benchmark.artifacts.places import Place, on_disk
 from benchmark.inputs import BadInput
 from benchmark.studies.rubric import built_in_names
 from grading.exchange.imports.actions import import_study
-from grading.exchange.imports.progress import Progress, paced, silent
 from grading.exchange.imports.reading import Sources
 from grading.exchange.imports.summary import Summary
+from grading.exchange.progress import Progress, paced, silent
 from grading.site.command import FirstTryCommand
 
 

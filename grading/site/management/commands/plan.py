@@ -7,8 +7,8 @@ from django.db import transaction
 
 from benchmark.artifacts.places import on_disk
 from benchmark.inputs import BadInput
+from benchmark.plans.reading import EXAMPLE
 from benchmark.studies.models import Route, Study
-from benchmark.studies.plans.reading import EXAMPLE
 from grading.console import plan_actions, plan_formats
 from grading.console.actions import create_study
 from grading.console.plan_overview import Overview, plans_named

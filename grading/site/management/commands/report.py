@@ -2,8 +2,9 @@ from argparse import ArgumentParser
 from typing import Any
 
 from grading.reports.formats import FORMATS
-from grading.site.command import FirstTryCommand
-from grading.site.report_options import add_report_options, report_asked_for
+from grading.reports.options import report_asked_for
+from grading.site.command import FirstTryCommand, study_named
+from grading.site.report_options import add_report_options
 
 
 class Command(FirstTryCommand):
@@ -16,4 +17,5 @@ class Command(FirstTryCommand):
         add_report_options(parser, by, FORMATS)
 
     def handle(self, *arguments: Any, **options: Any) -> None:
-        self.write_utf8(FORMATS[options["format"]](report_asked_for(options)))
+        report = report_asked_for(study_named(options["slug"]), options)
+        self.write_utf8(FORMATS[options["format"]](report))

@@ -11,9 +11,9 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
 
 from benchmark.inputs import BadInput
+from benchmark.plans.design import in_words
+from benchmark.plans.models import Plan
 from benchmark.studies.models import Study
-from benchmark.studies.plans.design import in_words
-from benchmark.studies.plans.models import Plan
 from grading.console import plan_actions, plan_batch, plan_formats
 from grading.console.plan_overview import Overview, plans_named
 from grading.site.command import FirstTryCommand, study_named

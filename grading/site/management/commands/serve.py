@@ -5,7 +5,7 @@ from django.conf import settings
 
 from benchmark.jobs import workers
 from grading.accounts.links import owner_link
-from grading.site.addresses import dashboard_url
+from grading.installation.addresses import dashboard_url
 from grading.site.command import FirstTryCommand, add_port_option
 
 

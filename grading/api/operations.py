@@ -15,8 +15,8 @@ from benchmark.inputs import BadInput, decode
 from benchmark.studies.models import Study
 from grading.accounts import tokens
 from grading.accounts.access import Need, SignedInRequest, study_for
-from grading.exchange.api.errors import BadToken
-from grading.exchange.api.views import OPERATIONS
+from grading.api.errors import BadToken
+from grading.api.views import OPERATIONS
 
 View = TypeVar("View", bound=Callable[..., Any])
 

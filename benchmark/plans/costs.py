@@ -7,9 +7,9 @@ from enum import StrEnum
 from statistics import fmean
 from typing import Any, NamedTuple
 
+from benchmark.plans.models import Attempt, Cell, Plan
 from benchmark.studies.actions import level_key
 from benchmark.studies.models import RunLevel, Usage
-from benchmark.studies.plans.models import Attempt, Cell, Plan
 
 
 class Basis(StrEnum):

@@ -8,10 +8,10 @@ from ninja.params.functions import Query
 from benchmark.artifacts.models import Revision
 from benchmark.sandbox.queries import smoke_json, smoke_results
 from grading.accounts.access import Need
-from grading.exchange.api import figure_schemas
-from grading.exchange.api.operations import ApiRequest, Operations
-from grading.exchange.api.runs import Name
-from grading.site.report_options import names_in, report_asked_for
+from grading.api import figure_schemas
+from grading.api.operations import ApiRequest, Operations
+from grading.api.runs import Name
+from grading.reports.options import names_in, report_asked_for
 
 operations = Operations(tags=["Figures"])
 
@@ -36,7 +36,7 @@ def get_report(
     """Figures per group, as `firsttry report` gives them."""
     from grading.reports.formats import FORMATS
 
-    report = report_asked_for({"slug": slug, "by": by, "where": where, "without": without})
+    report = report_asked_for(request.study, {"by": by, "where": where, "without": without})
     return _json(FORMATS["json"](report))
 
 
@@ -56,7 +56,7 @@ def get_comparison(
     from grading.reports.comparing.formats import FORMATS
     from grading.reports.comparing.overview import Overview
 
-    report = report_asked_for({"slug": slug, "where": where, "without": without})
+    report = report_asked_for(request.study, {"where": where, "without": without})
     overview = Overview(report, names_in(ignore, report.factors.levels))
     return _json(FORMATS["json"](detail_of(overview, factor, a, b)))
 

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints
 
 from benchmark.studies.spend import AMOUNTS, CostSource, Spend
-from grading.exchange.api.errors import Code
+from grading.api.errors import Code
 
 
 class Schema(BaseModel):

@@ -14,7 +14,7 @@ from django.db.migrations.executor import MigrationExecutor
 from filelock import FileLock
 
 from benchmark.inputs import BadInput
-from grading.site.sqlite.fresh import create_if_empty
+from grading.installation.fresh import create_if_empty
 
 COPIES = "before-migration"
 _LOCK_KEY = zlib.crc32(b"firsttry migration")

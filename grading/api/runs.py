@@ -10,10 +10,10 @@ from benchmark.artifacts.models import Revision
 from benchmark.studies.models import Run
 from benchmark.transcripts.models import Transcript
 from grading.accounts.access import Need
+from grading.api import paging, pushing, schemas
+from grading.api.operations import ApiRequest, Operations, url_of
 from grading.console import relay_queue
 from grading.console.views import files
-from grading.exchange.api import paging, pushing, schemas
-from grading.exchange.api.operations import ApiRequest, Operations, url_of
 
 operations = Operations(tags=["Runs"])
 

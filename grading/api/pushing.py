@@ -16,8 +16,8 @@ from benchmark.studies.models import Run, RunLevel, Study, Task, Usage
 from benchmark.studies.near_misses import near_misses
 from benchmark.transcripts.actions import keep_with_run
 from grading.accounts.models import Person
-from grading.exchange.api.errors import Conflict
-from grading.exchange.api.schemas import NewRun
+from grading.api.errors import Conflict
+from grading.api.schemas import NewRun
 from grading.scoring import history
 from grading.scoring.corrections import Answer
 

@@ -4,7 +4,7 @@ from typing import Any
 
 from pydantic import ConfigDict
 
-from grading.exchange.api.schemas import Schema
+from grading.api.schemas import Schema
 
 Interval = tuple[float, float] | None
 

@@ -7,8 +7,8 @@ from django.urls import path
 from ninja import NinjaAPI
 from ninja.errors import ValidationError
 
-from grading.exchange.api import corrections, errors, figures, runs, studies, tables
-from grading.exchange.api.operations import Token
+from grading.api import corrections, errors, figures, runs, studies, tables
+from grading.api.operations import Token
 
 PREFIX = "api/v1/"
 

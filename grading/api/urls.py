@@ -1,6 +1,6 @@
 from django.urls import path
 
-from grading.exchange.api import views
+from grading.api import views
 
 urlpatterns = [
     path("api/v1/", views.start, name="api-start"),

@@ -1,8 +1,8 @@
 from typing import Any
 
 from grading.accounts.access import Need, standing_in, studies_of
-from grading.exchange.api import schemas
-from grading.exchange.api.operations import ApiRequest, Operations
+from grading.api import schemas
+from grading.api.operations import ApiRequest, Operations
 
 operations = Operations(tags=["Studies"])
 

@@ -11,8 +11,7 @@ from django.utils.text import slugify
 
 from benchmark.agents import settings as agent_settings
 from benchmark.inputs import BadInput
-from benchmark.studies.actions import level_key
-from benchmark.studies.plans.design import (
+from benchmark.plans.design import (
     FULL_FACTORIAL,
     ONE_AT_A_TIME,
     Definition,
@@ -20,6 +19,7 @@ from benchmark.studies.plans.design import (
     LevelSpec,
     in_words,
 )
+from benchmark.studies.actions import level_key
 
 EXAMPLE = Path(__file__).with_name("example.toml")
 MOST_RUNS = 2_000

@@ -7,7 +7,7 @@ from django.db.models import Model, QuerySet
 from ninja.params.functions import Query
 
 from benchmark.inputs import BadInput
-from grading.exchange.api.operations import ApiRequest
+from grading.api.operations import ApiRequest
 
 Row = TypeVar("Row", bound=Model)
 

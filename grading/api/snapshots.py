@@ -17,7 +17,7 @@ from typing import Any, NamedTuple
 from django.conf import settings
 
 from grading.accounts.models import Person
-from grading.exchange.api.errors import Expired
+from grading.api.errors import Expired
 
 KEEP_SECONDS = 3600  # Since the last page was read.
 MOST_PER_PERSON = 20

@@ -10,10 +10,10 @@ from ninja.params.functions import Body
 
 from benchmark.studies.models import Route
 from grading.accounts.access import Need
+from grading.api import paging, runs, schemas
+from grading.api.errors import Conflict
+from grading.api.operations import ApiRequest, Operations
 from grading.console import relay_queue
-from grading.exchange.api import paging, runs, schemas
-from grading.exchange.api.errors import Conflict
-from grading.exchange.api.operations import ApiRequest, Operations
 from grading.scoring import relaying
 from grading.scoring.corrections import Answer
 from grading.scoring.models import Correction

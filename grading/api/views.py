@@ -10,9 +10,9 @@ from django.views.decorators.csrf import csrf_exempt
 from django.views.decorators.http import require_safe
 
 from grading.accounts.access import Need, requires
-from grading.exchange.api import errors
+from grading.api import errors
 
-OPERATIONS = "grading.exchange.api.v1"  # A URL configuration of its own.
+OPERATIONS = "grading.api.v1"  # A URL configuration of its own.
 
 
 @requires(Need.NOTHING)
@@ -35,7 +35,7 @@ def description(request: HttpRequest) -> HttpResponse:
 
 @cache
 def _described() -> dict[str, Any]:
-    from grading.exchange.api.v1 import PREFIX, api
+    from grading.api.v1 import PREFIX, api
 
     return api.get_openapi_schema(path_prefix=f"/{PREFIX}")
 

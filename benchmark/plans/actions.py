@@ -8,10 +8,10 @@ from django.utils.text import slugify
 
 from benchmark.agents import delivering
 from benchmark.artifacts import store
+from benchmark.plans.design import Definition, block
+from benchmark.plans.models import Attempt, Cell, Plan, PlannedRun
 from benchmark.studies.actions import LevelBook
 from benchmark.studies.models import Run, RunLevel
-from benchmark.studies.plans.design import Definition, block
-from benchmark.studies.plans.models import Attempt, Cell, Plan, PlannedRun
 
 
 def has_results(plan: Plan) -> bool:

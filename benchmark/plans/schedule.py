@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 
 from django.template.defaultfilters import pluralize
 
-from benchmark.studies.plans.costs import Estimator, Ledger, dollars, ledger_of
-from benchmark.studies.plans.models import Plan, PlannedRun
+from benchmark.plans.costs import Estimator, Ledger, dollars, ledger_of
+from benchmark.plans.models import Plan, PlannedRun
 
 TRIES = 3
 # More than one run's tries, so that a cell which cannot run does not hold up the others.

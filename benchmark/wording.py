@@ -1,0 +1,5 @@
+"""Words that messages everywhere share."""
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
