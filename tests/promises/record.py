@@ -3,6 +3,7 @@
 import gzip
 import io
 import json
+import re
 import socket
 import subprocess
 import sys
@@ -36,7 +37,7 @@ def test_recording(transactional_db, settings, tmp_path):
     write_bundle(study, bundle := io.BytesIO())
     interface = "".join(f"{fact}\n" for fact in sorted(interface_of(study, tmp_path))).encode()
     for content in (figures, interface, *_members(backup), *_members(bundle)):
-        assert [each for each in _this_machine() if each.encode() in content] == []
+        assert re.findall(_this_machine(), content) == []
 
     THIS_VERSION.mkdir(parents=True, exist_ok=True)
     (THIS_VERSION / "backup.zip").write_bytes(backup.getvalue())
@@ -52,4 +53,5 @@ def _members(file):
 
 def _this_machine():
     folders = [Path.cwd(), Path.home(), tempfile.gettempdir(), sys.prefix]
-    return [*map(str, folders), socket.gethostname()]
+    names = [*(re.escape(str(each)) for each in folders), rf"\b{re.escape(socket.gethostname())}\b"]
+    return "|".join(names).encode()
