@@ -110,7 +110,9 @@ def test_a_backup_restores_the_installation_and_never_overwrites(
 def test_a_snapshot_sees_one_moment_and_holds_up_no_writer(transactional_db):
     with snapshot():
         assert not Study.objects.exists()
-        in_another_thread(make_study).join(20)
+        writer = in_another_thread(make_study)
+        writer.join(20)
+        assert not writer.is_alive()
         assert not Study.objects.exists()
     assert Study.objects.exists()
 

@@ -18,6 +18,9 @@ class DatabaseWrapper(base.DatabaseWrapper):
     _turn: "threading.Lock | None" = None
 
     def _start_transaction_under_autocommit(self) -> None:
+        if self.transaction_mode == "DEFERRED":  # type: ignore[attr-defined]  # It only reads.
+            super()._start_transaction_under_autocommit()  # type: ignore[misc]
+            return
         turn = _turns[str(self.settings_dict["NAME"])]
         if not turn.acquire(timeout=self.settings_dict["OPTIONS"].get("timeout", 5)):
             raise OperationalError("database is locked")
