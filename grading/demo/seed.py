@@ -19,7 +19,7 @@ from grading.demo.transcripts import simulated_transcript
 
 LIVE = "live"
 # With this seed the grader first meets a fault that a correction repairs.
-SEED = 118
+SEED = 46
 PEOPLE = (Role.LEAD, Role.GRADER, Role.EXPORTER)
 
 
