@@ -8,7 +8,7 @@ endif
 PYTEST = $(BIN)/python -m pytest $(ARGS)
 USUAL := not on_demand and not team
 
-.PHONY: setup demo test test-team lint bench promises
+.PHONY: setup demo test test-postgres test-team has-postgres lint bench promises
 
 setup: .venv/.installed
 
@@ -33,11 +33,15 @@ test: setup
 	$(PYTEST) -n 2 -m '$(USUAL) and browser and not engine'
 	$(PYTEST) -m '$(USUAL) and browser and engine'
 
-# The same on PostgreSQL, less the slow ones, and then real web processes and workers.
-test-team: setup
+# These two need a database in FIRSTTRY_TEST_DATABASE_URL, and the second Redis and nginx too.
+test-postgres: setup has-postgres
+	$(PYTEST) -m '$(USUAL) and database and not browser and not engine'
+
+test-team: setup has-postgres
+	$(PYTEST) -m 'team and not on_demand'
+
+has-postgres:
 	$(if $(FIRSTTRY_TEST_DATABASE_URL),,$(error Name a PostgreSQL database in FIRSTTRY_TEST_DATABASE_URL))
-	$(PYTEST) -n 2 -m 'not on_demand and not browser and (team or not engine)'
-	$(PYTEST) -m 'team and browser'
 
 lint: setup
 	$(BIN)/ruff check .

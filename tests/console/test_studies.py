@@ -93,7 +93,10 @@ def test_a_downloaded_rubric_makes_another_task_once_its_key_differs(as_lead, st
     assert study.history.get().subject == "second"
 
 
-@given(st.text(min_size=1).map(str.strip).filter(bool))
+# The reader drops NULs, as it does colour codes.
+@given(
+    st.text(st.characters(codec="utf-8", min_codepoint=1), min_size=1).map(str.strip).filter(bool)
+)
 def test_any_wording_survives_the_rubric_file(text):
     criterion = replace(BUILT_IN.criteria[0], steps=[text], passing=text, weight=0.5)
     original = replace(BUILT_IN, specification=text, criteria=[criterion], points=(5, 2.5, 0))
