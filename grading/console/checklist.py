@@ -5,10 +5,12 @@ from dataclasses import dataclass
 from django.db import transaction
 
 from benchmark.jobs.notices import announce, study_topic
+from benchmark.sandbox.models import Status
 from benchmark.studies.models import Study
 from grading.accounts.access import Need, Standing
 from grading.accounts.models import Role
 from grading.console.factors.overview import factors_of
+from grading.console.launch_board import WAITING, Board
 from grading.reports.records import WHOLE_AND_REGULAR
 from grading.reports.wording import count
 from grading.scoring.models import Grading, Mark
@@ -50,10 +52,10 @@ def checklist_of(study: Study, standing: Standing) -> Checklist | None:
                 runs > 0,
                 "import" if unsealed else "",
             ),
-            *([_factors(study, runs)] if unsealed else []),
+            *([_factors(study, runs), *_launches(study, runs)] if unsealed else []),
             Item(
                 "Invite a grader",
-                "Grades are in already." if graded and not has_grader else "Or grade yourself.",
+                "Grades are in already." if graded and not has_grader else "Or become one.",
                 graded or has_grader,
                 "people",
             ),
@@ -79,13 +81,29 @@ def _factors(study: Study, runs: int) -> Item:
     return Item("Check the factors", hint, known and not misses, "factors")
 
 
+def _launches(study: Study, runs: int) -> list[Item]:
+    """An app's own failure is a result, so only waiting and our own faults leave this undone."""
+    label = "See the apps start"
+    if not runs:
+        return [Item(label, "It needs Docker.", False, "launches")]
+    counts = {status: number for status, _, number in Board(study, "").tally()}
+    if not (total := sum(counts.values())):
+        return []
+    waiting, faults = counts[WAITING], counts[Status.ENVIRONMENT_FAULT]
+    if faults:
+        hint = f"This machine could not launch {faults:,}."
+    else:
+        hint = f"{counts[Status.READY]:,} of {total:,} ready{' so far' if waiting else ''}."
+    return [Item(label, hint, not (waiting or faults), "launches")]
+
+
 def _grading(study: Study, standing: Standing, graded: bool, runs: int) -> Item:
     label = "Get a run graded"
     if runs and not graded and not study.runs.filter(revisions__number=0).exists():
         route = "import" if standing.allows(Need.CONFIGURATION) else ""
         return Item(label, "No run has an artifact. Import those, or grades.", False, route)
     route = "my-gradings" if standing.allows(Need.GRADE) else "progress"
-    return Item(label, "Graders see codes, never configurations.", graded, route)
+    return Item(label, "Graders work blind.", graded, route)
 
 
 @transaction.atomic

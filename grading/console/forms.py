@@ -56,7 +56,8 @@ class NewStudyForm(RubricForm):
     slug = forms.SlugField(
         max_length=60,
         required=False,
-        help_text="For addresses and commands. Graders see it too, and it cannot change.",
+        help_text="A short name for addresses and commands, made from the name if left blank. "
+        "Graders see it too, and it cannot change.",
     )
     field_order = ["name", "slug"]
 

@@ -1,5 +1,6 @@
 from django.urls import reverse
 
+from benchmark.sandbox import actions as sandbox
 from grading.scoring import claims
 from tests.support.factories import make_person, make_run, make_submitted
 
@@ -27,6 +28,20 @@ def test_the_checklist_follows_the_data_and_goes_with_the_first_report(as_lead, 
     as_lead.post(address)
     assert shown(as_lead) is None
     assert address not in as_lead.get(report).text
+
+
+def test_the_checklist_stays_in_view_and_stops_at_apps_that_this_machine_cannot_launch(
+    as_lead, study
+):
+    revision = make_run(study, "one", {"agent": "A"}, files={"Dockerfile": "-"}).revisions.get()
+    sandbox.smoke_test(revision)
+    for route in ("rubric", "factors", "checklist", "people", "progress"):
+        assert "0 of 1 ready so far." in as_lead.get(reverse(route, args=["retro"])).text
+    assert reverse("checklist", args=["retro"]) in as_lead.get("/studies/retro/launches/").text
+    revision.smoke_tests.update(status="environment-fault")
+    assert shown(as_lead).next.hint == "This machine could not launch 1."
+    revision.smoke_tests.update(status="build-failed")
+    assert shown(as_lead).next.route == "people"
 
 
 def test_a_sealed_lead_is_led_only_to_what_is_open_to_them(client_of, study):

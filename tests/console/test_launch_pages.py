@@ -68,6 +68,15 @@ def test_an_environment_fault_in_a_graders_launch_is_shown_to_the_lead(study, le
     assert Launch.objects.get().status == "queued"
 
 
+def test_the_proposed_recipe_is_of_one_runtime(study, lead):
+    smoked(study, "node", "ready")
+    for name in ("one", "two"):
+        make_run(study, name, files={"index.html": "<p>"})
+    page = lead.get(SETUP).text
+    assert "Proposed: python" in page
+    assert "Proposed: npm" not in page
+
+
 def test_a_recipe_fixes_only_the_fields_that_are_filled_in(study, lead):
     smoked(study, "only", "ready")
     assert "Proposed: npm run dev" in lead.get(SETUP).text

@@ -86,5 +86,7 @@ def test_removing_a_grader_keeps_their_work(as_lead, study):
 
 def test_a_lead_who_takes_the_grader_role_is_told_of_the_seal(as_lead, lead):
     assert "you are sealed" in as_lead.get(PEOPLE).text
-    as_lead.post(reverse("grade-too", args=["retro"]))
+    landed = as_lead.post(reverse("grade-too", args=["retro"]), follow=True)
+    assert landed.resolver_match.url_name == "my-gradings"
+    assert "not blind" not in landed.text
     assert {each.role for each in lead.memberships.all()} == {"lead", "grader"}

@@ -138,7 +138,7 @@ def test_the_workbenchs_scripts(site, page, show):
 
 def test_a_leads_pages(site, show):
     lead = Visitor(site, site.people["lead"])
-    for path in ("runs", "people/progress", "people/history"):
+    for path in ("runs", "progress", "progress/history"):
         name = path.rpartition("/")[2]
         for _ in range(5):
             lead.request(name, f"{STUDY}/{path}/")
@@ -196,7 +196,7 @@ def test_a_hundred_graders(site, show):
             while time.monotonic() < start + marks_each * MARK_EVERY:
                 if lead.was_told(1):
                     time.sleep(1)  # As the page does, to gather notices.
-                    path = f"{STUDY}/people/progress/"
+                    path = f"{STUDY}/progress/"
                     lead.request("progress", path, headers={"HX-Request": "true"})
 
         def work(index, grader):

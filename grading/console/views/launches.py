@@ -41,6 +41,7 @@ def board(request: SignedInRequest, study: Study) -> HttpResponse:
         "workers": worker_rows(),
         "page": page,
         "rows": rows_of(list(page)),
+        "checklist_done": study.checklist_done,
     }
     return render(request, "console/launches.html" + ("#board" if request.htmx else ""), context)
 
@@ -98,6 +99,9 @@ def _recipe_form(task: Task, data: Any) -> RecipeForm:
     delivered = Revision.objects.filter(run__task=task, number=0).select_related("artifact")
     proposals = (propose(revision.artifact) for revision in delivered[:PROPOSALS_SAMPLED])
     typed = [_as_typed(asdict(proposal)) for proposal in proposals if proposal]
+    # Of one runtime only, or npm's install could stand beside Python's start.
+    images = Counter(each["base_image"] for each in typed)
+    typed = [each for each in typed if each["base_image"] == max(images, key=images.__getitem__)]
     for name, field in form.fields.items():
         for value, _ in Counter(each[name] for each in typed if each[name]).most_common(1):
             field.widget.attrs["placeholder"] = f"Proposed: {value}"

@@ -27,8 +27,7 @@ def progress(request: SignedInRequest, study: Study) -> HttpResponse:
         "board": board,
         "page": Paginator(board.configurations, PAGE_SIZE).get_page(request.GET.get("page")),
         "most": progress_board.MOST_LISTED,
-        # It is on Runs, which is closed to a sealed lead.
-        "checklist": None if unsealed else checklist_of(study, request.standing),
+        "checklist": None if request.htmx else checklist_of(study, request.standing),
     }
     return render(request, "console/progress.html" + "#board" * bool(request.htmx), context)
 

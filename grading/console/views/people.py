@@ -13,6 +13,7 @@ from grading.accounts.models import Person, Role
 from grading.accounts.people import has_password
 from grading.accounts.views import shows_a_form
 from grading.console import progress
+from grading.console.checklist import checklist_of
 from grading.console.forms import InviteForm
 
 
@@ -30,6 +31,7 @@ def people(request: SignedInRequest, study: Study) -> HttpResponse:
         "members": progress.members_of(study, request.user),
         "invitation": request.session.pop(_session_key(study), None),
         "days": links.LIFETIME.days,
+        "checklist": checklist_of(study, request.standing),
     }
     return render(request, "console/people.html", context)
 
@@ -45,8 +47,8 @@ def new_link(request: SignedInRequest, study: Study, person_id: int) -> HttpResp
 @require_POST
 def grade_too(request: SignedInRequest, study: Study) -> HttpResponse:
     actions.add_role(study, request.user.username, Role.GRADER, actor=request.user)
-    messages.success(request, "You have the grader role. Your gradings are recorded as not blind.")
-    return redirect("people", study.slug)
+    messages.success(request, "You have the grader role.")
+    return redirect("my-gradings", study.slug)
 
 
 @requires(Need.MANAGE)
