@@ -47,7 +47,7 @@ def _commands():
             for flag in each.option_strings or [f"argument {place}"]:
                 yield f"command {name} {flag}: {takes}, {need}"
                 yield from (f"command {name} {flag} takes {one}" for one in each.choices or ())
-                if each.default:
+                if each.choices and each.default:
                     yield f"command {name} {flag} defaults to {each.default}"
 
 

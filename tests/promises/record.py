@@ -37,7 +37,8 @@ def test_recording(transactional_db, settings, tmp_path):
     write_bundle(study, bundle := io.BytesIO())
     interface = "".join(f"{fact}\n" for fact in sorted(interface_of(study, tmp_path))).encode()
     for content in (figures, interface, *_members(backup), *_members(bundle)):
-        assert re.findall(_this_machine(), content) == []
+        found = re.search(_this_machine(), content)
+        assert not found, content[max(found.start() - 80, 0) : found.end() + 80]
 
     THIS_VERSION.mkdir(parents=True, exist_ok=True)
     (THIS_VERSION / "backup.zip").write_bytes(backup.getvalue())
