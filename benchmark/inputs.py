@@ -26,3 +26,8 @@ def decode(data: bytes) -> str:
         return data.decode("utf-8-sig")
     except UnicodeDecodeError:
         return data.decode("cp1252", errors="replace")
+
+
+def storable(text: str) -> str:
+    """JSON can spell NUL and half of a character, which no database or page can hold."""
+    return (text if text.isascii() else text.encode(errors="replace").decode()).replace("\0", "")

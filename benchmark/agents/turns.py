@@ -25,7 +25,7 @@ from benchmark.agents.settings import Settings, read
 from benchmark.artifacts import blobs, store
 from benchmark.artifacts.intake import StoredFile, read_delivery
 from benchmark.artifacts.models import Artifact
-from benchmark.inputs import BadInput
+from benchmark.inputs import BadInput, storable
 from benchmark.studies.models import Study
 from benchmark.studies.spend import Spend
 from benchmark.transcripts.prices import PriceList
@@ -196,8 +196,8 @@ class _Contained:
             complaint = self._output["stderr"][-1000:].decode(errors="replace").strip()
             trouble = self._relay.last_trouble if self._relay else ""
             said = [str(fault), f"It exited with {code}.", trouble, complaint]
-            raise type(fault)(_storable("\n".join(filter(None, said)))) from None
-        return replace(ending, reply=_storable(ending.reply))
+            raise type(fault)(storable("\n".join(filter(None, said)))) from None
+        return replace(ending, reply=storable(ending.reply))
 
     def _fetch_conversation(
         self, box: Container, before: Session | None, session_id: str
@@ -215,8 +215,3 @@ class _Contained:
         if before is None:
             return [after.file, *after.others]
         return [replace(after.file, name=before.file.name), *before.others, *after.others]
-
-
-def _storable(text: str) -> str:
-    """JSON can carry nulls and halves of characters, which a database refuses."""
-    return text.encode(errors="replace").decode().replace("\0", "")

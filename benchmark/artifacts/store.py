@@ -1,8 +1,8 @@
 """Artifacts as manifests of blobs."""
 
 import json
+import os
 import shutil
-import stat
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,6 +11,7 @@ from benchmark.artifacts import blobs
 from benchmark.artifacts.models import Artifact
 
 FORMAT = 1
+PRIVILEGE_NOT_HELD = 1314  # One of the error codes of Windows.
 
 
 @dataclass(frozen=True)
@@ -20,17 +21,6 @@ class Entry:
     size: int = 0
     executable: bool = False
     link: str = ""  # A symbolic link's target, which lies inside the artifact.
-
-
-def entry_for(root: Path, path: Path) -> Entry:
-    """Stores one file's content. The caller has checked that a link stays under root."""
-    relative = path.relative_to(root).as_posix()
-    if path.is_symlink():
-        return Entry(relative, link=path.readlink().as_posix())
-    status = path.stat()
-    with path.open("rb") as content:
-        blob = blobs.put(content)
-    return Entry(relative, blob, status.st_size, bool(status.st_mode & stat.S_IXUSR))
 
 
 def manifest(files: Iterable[Entry]) -> Artifact:
@@ -71,7 +61,21 @@ def check_out(artifact: Artifact, folder: Path) -> None:
         target = folder / entry.path
         target.parent.mkdir(parents=True, exist_ok=True)
         if entry.link:
-            target.symlink_to(entry.link)
+            _link(target, entry.link)
         else:
             shutil.copyfile(blobs.path_of(entry.blob), target)
             target.chmod(0o755 if entry.executable else 0o644)
+
+
+def _link(place: Path, link: str) -> None:
+    """Windows lets few users make links. There, a copy of what it leads to stands in."""
+    try:
+        place.symlink_to(Path(link) if os.name == "nt" else link)
+    except OSError as error:
+        if getattr(error, "winerror", None) != PRIVILEGE_NOT_HELD:
+            raise
+        source = (place.parent / link).resolve()
+        if source.is_file():
+            shutil.copy(source, place)
+        elif source.is_dir() and source not in place.resolve().parents:
+            shutil.copytree(source, place)

@@ -2,10 +2,9 @@
 
 from dataclasses import dataclass, field
 
-from django.template.defaultfilters import pluralize
-
 from benchmark.plans.costs import Estimator, Ledger, dollars, ledger_of
 from benchmark.plans.models import Plan, PlannedRun
+from benchmark.wording import count
 
 TRIES = 3
 # More than one run's tries, so that a cell which cannot run does not hold up the others.
@@ -42,7 +41,7 @@ def next_step(plan: Plan) -> Step:
 def _ending(plan: Plan) -> Step:
     if faulty := plan.planned_runs.filter(state=PlannedRun.State.FAULT).count():
         return Step(
-            stop_because=f"{faulty} planned run{pluralize(faulty)} ended in a fault. "
+            stop_because=f"{count(faulty, 'planned run')} ended in a fault. "
             "Mend the cause, then start the plan again."
         )
     return Step(finished=True)
@@ -53,7 +52,7 @@ def _within_cap(plan: Plan, cap: float, ledger: Ledger, upcoming: list[PlannedRu
     unknown = ledger.unknown_attempts
     if unknown and plan.unknown_cost is None:
         return Step(
-            stop_because=f"The cost of {unknown} attempt{pluralize(unknown)} is unknown, so the "
+            stop_because=f"The cost of {count(unknown, 'attempt')} is unknown, so the "
             f"cap of {dollars(cap)} cannot be kept. Say what to count for each, or remove the cap."
         )
     if ledger.set_aside is None:

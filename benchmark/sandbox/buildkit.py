@@ -109,6 +109,7 @@ def run(source: Source, options: Sequence[str], log: LogFile, checkpoint: Checkp
         stderr=subprocess.STDOUT,
         bufsize=0,
         start_new_session=True,  # Else Ctrl+C on the server would read as a failed build.
+        creationflags=folders.OWN_GROUP,
     ) as process:
         folders.note_process(source.scratch, process.pid)
         reader = threading.Thread(target=_read, args=[process.stdout, progress, log], daemon=True)

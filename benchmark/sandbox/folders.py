@@ -2,6 +2,7 @@
 
 import shutil
 import stat
+import subprocess
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -14,6 +15,9 @@ from filelock import FileLock, Timeout
 from benchmark.jobs import workers
 
 Shelf = Literal["work", "logs", "locks", "images", "apps"]
+
+# Windows ignores `start_new_session`. This keeps Ctrl+C from a child there.
+OWN_GROUP: int = getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0)
 
 
 def shelf(name: Shelf) -> Path:
@@ -74,13 +78,14 @@ def clear(folder: Path) -> None:
 
 def note_process(folder: Path, pid: int) -> None:
     with suppress(psutil.NoSuchProcess):
-        (folder / "process").write_text(f"{pid} {psutil.Process(pid).create_time()}")
+        started = psutil.Process(pid).create_time()
+        (folder / "process").write_text(f"{pid} {started}", encoding="utf-8")
 
 
 def end_process(folder: Path) -> None:
     """Ends the process noted in the folder, with its children."""
     try:
-        pid, started = (folder / "process").read_text().split()
+        pid, started = (folder / "process").read_text(encoding="utf-8").split()
         process = psutil.Process(int(pid))
         # The start time tells it from a later process that was given the same id.
         is_same = abs(process.create_time() - float(started)) < 2

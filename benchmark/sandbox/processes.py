@@ -73,6 +73,7 @@ class Process:
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             start_new_session=True,
+            creationflags=folders.OWN_GROUP,
         )
         _children.add(self._process)
         folders.note_process(folder, self._process.pid)
@@ -142,7 +143,7 @@ class Processes:
         image = folders.shelf("images") / key
         folders.delete(image)
         shutil.copytree(root, image / "root")
-        (image / "config.json").write_text(json.dumps(asdict(config)))
+        (image / "config.json").write_text(json.dumps(asdict(config)), encoding="utf-8")
         return Image(key, config.ports)
 
     def has_image(self, image: str) -> bool:
@@ -150,7 +151,7 @@ class Processes:
 
     def start(self, key: str, image: str, terms: Terms, ports: Sequence[int]) -> App:
         built, folder = folders.shelf("images") / image, folders.shelf("apps") / key
-        config = Config(**json.loads((built / "config.json").read_text()))
+        config = Config(**json.loads((built / "config.json").read_text(encoding="utf-8")))
         if not (folder / "root").exists():
             shutil.copytree(built / "root", folder / "copying", dirs_exist_ok=True)
             (folder / "copying").rename(folder / "root")

@@ -89,7 +89,7 @@ def _artifact_in(scratch: Path) -> Path:
 def _own_source(scratch: Path, steps: str, name: str = "Dockerfile") -> Source:
     dockerfile = scratch / "steps" / name
     dockerfile.parent.mkdir(exist_ok=True)
-    dockerfile.write_text(steps, encoding="utf-8")
+    dockerfile.write_text(steps, encoding="utf-8", newline="\n")
     return Source(scratch, scratch / "context", dockerfile)
 
 

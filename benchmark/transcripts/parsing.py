@@ -3,11 +3,11 @@
 from pathlib import Path
 from typing import IO
 
+from benchmark.inputs import storable
 from benchmark.transcripts.detect import detect_text
 from benchmark.transcripts.events import Event, Kind, Summary
 from benchmark.transcripts.parsers import atif, claude, codex, gemini, messages
 from benchmark.transcripts.parsers.base import Parser, Sink
-from benchmark.transcripts.parsers.values import storable
 from benchmark.transcripts.records import Records, as_text
 
 PARSERS: dict[str, type[Parser]] = {

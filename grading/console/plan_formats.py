@@ -1,18 +1,23 @@
 """A plan's overview as text and as JSON."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
-from django.template.defaultfilters import pluralize
-
 from benchmark.plans.costs import dollars
 from benchmark.plans.design import in_words
 from benchmark.stats.power import ALPHA, POWER
+from benchmark.studies.models import Study
+from benchmark.wording import count
 from grading.console.plan_overview import Overview
 
 
-def as_json(overview: Overview) -> dict[str, Any]:
+def as_json(study: Study, overviews: Sequence[Overview]) -> str:
+    return json.dumps({"study": study.slug, "plans": list(map(_fields, overviews))}, indent=2)
+
+
+def _fields(overview: Overview) -> dict[str, Any]:
     plan, definition = overview.plan, overview.definition
     return {
         "name": plan.name,
@@ -72,8 +77,8 @@ def as_json(overview: Overview) -> dict[str, Any]:
 def summary(overview: Overview) -> str:
     plan = overview.plan
     cap = "" if plan.max_cost is None else f", of a cap of {dollars(plan.max_cost)}"
-    count = overview.ledger.in_flight
-    besides = f", besides {count} attempt{pluralize(count)} not yet ended" if count else ""
+    in_flight = overview.ledger.in_flight
+    besides = f", besides {count(in_flight, 'attempt')} not yet ended" if in_flight else ""
     return (
         f"{plan.name}: {plan.get_state_display().lower()}. "
         f"{overview.delivered:,} of {len(overview.order):,} runs delivered. "

@@ -6,8 +6,6 @@ from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
 
-from django.template.defaultfilters import pluralize
-
 from benchmark.inputs import BadInput
 from benchmark.plans.costs import Basis, Estimate, Estimator, dollars, ledger_of
 from benchmark.plans.design import FULL_FACTORIAL, Definition, FactorSpec, in_words
@@ -15,6 +13,7 @@ from benchmark.plans.models import Cell, Plan, PlannedRun
 from benchmark.stats.power import Detectable, detectable_difference
 from benchmark.studies.actions import level_key
 from benchmark.studies.models import Study
+from benchmark.wording import count
 from grading.reports.results import RunResult, run_results
 
 # With nothing known, the rate at which outcomes vary most.
@@ -51,7 +50,7 @@ class CellRow:
 
     @property
     def basis(self) -> str:
-        runs = f"{self.estimate.runs:,} run{pluralize(self.estimate.runs)}"
+        runs = count(self.estimate.runs, "run")
         words = {
             Basis.SAME_CONFIGURATION: f"mean of {runs} of this configuration",
             Basis.SAME_LEVELS: f"mean of {runs} with these levels",
@@ -73,7 +72,7 @@ class PowerRow:
 
     @property
     def assumption(self) -> str:
-        runs = f"{self.earlier_runs:,} earlier run{pluralize(self.earlier_runs)}"
+        runs = count(self.earlier_runs, "earlier run")
         return (
             f"{self.rate:.0%}, "
             + {
@@ -110,7 +109,7 @@ class Overview:
         full = self.definition.design == FULL_FACTORIAL
         return (
             f"{'Full factorial' if full else 'One factor at a time'}: "
-            f"{cells:,} cell{pluralize(cells)}, {replicates:,} replicate{pluralize(replicates)}"
+            f"{count(cells, 'cell')}, {count(replicates, 'replicate')}"
         )
 
     @cached_property
@@ -160,7 +159,7 @@ class Overview:
     @property
     def warnings(self) -> list[str]:
         found = [
-            f"With {row.runs_per_level} run{pluralize(row.runs_per_level)} per level, no effect of "
+            f"With {count(row.runs_per_level, 'run')} per level, no effect of "
             f"'{row.factor}' is likely to show. Add replicates."
             for row in self.power
             if row.detectable.smallest is None

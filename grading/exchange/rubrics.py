@@ -6,7 +6,6 @@ import tomllib
 from pathlib import Path
 from typing import Any
 
-from benchmark.artifacts.places import MOST_PROSE, on_disk
 from benchmark.inputs import BadInput
 from benchmark.studies import rubric
 from benchmark.studies.rubric import Rubric
@@ -17,14 +16,6 @@ TITLE_COLUMNS = ("title", "criterion", "criteria", "name")
 TEXT_FIELDS = ("layer", "passing", "failing", "mode", "panes")
 # Colours, and the one character that PostgreSQL refuses.
 FROM_A_TERMINAL = re.compile(r"\x1b\[[\d;]*m|\0")
-
-
-def load_rubric(name_or_path: str) -> Rubric:
-    if name_or_path in rubric.built_in_names():
-        return rubric.built_in(name_or_path)
-    if not Path(name_or_path).is_file():
-        raise no_such_rubric(name_or_path)
-    return rubric_from_file(on_disk(Path(name_or_path)).read(MOST_PROSE), name_or_path)
 
 
 def no_such_rubric(name: str) -> BadInput:

@@ -8,7 +8,7 @@ DEFAULT_PORT = 8000
 
 
 def remember_port(port: int) -> None:
-    (settings.HOME / "port").write_text(str(port))
+    (settings.HOME / "port").write_text(str(port), encoding="utf-8")
 
 
 def dashboard_url(path: str = "") -> str:
@@ -16,5 +16,5 @@ def dashboard_url(path: str = "") -> str:
         return f"{settings.URL}{path}"
     port = DEFAULT_PORT
     with suppress(OSError, ValueError):
-        port = int((settings.HOME / "port").read_text())
+        port = int((settings.HOME / "port").read_text(encoding="utf-8"))
     return f"http://{settings.DASHBOARD_HOST}:{port}{path}"

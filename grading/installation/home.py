@@ -32,9 +32,9 @@ def open_installation(home: Path) -> Installation:
                 fresh = Installation(secrets.token_hex(4), secrets.token_urlsafe(50))
                 draft = path.with_suffix(".new")
                 draft.touch(mode=0o600)
-                draft.write_text(json.dumps(asdict(fresh)))
+                draft.write_text(json.dumps(asdict(fresh)), encoding="utf-8")
                 draft.replace(path)
-        return Installation(**json.loads(path.read_text()))
+        return Installation(**json.loads(path.read_text(encoding="utf-8")))
     except OSError as error:
         raise ImproperlyConfigured(
             f"The data folder {home} cannot be used: {error.strerror}. "

@@ -6,11 +6,12 @@ from typing import Any
 
 from benchmark.stats.agreement import Agreement, Estimate, Leniency, PairAgreement
 from benchmark.stats.agreement_pace import LONGEST_PAUSE
+from benchmark.wording import count
 from grading.reports.agreement import GraderFigures, StudyAgreement
 from grading.reports.formats import SIMULATED, table_lines, text_of
 from grading.reports.pace import LATEST
 from grading.reports.tables import Row, Table
-from grading.reports.wording import NOTHING, Tile, count, percent
+from grading.reports.wording import NOTHING, Tile, percent
 
 UNDEFINED = "undefined"
 NO_RUNS = "No run has been graded twice yet, so there is no agreement between graders to measure."

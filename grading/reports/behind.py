@@ -10,6 +10,7 @@ from django.http import QueryDict
 
 from benchmark.inputs import BadInput
 from benchmark.sandbox.models import FAILED, SmokeTest
+from benchmark.wording import count
 from grading.reports import wording
 from grading.reports.criteria import CountedCriterion, named_criteria
 from grading.reports.groups import MARKED
@@ -93,7 +94,7 @@ class Behind:
         return f"{' '.join(self._words(runs))}."
 
     def _words(self, runs: list[RunResult]) -> Iterator[str]:
-        yield wording.count(len(runs), "run") + (f": {self.kind.words}" if self.kind else "")
+        yield count(len(runs), "run") + (f": {self.kind.words}" if self.kind else "")
         if self.keys:
             failures = sum(len(self.keys.intersection(run.failed)) for run in runs)
             titles = {
@@ -101,7 +102,7 @@ class Behind:
             }
             places = [titles.get(name, f"the {name} layer") for name in self.failed]
             where = " or ".join(places) if len(places) < 4 else f"criteria {', '.join(self.failed)}"
-            yield f"with {wording.count(failures, 'first-try failure')} in {where}"
+            yield f"with {count(failures, 'first-try failure')} in {where}"
         if self.cause:
             yield f"whose smoke test says “{self.cause.removesuffix('.')}”"
 

@@ -9,9 +9,10 @@ from django.db.models import Count, TextField
 from django.db.models.functions import Cast
 
 from benchmark.sandbox.models import Launch, SmokeTest
+from benchmark.wording import count
 from grading.reports.report import Report
 from grading.reports.selection import runs_where
-from grading.reports.wording import count, some
+from grading.reports.wording import some
 
 
 def environment_of(report: Report) -> Iterator[str]:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from benchmark.stats.intervals import Interval
+from benchmark.wording import count
 from grading.reports.groups import Group
 from grading.reports.report import Report
 from grading.reports.results import LeftOut
@@ -29,10 +30,6 @@ TOKENS = {
     "cache_write_tokens": "Cache writes",
     "input_tokens": "Uncached input",
 }
-
-
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def some(names: Sequence[str], most: int = 20) -> str:

@@ -3,7 +3,7 @@
 import io
 import sys
 from argparse import ArgumentParser, RawDescriptionHelpFormatter
-from collections.abc import Callable, Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -20,6 +20,7 @@ from benchmark.inputs import BadInput
 from benchmark.jobs import notices
 from benchmark.jobs.outages import outage_in
 from benchmark.studies.models import Study
+from grading.exchange.progress import Progress, paced, silent
 from grading.installation.upgrades import migrate as migrate
 
 
@@ -50,6 +51,9 @@ class FirstTryCommand(BaseCommand):
         )
 
     def execute(self, *arguments: Any, **options: Any) -> str | None:
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            # A redirected result must not depend on the system's code page.
+            sys.stdout.reconfigure(encoding="utf-8", errors="replace")
         try:
             if self.migrates:
                 migrate()
@@ -63,30 +67,29 @@ class FirstTryCommand(BaseCommand):
         finally:
             notices.flush()
 
-    def write_utf8(self, text: str) -> None:
-        """A redirected result must not depend on the system's code page."""
-        if isinstance(sys.stdout, io.TextIOWrapper):
-            sys.stdout.reconfigure(encoding="utf-8")
-        self.stdout.write(text)
-
     def warn(self, message: str) -> None:
         """For progress and warnings, which must stay out of piped results."""
         self.stderr.write(message, style_func=str)
 
     @contextmanager
-    def progress(self) -> Iterator[Callable[[str, int, int], None]]:
-        """One line on a terminal: the stage, how much is done, and of how much."""
+    def progress(self) -> Iterator[Progress]:
+        """A line that is rewritten and then removed, where a person is watching."""
         if not self.stderr.isatty():
-            yield lambda stage, done, total: None
+            yield silent
             return
         from rich.console import Console  # Late: scripts have no use for it.
-        from rich.progress import Progress
+        from rich.text import Text
 
-        with Progress(console=Console(stderr=True), transient=True) as bar:
-            task = bar.add_task("Starting", total=None)
-            yield lambda stage, done, total: bar.update(
-                task, description=stage, completed=done, total=total
-            )
+        with Console(stderr=True).status("Starting") as status:
+
+            def show(stage: str, done: int, total: int) -> None:
+                status.update(Text(f"{stage}: {done / total:.0%}" if total else stage))
+
+            yield paced(show, 0.1)
+
+
+def add_format_option(parser: ArgumentParser, formats: Collection[str] = ("text", "json")) -> None:
+    parser.add_argument("--format", choices=formats, default="text", help="default: text")
 
 
 def add_port_option(parser: ArgumentParser) -> None:

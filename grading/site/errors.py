@@ -15,7 +15,7 @@ def stale_form(request: HttpRequest, reason: str = "") -> HttpResponse:
 
 
 @xframe_options_sameorigin  # It may stand in for a pane.
-@csp_replace({"frame-ancestors": [SELF]})  # type: ignore[arg-type]
+@csp_replace({"frame-ancestors": [SELF]})
 def server_error(request: HttpRequest) -> HttpResponse:
     """Renders without the request, since who made it may be in a database that is away."""
     outage = outage_in(sys.exception())

@@ -3,6 +3,8 @@
 from argparse import ArgumentParser
 from collections.abc import Collection
 
+from grading.site.command import add_format_option
+
 Option = tuple[str, str, str]  # Its name, its value's name, and its meaning.
 WHERE = ("--where", "F=L[,L]", "only runs with one of these levels; a blank is unknown")
 
@@ -14,4 +16,4 @@ def add_report_options(parser: ArgumentParser, own: Option, formats: Collection[
         ("--without", "KEY_OR_LAYER", "count as if this criterion or layer were not there"),
     ]:
         parser.add_argument(option, action="append", default=[], metavar=metavar, help=meaning)
-    parser.add_argument("--format", choices=formats, default="text", help="default: text")
+    add_format_option(parser, formats)

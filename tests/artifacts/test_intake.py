@@ -123,6 +123,19 @@ def test_no_chain_of_links_leaves_the_artifact(tmp_path_factory, deliver, links)
         assert os.path.realpath(folder / name).startswith(str(folder))
 
 
+def test_copies_stand_in_for_links_where_windows_allows_none(tmp_path, monkeypatch, deliver):
+    def refuse(*arguments):
+        error = OSError("A required privilege is not held by the client")
+        error.winerror = 1314
+        raise error
+
+    artifact = deliver(tar_of(APP, links={"start": "run.sh", "lib": "src"})).artifact
+    monkeypatch.setattr("pathlib.Path.symlink_to", refuse)
+    store.check_out(artifact, out := tmp_path / "out")
+    assert (out / "start").read_bytes() == b"true"
+    assert (out / "lib/café.js").read_bytes() == b"start()"
+
+
 @pytest.mark.parametrize("pack", [zip_of, tar_of])
 def test_limits_refuse_one_file_or_byte_more(monkeypatch, deliver, pack):
     monkeypatch.setattr(intake, "ARTIFACT_LIMITS", Limits(2, 1 << 20, "one artifact"))

@@ -15,7 +15,7 @@ from grading.exchange.exports.formats import FORMATS
 from grading.exchange.imports.sheet_usage import usage_blocks
 from grading.exchange.imports.sheets import read_sheet
 from grading.exchange.numbers import NumberColumn, parse
-from grading.exchange.rubrics import load_rubric, rubric_from_file
+from grading.exchange.rubrics import rubric_from_file
 from grading.exchange.tables import read_table
 
 ROWS = [["run", "model"], ["a", "Modèle, 1"], ["b", "None"]]
@@ -193,9 +193,3 @@ def test_a_rubric_tables_problems_name_their_rows():
         "todo.csv, row 3, column 'weight'",
         "todo.csv, row 4",
     ]
-
-
-def test_a_rubric_is_found_by_name_or_the_names_are_listed():
-    assert len(load_rubric("retro-board").criteria) == 14
-    with pytest.raises(BadInput, match="one of: retro-board"):
-        load_rubric("retro")

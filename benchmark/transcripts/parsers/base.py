@@ -3,8 +3,9 @@
 from collections.abc import Callable
 from typing import Any
 
+from benchmark.inputs import storable
 from benchmark.transcripts.events import Call, Event, Kind, Summary, Tokens, Total
-from benchmark.transcripts.parsers.values import content_of, name, readable, storable
+from benchmark.transcripts.parsers.values import content_of, name, readable
 from benchmark.transcripts.records import Json, parse
 
 Sink = Callable[[Event], None]

@@ -21,11 +21,6 @@ def objs(value: Any) -> list[Json]:
     return [each for each in value if isinstance(each, dict)] if isinstance(value, list) else []
 
 
-def storable(text: str) -> str:
-    """JSON can spell half a surrogate pair, which no file or page can hold."""
-    return (text if text.isascii() else text.encode(errors="replace").decode()).replace("\0", "")
-
-
 def string(value: Any) -> str:
     return value if isinstance(value, str) else ""
 

@@ -9,12 +9,12 @@ from django.shortcuts import get_object_or_404, redirect, render
 from benchmark.inputs import BadInput
 from benchmark.studies import name_patterns
 from benchmark.studies.models import Factor, Level, Study
+from benchmark.wording import count
 from grading.accounts.access import Need, SignedInRequest, requires
 from grading.accounts.views import shows_a_form
 from grading.console.checklist import checklist_of
 from grading.console.factors import deriving, factor_actions, level_actions, overview
 from grading.console.factors.forms import DerivationForm
-from grading.reports.wording import count
 
 MOST_NEAR_MISSES = 20
 

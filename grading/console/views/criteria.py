@@ -8,10 +8,10 @@ from django.views.decorators.http import require_POST
 
 from benchmark.inputs import BadInput
 from benchmark.studies.models import Criterion, Study
+from benchmark.wording import count
 from grading.accounts.access import Need, SignedInRequest, requires
 from grading.accounts.views import shows_a_form
 from grading.console.rubric_forms import CriterionForm
-from grading.reports.wording import count
 from grading.scoring import rubric_changes
 
 

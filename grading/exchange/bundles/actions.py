@@ -16,6 +16,7 @@ from benchmark.artifacts.zips import open_zip
 from benchmark.inputs import BadInput
 from benchmark.jobs.notices import announce, study_topic
 from benchmark.studies.models import Study
+from benchmark.wording import count
 from grading.accounts.models import Person
 from grading.accounts.people import person_named
 from grading.exchange import checked_zip
@@ -50,7 +51,7 @@ class BundleSummary:
 
     @property
     def phrases(self) -> list[str]:
-        return [f"{count:,} {name}{'s' * (count != 1)}" for name, count in self.added.items()]
+        return [count(number, name) for name, number in self.added.items()]
 
 
 def is_bundle(path: Path) -> bool:

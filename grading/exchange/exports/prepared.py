@@ -93,7 +93,7 @@ def _noting_progress(export: PreparedExport) -> Progress:
     def note(stage: str, done: int, total: int) -> None:
         if not export.folder.exists():
             raise _Withdrawn
-        (export.folder / "progress").write_text(json.dumps([stage, done, total]))
+        (export.folder / "progress").write_text(json.dumps([stage, done, total]), encoding="utf-8")
 
     return paced(note, 0.3)
 

@@ -11,6 +11,8 @@ from typing import Any
 from django.db import connection, models
 from django.utils import timezone
 
+from grading.exchange.database import insert_rows
+
 SAME_FOR_ALL = (models.NOT_PROVIDED, list, dict, timezone.now)
 # Within every SQLite's limits on the parameters and the rows of one statement.
 MOST_PARAMETERS, MOST_ROWS = 999, 500
@@ -57,11 +59,15 @@ class Rows:
         for name, values in list(columns.items())[1:]:
             if values.count(values[0]) == self._count:
                 constants[name] = columns.pop(name)[0]
-        quote, model = connection.ops.quote_name, self._model
-        names = ", ".join(quote(_field(model, name).column) for name in (*columns, *constants))
-        write = _copy if connection.vendor == "postgresql" else _insert
-        target = f"{quote(model._meta.db_table)} ({names})"
-        write(target, list(columns.values()), tuple(constants.values()))
+        table, same = self._model._meta.db_table, tuple(constants.values())
+        names = [_field(self._model, name).column for name in (*columns, *constants)]
+        if connection.vendor == "postgresql":
+            rows = (row + same for row in zip(*columns.values(), strict=True))
+            insert_rows(connection, table, names, rows)
+        else:
+            quote = connection.ops.quote_name
+            target = f"{quote(table)} ({', '.join(map(quote, names))})"
+            _insert(target, list(columns.values()), same)
 
 
 def update(model: type[models.Model], names: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
@@ -83,16 +89,6 @@ def _field(model: type[models.Model], name: str) -> Any:
 
 def _prepared(field: "models.Field[Any, Any]", value: Any) -> Any:
     return field.get_db_prep_save(value, connection)
-
-
-def _copy(target: str, columns: list[Sequence[Any]], constants: tuple[Any, ...]) -> None:
-    with (
-        connection.wrap_database_errors,
-        connection.cursor() as cursor,
-        cursor.copy(f"COPY {target} FROM STDIN") as copy,
-    ):
-        for row in zip(*columns, strict=True):
-            copy.write_row(row + constants)
 
 
 def _insert(target: str, columns: list[Sequence[Any]], constants: tuple[Any, ...]) -> None:

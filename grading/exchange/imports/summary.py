@@ -4,6 +4,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any
 
+from benchmark.wording import count
 from grading.exchange.imports.changes import Changes
 from grading.exchange.imports.plan import Plan
 
@@ -25,7 +26,7 @@ class Summary:
 
     @property
     def phrases(self) -> list[str]:
-        return [f"{count:,} {name}{'s' * (count != 1)}" for name, count in self.added.items()]
+        return [count(number, name) for name, number in self.added.items()]
 
 
 def summarise(plan: Plan, changes: Changes) -> Summary:
@@ -54,8 +55,8 @@ def _levels(changes: Changes) -> dict[str, Counter[str]]:
     """How many runs get each level of each factor. A blank one is unknown."""
     levels: dict[str, Counter[str]] = {}
     pairs = Counter(pair for run in changes.runs for pair in run.levels.items())
-    for (factor, level), count in pairs.items():
-        levels.setdefault(factor, Counter())[level] += count
+    for (factor, level), runs in pairs.items():
+        levels.setdefault(factor, Counter())[level] += runs
     new = [run for run in changes.runs if not run.stored]
     for factor, counts in levels.items():
         counts[""] += sum(factor not in run.levels for run in new)

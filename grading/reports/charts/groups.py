@@ -4,6 +4,7 @@ import math
 from bisect import bisect_right
 from typing import Any
 
+from benchmark.wording import count
 from grading.reports import wording
 from grading.reports.charts import theme
 from grading.reports.charts.measures import RATE_AXIS, Measure
@@ -141,7 +142,7 @@ class _Rows:
                 # Neighbours in value land far apart, and in the same place at every refresh.
                 y.append(round(number + 0.6 * ((0.5 + index * GOLDEN_RATIO) % 1 - 0.5), 3))
                 if isinstance(who, int):
-                    name, link = f"{wording.count(who, 'run')} near here", self.links[number]
+                    name, link = f"{count(who, 'run')} near here", self.links[number]
                 else:
                     name, link = theme.plain(who.name), self.to_run(who.run_id)
                 words.append(f"{name}<br>{measure.title}: {measure.words(value)}")

@@ -1,6 +1,7 @@
 """Would a check have caught it?"""
 
 from benchmark.stats.intervals import wilson
+from benchmark.wording import count
 from grading.reports import wording
 from grading.reports.checks import smoke_cards
 from grading.reports.checks.chart import reach_chart
@@ -10,7 +11,7 @@ from grading.reports.links import Links
 from grading.reports.page import Card, Content
 from grading.reports.report import Report
 from grading.reports.tables import Row, Table
-from grading.reports.wording import Tile, count, percent
+from grading.reports.wording import Tile, percent
 
 REACH = (
     "Within reach means that the check looks where the failure lies, not that it would have "

@@ -1,6 +1,7 @@
 """Did this factor matter? The overview of every factor, on the site and in files."""
 
 from benchmark.stats.power import ALPHA, POWER
+from benchmark.wording import count
 from grading.reports.comparing import numbers, sentences
 from grading.reports.comparing.addresses import Addresses
 from grading.reports.comparing.comparison import Comparison
@@ -13,7 +14,6 @@ from grading.reports.links import Links
 from grading.reports.page import Card, Content
 from grading.reports.report import Report
 from grading.reports.tables import Row, Table
-from grading.reports.wording import count
 
 MOST_LINES = 60
 METHOD = (

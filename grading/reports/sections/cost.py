@@ -5,6 +5,7 @@ from operator import attrgetter
 from statistics import median
 from typing import Any
 
+from benchmark.wording import count
 from grading.reports import columns, wording
 from grading.reports.charts import theme
 from grading.reports.charts.bars import Bar, Part, bars_chart
@@ -21,7 +22,7 @@ from grading.reports.report import Report
 from grading.reports.sections.cost_per_perfect import per_perfect_card, per_perfect_tile
 from grading.reports.sections.times import times_card, times_tile
 from grading.reports.tables import Column, Row, Table, per_group
-from grading.reports.wording import Tile, count, dollars, percent
+from grading.reports.wording import Tile, dollars, percent
 
 PARTS = [
     Part("First delivery", {"color": theme.ACCENT}),

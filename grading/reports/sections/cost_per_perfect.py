@@ -2,6 +2,7 @@
 
 from operator import attrgetter
 
+from benchmark.wording import count
 from grading.reports import columns
 from grading.reports.charts.estimates import Estimate, estimates_chart
 from grading.reports.charts.rows import MOST_ROWS, cut_short
@@ -10,7 +11,7 @@ from grading.reports.links import Links
 from grading.reports.page import Card
 from grading.reports.report import Report
 from grading.reports.tables import Column, per_group
-from grading.reports.wording import Tile, cost_range, count, dollars
+from grading.reports.wording import Tile, cost_range, dollars
 
 TITLE = "Cost per first-try-perfect run"
 

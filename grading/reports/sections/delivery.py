@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from operator import attrgetter
 
+from benchmark.wording import count
 from grading.reports import columns, wording
 from grading.reports.charts.groups import panels_chart
 from grading.reports.charts.heat import Cell, HeatRow, heat_chart
@@ -14,7 +15,6 @@ from grading.reports.page import Card, Content
 from grading.reports.report import Report
 from grading.reports.sections.ranks import ranking_card
 from grading.reports.tables import Column, per_group
-from grading.reports.wording import count
 
 UNRATED = Sample([])
 

@@ -1,5 +1,6 @@
 """Where does it fail? A blocked failure is always shown apart from the one that caused it."""
 
+from benchmark.wording import count
 from grading.reports import columns, wording
 from grading.reports.charts.bars import Bar, Part, bars_chart, hatched
 from grading.reports.groups import Group, Tally
@@ -10,7 +11,6 @@ from grading.reports.sections.diagnoses import diagnoses_card
 from grading.reports.sections.heat import heat_cards
 from grading.reports.smoke import smoke_of
 from grading.reports.tables import Column, Row, Table, per_group
-from grading.reports.wording import count
 
 FAILURES = [
     Part("After one correction", {"color": "var(--after-one-correction)"}),

@@ -2,6 +2,7 @@
 
 from itertools import groupby
 
+from benchmark.wording import count
 from grading.reports import columns, wording
 from grading.reports.charts.heat import Cell, HeatRow, heat_chart
 from grading.reports.charts.rows import MOST_ROWS, cut_short
@@ -71,7 +72,7 @@ def _cell(group: Group, key: str, links: Links) -> Cell:
     if not tally.runs:
         return Cell(None, "", "", "")
     own = _own(tally)
-    detail = f"Failed in {own:,} of {wording.count(tally.runs, 'run')}"
+    detail = f"Failed in {own:,} of {count(tally.runs, 'run')}"
     if tally.blocked:
         detail += f", and blocked in {tally.blocked:,}"
     text = (f"{own:,}" if own else "") + _blocked(tally)

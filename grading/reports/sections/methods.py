@@ -8,6 +8,7 @@ from django.db.models import Count, Q
 from benchmark.plans.models import PlannedRun
 from benchmark.stats.intervals import RESAMPLES
 from benchmark.studies.spend import Spend
+from benchmark.wording import count
 from grading.reports import agreement_formats, wording
 from grading.reports.agreement import overall_agreement
 from grading.reports.environment import environment_of
@@ -17,7 +18,6 @@ from grading.reports.report import Report
 from grading.reports.results import LeftOut
 from grading.reports.selection import runs_where
 from grading.reports.tables import Row, Table
-from grading.reports.wording import count
 from grading.scoring.models import Correction, Grading
 
 ROUTES = {

@@ -3,6 +3,7 @@
 from collections import defaultdict
 
 from benchmark.stats.agreement_pace import LONGEST_PAUSE
+from benchmark.wording import count
 from grading.reports import columns, wording
 from grading.reports.charts import theme
 from grading.reports.charts.bars import Bar, Part, bars_chart
@@ -13,7 +14,7 @@ from grading.reports.links import Links
 from grading.reports.page import Card
 from grading.reports.report import Report
 from grading.reports.tables import Column, per_group
-from grading.reports.wording import Tile, count, minutes
+from grading.reports.wording import Tile, minutes
 
 TITLE = "Graders' time per correction"
 NONE_SENT = "No run that counts had a correction."

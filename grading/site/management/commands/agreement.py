@@ -1,7 +1,7 @@
 from argparse import ArgumentParser
 from typing import Any
 
-from grading.site.command import FirstTryCommand, study_named
+from grading.site.command import FirstTryCommand, add_format_option, study_named
 
 
 class Command(FirstTryCommand):
@@ -10,9 +10,7 @@ class Command(FirstTryCommand):
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("slug", metavar="SLUG", help="the study")
-        parser.add_argument(
-            "--format", choices=["text", "json"], default="text", help="default: text"
-        )
+        add_format_option(parser)
 
     def handle(self, *arguments: Any, **options: Any) -> None:
         # Late: `--help` need not load NumPy.
@@ -20,4 +18,4 @@ class Command(FirstTryCommand):
         from grading.reports.agreement_formats import FORMATS
 
         found = study_agreement(study_named(options["slug"]))
-        self.write_utf8(FORMATS[options["format"]](found))
+        self.stdout.write(FORMATS[options["format"]](found))

@@ -36,4 +36,4 @@ class Command(FirstTryCommand):
             warnings = write_backup(file, progress)
         for warning in warnings:
             self.warn(warning)
-        self.write_utf8(str(path))
+        self.stdout.write(str(path))

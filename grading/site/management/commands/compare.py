@@ -27,4 +27,4 @@ class Command(FirstTryCommand):
         report = report_asked_for(study_named(options["slug"]), options)
         overview = Overview(report, names_in(options["ignore"], report.factors.levels))
         detail = detail_of(overview, options["factor"], options["a"], options["b"])
-        self.write_utf8(FORMATS[options["format"]](detail))
+        self.stdout.write(FORMATS[options["format"]](detail))

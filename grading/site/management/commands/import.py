@@ -1,6 +1,4 @@
 from argparse import ArgumentParser
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -8,10 +6,10 @@ from benchmark.artifacts import archives
 from benchmark.artifacts.places import Place, on_disk
 from benchmark.inputs import BadInput
 from benchmark.studies.rubric import built_in_names
+from benchmark.wording import count
 from grading.exchange.imports.actions import import_study
 from grading.exchange.imports.reading import Sources
 from grading.exchange.imports.summary import Summary
-from grading.exchange.progress import Progress, paced, silent
 from grading.site.command import FirstTryCommand
 
 
@@ -49,13 +47,12 @@ class Command(FirstTryCommand):
     def handle(self, *arguments: Any, **options: Any) -> None:
         slug, dry_run = options["study"], options["dry_run"]
         try:
-            with archives.scratch() as scratch, self._progress() as progress:
+            with archives.scratch() as scratch, self.progress() as progress:
                 summary = import_study(
                     slug, _sources(options), scratch, actor=None, dry_run=dry_run, progress=progress
                 )
         except BadInput as error:
-            count = len(error.problems)
-            heading = f"Nothing was imported. {count:,} problem{'s' * (count > 1)}:"
+            heading = f"Nothing was imported. {count(len(error.problems), 'problem')}:"
             raise BadInput(heading, *(f"- {problem}" for problem in error.problems)) from error
         for warning in summary.warnings:
             self.warn(f"Warning: {warning}")
@@ -64,23 +61,7 @@ class Command(FirstTryCommand):
                 "Warning: '{}' and '{}' may be one level of {}. They are kept apart; merge them "
                 "on the study's Factors page if they are.".format(*miss["levels"], miss["factor"])
             )
-        self.write_utf8(_result(summary, slug, dry_run))
-
-    @contextmanager
-    def _progress(self) -> Iterator[Progress]:
-        """A line that is rewritten and then removed, where a person is watching."""
-        if not self.stderr.isatty():
-            yield silent
-            return
-        from rich.console import Console  # Late: scripts have no use for it.
-        from rich.text import Text
-
-        with Console(stderr=True).status("Reading") as status:
-
-            def show(stage: str, done: int, total: int) -> None:
-                status.update(Text(f"{stage}: {done / total:.0%}" if total else stage))
-
-            yield paced(show, 0.1)
+        self.stdout.write(_result(summary, slug, dry_run))
 
 
 def _sources(options: dict[str, Any]) -> Sources:

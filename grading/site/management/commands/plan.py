@@ -1,4 +1,3 @@
-import json
 from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
@@ -12,7 +11,7 @@ from benchmark.studies.models import Route, Study
 from grading.console import plan_actions, plan_formats
 from grading.console.actions import create_study
 from grading.console.plan_overview import Overview, plans_named
-from grading.site.command import FirstTryCommand, study_named
+from grading.site.command import FirstTryCommand, add_format_option, study_named
 
 
 class Command(FirstTryCommand):
@@ -29,7 +28,7 @@ class Command(FirstTryCommand):
         parser.add_argument(
             "--example", action="store_true", help="print a plan file to start from"
         )
-        parser.add_argument("--format", choices=["text", "json"], default="text")
+        add_format_option(parser)
 
     def handle(self, *arguments: Any, **options: Any) -> None:
         slug = options["slug"]
@@ -72,8 +71,7 @@ class Command(FirstTryCommand):
             for warning in overview.warnings:
                 self.warn(f"{overview.plan.name}: {warning}")
         if form == "json":
-            plans = [plan_formats.as_json(overview) for overview in overviews]
-            return json.dumps({"study": study.slug, "plans": plans}, indent=2)
+            return plan_formats.as_json(study, overviews)
         if not overviews:
             self.warn(f"There is no plan yet. `firsttry plan {study.slug} --example` prints one.")
         return "\n\n".join(map(plan_formats.as_text, overviews))

@@ -18,4 +18,4 @@ class Command(FirstTryCommand):
 
     def handle(self, *arguments: Any, **options: Any) -> None:
         report = report_asked_for(study_named(options["slug"]), options)
-        self.write_utf8(FORMATS[options["format"]](report))
+        self.stdout.write(FORMATS[options["format"]](report))

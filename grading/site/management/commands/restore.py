@@ -33,7 +33,7 @@ class Command(FirstTryCommand):
         for warning in found.warnings:
             self.warn(warning)
         outcome = "is sound" if options["check"] else f"is restored into {settings.HOME}"
-        self.write_utf8(
+        self.stdout.write(
             f"The backup of {found.made_at} {outcome}.\n"
             f"Studies: {', '.join(found.studies) or 'none'}\n"
             f"People: {found.people:,}\nStored files: {found.files:,}"

@@ -1,4 +1,3 @@
-import json
 import signal
 import sys
 from argparse import ArgumentParser
@@ -16,7 +15,7 @@ from benchmark.plans.models import Plan
 from benchmark.studies.models import Study
 from grading.console import plan_actions, plan_batch, plan_formats
 from grading.console.plan_overview import Overview, plans_named
-from grading.site.command import FirstTryCommand, study_named
+from grading.site.command import FirstTryCommand, add_format_option, study_named
 
 
 class Command(FirstTryCommand):
@@ -37,7 +36,7 @@ class Command(FirstTryCommand):
             metavar="DOLLARS",
             help="count this against the cap for each attempt whose cost is unknown, or 'none'",
         )
-        parser.add_argument("--format", choices=["text", "json"], default="text")
+        add_format_option(parser)
 
     def handle(self, *arguments: Any, **options: Any) -> None:
         study = study_named(options["slug"])
@@ -54,8 +53,7 @@ class Command(FirstTryCommand):
         plan.refresh_from_db()
         overview = Overview(plan)
         if options["format"] == "json":
-            plans = [plan_formats.as_json(overview)]
-            self.stdout.write(json.dumps({"study": study.slug, "plans": plans}, indent=2))
+            self.stdout.write(plan_formats.as_json(study, [overview]))
         else:
             self.stdout.write(plan_formats.summary(overview))
         if plan.state == Plan.State.FINISHED:

@@ -1,12 +1,10 @@
-import io
 import json
-import sys
 from argparse import ArgumentParser
 from collections.abc import Iterator
 from typing import Any
 
 from grading.blinding import scan
-from grading.site.command import FirstTryCommand, study_named
+from grading.site.command import FirstTryCommand, add_format_option, study_named
 
 
 class Command(FirstTryCommand):
@@ -15,16 +13,12 @@ class Command(FirstTryCommand):
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("slug", metavar="SLUG", help="the study")
-        parser.add_argument(
-            "--format", choices=["text", "json"], default="text", help="default: text"
-        )
+        add_format_option(parser)
 
     def handle(self, *arguments: Any, **options: Any) -> None:
         study = study_named(options["slug"])
         scan.scan(study)
         results = scan.results_of(study)
-        if isinstance(sys.stdout, io.TextIOWrapper):
-            sys.stdout.reconfigure(encoding="utf-8")
         if options["format"] == "json":
             self.stdout.write(_as_json(study.slug, results))
             return

@@ -15,7 +15,7 @@ from benchmark.inputs import BadInput
 from benchmark.sandbox import batch
 from benchmark.sandbox.queries import SmokeResult, smoke_json, smoke_results
 from benchmark.studies.models import Study
-from grading.site.command import FirstTryCommand, study_named
+from grading.site.command import FirstTryCommand, add_format_option, study_named
 
 
 class Command(FirstTryCommand):
@@ -26,7 +26,7 @@ class Command(FirstTryCommand):
         parser.add_argument("slug", metavar="SLUG", help="the study")
         parser.add_argument("--run", metavar="NAME", help="only this run")
         parser.add_argument("--again", action="store_true", help="also test what has a result")
-        parser.add_argument("--format", choices=["text", "json"], default="text")
+        add_format_option(parser)
 
     def handle(self, *arguments: Any, **options: Any) -> None:
         revisions = self.revisions_of(study_named(options["slug"]), options["run"])

@@ -27,7 +27,7 @@ class Command(FirstTryCommand):
         if options["list"]:
             for each in person.tokens.all():
                 used = f"used {each.last_used_at:%Y-%m-%d}" if each.last_used_at else "never used"
-                self.write_utf8(f"{each.pk}\t{each.name}\t...{each.ending}\t{used}")
+                self.stdout.write(f"{each.pk}\t{each.name}\t...{each.ending}\t{used}")
         elif options["revoke"] is not None:
             if not tokens.revoke(person, options["revoke"]):
                 raise BadInput(

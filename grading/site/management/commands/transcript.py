@@ -12,7 +12,8 @@ from benchmark.transcripts.events import Tokens
 from benchmark.transcripts.parsing import parse_file
 from benchmark.transcripts.prices import list_version
 from benchmark.transcripts.reading import Reading
-from grading.site.command import FirstTryCommand, study_named
+from benchmark.wording import count
+from grading.site.command import FirstTryCommand, add_format_option, study_named
 
 KINDS = {
     "input_uncached": "Uncached input",
@@ -32,7 +33,7 @@ class Command(FirstTryCommand):
         parser.add_argument(
             "files", metavar="FILE", nargs="+", type=Path, help="a transcript, and its subagents'"
         )
-        parser.add_argument("--format", choices=("text", "json"), default="text")
+        add_format_option(parser)
         parser.add_argument("--model", default="", help="to price by, if the file names none")
         parser.add_argument("--study", metavar="SLUG", help="use this study's own prices")
 
@@ -51,16 +52,15 @@ class Command(FirstTryCommand):
                 raise unreadable(str(path), error) from error
             if summary.format == "text":
                 self.warn(f"{path}: this is in no known format, so its usage is unknown.")
-            if count := summary.damaged_lines:
-                self.warn(f"{path}: skipped {count:,} damaged line{'s' * (count != 1)}.")
-            if count := summary.unknown_records:
-                self.warn(f"{path}: skipped {count:,} record{'s' * (count != 1)} of unknown type.")
+            if skipped := summary.damaged_lines:
+                self.warn(f"{path}: skipped {count(skipped, 'damaged line')}.")
+            if skipped := summary.unknown_records:
+                self.warn(f"{path}: skipped {count(skipped, 'record')} of unknown type.")
         reading = Reading(summaries)
         spend = spend_of_reading(reading, study, model=options["model"])
         as_json = options["format"] == "json"
         text = json.dumps(_fields(reading, spend), indent=2) if as_json else _text(reading, spend)
-        encoding = getattr(self.stdout, "encoding", None) or "utf-8"
-        self.stdout.write(text.encode(encoding, errors="replace").decode(encoding))
+        self.stdout.write(text)
 
 
 def _counts(tokens: Tokens) -> dict[str, int | None]:
@@ -86,7 +86,7 @@ def _fields(reading: Reading, spend: Spend) -> dict[str, Any]:
 
 
 def _text(reading: Reading, spend: Spend) -> str:
-    tally = ", ".join(f"{tool} {count:,}" for tool, count in reading.tools.most_common())
+    tally = ", ".join(f"{tool} {calls:,}" for tool, calls in reading.tools.most_common())
     rows = {
         "Format": reading.format,
         "Models": ", ".join(reading.models) or "unknown",
@@ -94,8 +94,8 @@ def _text(reading: Reading, spend: Spend) -> str:
         "Cost": _cost(reading, spend),
     }
     lines = [*(f"{label:<12}{value}" for label, value in rows.items()), "", "Tokens"]
-    for kind, count in _counts(reading.tokens).items():
-        lines.append(f"  {KINDS[kind]:<20}{'unknown' if count is None else f'{count:,}':>13}")
+    for kind, tokens in _counts(reading.tokens).items():
+        lines.append(f"  {KINDS[kind]:<20}{'unknown' if tokens is None else f'{tokens:,}':>13}")
     if (billed := reading.bill.tokens.total) > reading.tokens.total:
         lines += ["", f"The cost is for {billed:,} tokens, with calls that are not shown here."]
     return "\n".join(lines)
