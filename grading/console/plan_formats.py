@@ -55,7 +55,8 @@ def _fields(overview: Overview) -> dict[str, Any]:
                 "baseline_rate_from": row.rate_from,
                 "earlier_runs": row.earlier_runs,
                 "detectable_difference": row.detectable.smallest,
-                **row.detectable._asdict(),
+                "detectable_rise": row.detectable.rise,
+                "detectable_fall": row.detectable.fall,
             }
             for row in overview.power
         ],

@@ -21,7 +21,6 @@ def create_if_empty(executor: MigrationExecutor) -> bool:
     )
     if by_hand or database.vendor != "sqlite" or database.introspection.table_names():
         return False
-    models: list[Any] = [executor.recorder.Migration, *apps.get_models()]
     with database.schema_editor() as editor:
         models: list[Any] = [executor.recorder.Migration, *apps.get_models()]
         for model in models:

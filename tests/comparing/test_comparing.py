@@ -41,7 +41,7 @@ def test_only_matched_strata_count_and_the_rest_are_listed(study, add, compare, 
     assert [found["criteria"][key]["runs_a"] for key in "23"] == [5, 4]
     assert found["layers"]["environment"]["failing_a"] == 3
     assert found["median_cost"]["ratio"] == pytest.approx(1.5)
-    assert found["cost_per_perfect_run"] == pytest.approx({"a": 2.02 * 3, "b": 3.03 * 3 / 2})
+    assert found["cost_per_first_try_perfect"] == pytest.approx({"a": 2.02 * 3, "b": 3.03 * 3 / 2})
     page = read(ADDRESS)
     assert "Runs whose model is unknown are matched with each other" in page
     assert "The effort of 1 other run is unknown" in page

@@ -340,3 +340,7 @@ def test_a_study_file_names_tasks_recipes_and_runs(run_import):
 def test_what_cannot_be_imported_gets_one_clear_problem(run_import, path, files, message):
     [problem] = problems_of(run_import, path, files)
     assert message in problem
+
+
+def test_an_unknown_rubric_is_refused_with_the_names_of_those_built_in(run_import):
+    assert "one of: retro-board" in problems_of(run_import, "runs.csv --rubric retro", RUNS)[0]

@@ -14,7 +14,8 @@ from tests.support.factories import make_run
 from tests.support.transcripts import claude_turn, lines
 
 # Objects whose keys are a study's own words.
-MAPS = {"criteria", "diagnoses", "layers", "levels", "modes", "settings", "tools", "where"}
+MAPS = {"blocked", "criteria", "diagnoses", "each", "graders", "layers", "levels", "modes"}
+MAPS |= {"ratings", "settings", "tools", "where"}
 PROSE = {"description", "summary", "title", "tags", "example", "examples"}
 TYPES = {bool: "flag", int: "number", float: "number", str: "text", list: "list", dict: "object"}
 

@@ -68,7 +68,7 @@ def as_json(detail: Detail) -> str:
             "rests_on": reliance and {"criterion": reliance.criterion.key, **_rates(reliance.rest)},
         },
         **{key: each for key, each in amounts.items() if not key.startswith(RATING)},
-        "cost_per_perfect_run": dict(zip("ab", detail.cost_per_perfect_run, strict=True)),
+        "cost_per_first_try_perfect": dict(zip("ab", detail.cost_per_perfect_run, strict=True)),
         "ratings": {key: amounts[RATING + key] for key in report.scales},
         "layers": _failures(detail, of_layers=True),
         "criteria": _failures(detail, of_layers=False),
