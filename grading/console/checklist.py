@@ -7,12 +7,12 @@ from django.db import transaction
 from benchmark.jobs.notices import announce, study_topic
 from benchmark.sandbox.models import Status
 from benchmark.studies.models import Study
+from benchmark.wording import count
 from grading.accounts.access import Need, Standing
 from grading.accounts.models import Role
 from grading.console.factors.overview import factors_of
 from grading.console.launch_board import WAITING, Board
 from grading.reports.records import WHOLE_AND_REGULAR
-from grading.reports.wording import count
 from grading.scoring.models import Grading, Mark
 
 
