@@ -11,7 +11,7 @@ document.addEventListener("change", ({ target }) => {
   const hint = zone.querySelector("[data-chosen]");
   hint.dataset.chosen ||= hint.textContent;
   hint.textContent = [...target.files].map((file) => file.name).join(", ") || hint.dataset.chosen;
-  zone.classList.toggle("filled", target.files.length > 0);
+  zone.classList.toggle("chosen", target.files.length > 0);
 });
 
 // A result is final, and one with no artifact leaves the grader on the same revision.

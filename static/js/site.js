@@ -11,16 +11,57 @@ if (document.body.dataset.live) {
       document.body.dispatchEvent(new Event("changed"));
     }, 1_000);
   };
-  follow(document.body.dataset.live, { onMessage: changed, onOpen: changed });
+  // A short break, or leaving the page, is not worth a word.
+  const offline = document.getElementById("offline");
+  let lost = null;
+  follow(document.body.dataset.live, {
+    onMessage: changed,
+    onOpen: () => {
+      clearTimeout(lost);
+      lost = null;
+      offline.hidden = true;
+      changed();
+    },
+    onClose: () => (lost ??= setTimeout(() => (offline.hidden = false), 3_000)),
+  });
 }
 
 document.addEventListener("htmx:responseError", ({ detail: { xhr } }) => {
   toast(xhr.status === 401 ? xhr.responseText : `The server answered with error ${xhr.status}.`);
 });
 
+// A request that a person made shows when it is slow or lost. A page's own refreshes keep quiet.
+document.addEventListener("htmx:beforeSend", ({ detail: { xhr, target, requestConfig } }) => {
+  if (!requestConfig.triggeringEvent?.isTrusted) return;
+  target.classList.add("loading");
+  xhr.addEventListener("loadend", () => target.classList.remove("loading"));
+  if (requestConfig.verb !== "get") return; // A form that sends says so in its own words.
+  xhr.addEventListener("error", () => toast("The server cannot be reached. Try again in a moment."));
+});
+
+// When a part of the page is drawn again, htmx gives the focus back only to what has an id.
+const FOCUSABLE = "a[href], button, summary, [tabindex]";
+const likeness = (element) =>
+  [element.tagName, element.getAttribute("href") ?? element.textContent, element.value,
+    element.form?.getAttribute("action")].join();
+const alike = (wanted) =>
+  [...document.querySelectorAll(FOCUSABLE)].filter((each) => likeness(each) === wanted);
+let held = null;
+document.addEventListener("htmx:beforeSwap", ({ detail: { target } }) => {
+  const focused = document.activeElement;
+  const wanted = target.contains(focused) && focused.matches(FOCUSABLE) && likeness(focused);
+  held = wanted && { wanted, place: alike(wanted).indexOf(focused) };
+});
+document.addEventListener("htmx:afterSwap", () => {
+  if (held && document.activeElement === document.body) {
+    alike(held.wanted)[held.place]?.focus({ preventScroll: true });
+  }
+  held = null;
+});
+
 document.addEventListener("click", async ({ target }) => {
   for (const menu of document.querySelectorAll("details.menu[open]")) {
-    if (!menu.contains(target) || target.closest("button[type=button]")) menu.open = false;
+    if (!menu.contains(target) || target.closest("button[type=button]")) close(menu);
   }
   const copy = target.closest("[data-copy]");
   if (copy) {
@@ -35,5 +76,17 @@ document.addEventListener("click", async ({ target }) => {
 
 document.addEventListener("keydown", ({ key }) => {
   if (key !== "Escape") return;
-  for (const menu of document.querySelectorAll("details.menu[open]")) menu.open = false;
+  for (const menu of document.querySelectorAll("details.menu[open]")) close(menu);
 });
+
+// Tabbing out of a menu closes it, so that it never covers what has the focus.
+document.addEventListener("focusin", ({ target }) => {
+  for (const menu of document.querySelectorAll("details.menu[open]")) {
+    if (!menu.contains(target)) close(menu);
+  }
+});
+
+function close(menu) {
+  if (menu.contains(document.activeElement)) menu.firstElementChild.focus();
+  menu.open = false;
+}

@@ -9,8 +9,7 @@ from io import BytesIO
 
 import pytest
 from django.db import transaction
-from django.test import Client
-from django.urls import URLResolver, get_resolver
+from django.urls import get_resolver
 
 from benchmark.studies.models import Run, RunLevel, Usage
 from grading.accounts import tokens
@@ -21,6 +20,7 @@ from grading.site.sockets import socket_patterns
 from tests.blinding.planted import PLANTED, over_the_socket, plant
 from tests.blinding.routes import CLASS_OF, NAMING
 from tests.blinding.routes.api import QUERIES
+from tests.support.routes import addresses, client_for, routes
 
 MEMBERS = {"grader", "adjudicator", "exporter", "sealed", "lead"}
 GRADERS = {"grader", "sealed"}
@@ -58,14 +58,6 @@ PROBE = "?q=dingo&where=model=Dingo+2&by=model&sort=factor:model&document=1&page
 PAGE_REQUESTS = [("GET", "", {}), ("GET", PROBE, {"HX-Request": "true"}), ("POST", "", {})]
 
 
-def routes(patterns=None, prefix=""):
-    for each in get_resolver().url_patterns if patterns is None else patterns:
-        if isinstance(each, URLResolver):
-            yield from routes(each.url_patterns, prefix + str(each.pattern))
-        else:
-            yield each.name, prefix + str(each.pattern)
-
-
 def operations():
     """The API has a URL configuration of its own, where one address can hold several."""
     for _, router in api._routers:
@@ -74,24 +66,6 @@ def operations():
             for operation in view.operations:
                 for method in operation.methods:
                     yield f"{method}:{operation.view_func.__name__}", route, method
-
-
-def addresses(planted, route):
-    """The route's address, and whose it is: one for each person who has something of their own."""
-    is_personal = "<code>" in route or route.startswith("panes/")
-    for whose, own in planted.own.items() if is_personal else [(None, None)]:
-        values = planted.values | ({**own, "key": own["launch"]} if own else {})
-        yield (
-            "/" + re.sub(r"<(?:\w+:)?(\w+)>", lambda name, v=values: str(v[name[1]]), route),
-            whose,
-        )
-
-
-def client_for(person):
-    client = Client()
-    if person:
-        client.force_login(person)
-    return client
 
 
 def answers(client, address, requests=PAGE_REQUESTS):

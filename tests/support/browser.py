@@ -1,4 +1,4 @@
-"""Chromium, for tests marked `browser`. A script error on the dashboard fails the test."""
+"""Chromium, for tests marked `browser`. What problems.py notes fails the test."""
 
 import os
 import shutil
@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pytest
 from playwright.sync_api import Error, expect, sync_playwright
+
+from tests.support.problems import Problems
 
 PROGRAMS = [
     "chromium-headless-shell",  # The same engine, and several times quicker to open a page.
@@ -36,25 +38,26 @@ def browser():
 
 @pytest.fixture
 def new_page(browser):
-    """Opens a page in a fresh private context, as another person would."""
-    contexts, problems = [], []
+    """Opens a page in a fresh private context, as another person would.
 
-    def note_violation(message):
-        if message.type == "error" and "Content Security Policy" in message.text:
-            problems.append(message.text)
+    A test that provokes a failure names it by a pattern: `new_page.provokes("409 POST .*/mark/")`.
+    """
+    contexts, problems = [], Problems()
 
     def open_page(**options):
         context = browser.new_context(**{"viewport": {"width": 1440, "height": 900}, **options})
-        context.on("weberror", lambda report: problems.append(report.error.stack or report.error))
-        context.on("console", note_violation)
+        problems.watch(context)
         contexts.append(context)
         return context.new_page()
 
     open_page.problems = problems
+    open_page.provokes = lambda *patterns: problems.provoked.extend(patterns)
     yield open_page
+    problems.test_is_over = True
     for context in contexts:
         context.close()
-    assert problems == []
+    unprovoked = list(dict.fromkeys(problems.unprovoked()))
+    assert not unprovoked, "In the browser:\n" + "\n".join(unprovoked)
 
 
 @pytest.fixture

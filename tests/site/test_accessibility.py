@@ -1,0 +1,100 @@
+"""Every page in the URL configuration against WCAG 2.2 AA, as far as axe-core can tell."""
+
+from importlib.resources import files
+
+import pytest
+from django.db import transaction
+
+from tests.blinding.planted import plant
+from tests.blinding.routes import CLASS_OF
+from tests.support.routes import addresses, client_for, routes
+
+pytestmark = [pytest.mark.browser, pytest.mark.usefixtures("no_engine")]
+
+AXE = files("axe_playwright_python").joinpath("axe.min.js").read_text(encoding="utf-8")
+WCAG = ["wcag2a", "wcag2aa", "wcag21a", "wcag21aa", "wcag22aa"]
+VIOLATIONS = """async (runOnly) => {
+    const { violations } = await axe.run({ runOnly, iframes: false, resultTypes: ["violations"] });
+    return violations.flatMap(({ id, nodes }) =>
+        nodes.map(({ target, failureSummary }) => `${id} at ${target}: ${failureSummary}`));
+}"""
+UNFOLD = "document.querySelectorAll('details:not(.menu)').forEach((each) => (each.open = true))"
+# Who visits a route, by its class. The lead visits the others.
+VISITOR = {
+    "public": "anonymous",
+    "grader": "grader",
+    "own grading": "grader",
+    "own dispute": "adjudicator",
+    "member": "sealed",
+}
+# The pages with the most colours, whose contrast is checked in the dark scheme too.
+COLOURFUL = {"workbench", "dispute", "run", "transcript", "launches", "report"}
+
+
+def pages(planted):
+    """The name, visitor, address and status of each route that answers with a whole page."""
+    clients = {who: client_for(person) for who, person in planted.people.items()}
+    for name, route in routes():
+        who = VISITOR.get(CLASS_OF[name], "lead")
+        for address, whose in addresses(planted, route):
+            if whose not in (None, who):
+                continue
+            with transaction.atomic():
+                response = clients[who].get(address)
+                start = response.getvalue()[:100].lstrip().lower()
+                transaction.set_rollback(True)
+            is_file = "attachment" in response.get("Content-Disposition", "")
+            if start.startswith(b"<!doctype html") and not is_file:
+                yield name, who, address, response.status_code
+
+
+@pytest.fixture
+def tour(live, new_page):
+    """Opens each page in turn, and gives its name and its tab."""
+    planted = plant()
+
+    def visit(**options):
+        tabs = {}
+        for name, who, address, status in list(pages(planted)):
+            if who not in tabs:
+                tabs[who] = new_page(**options)
+                tabs[who].add_init_script(AXE)
+                if person := planted.people[who]:
+                    live.sign_in(tabs[who], person)
+            if status != 200:
+                new_page.provokes(f"^{status} GET {address}$")
+            tab = tabs[who]
+            tab.goto(live.url + address)
+            if name == "api-docs":
+                tab.locator(".opblock").first.wait_for()
+            yield name, tab
+
+    return visit
+
+
+def test_no_page_breaks_a_rule_of_accessibility(tour):
+    found = {}
+    for name, tab in tour():
+        found[name] = tab.evaluate(VIOLATIONS, WCAG)
+        if name in COLOURFUL:
+            tab.emulate_media(color_scheme="dark")
+            found[f"{name}, dark"] = tab.evaluate(VIOLATIONS, ["color-contrast"])
+            tab.emulate_media(color_scheme="light")
+    assert found.keys() >= COLOURFUL | {"sign-in", "use-link", "import", "my-gradings"}
+    assert_none(found)
+
+
+@pytest.mark.on_demand
+@pytest.mark.parametrize("width", [390, 1280, 1920])
+@pytest.mark.parametrize("scheme", ["light", "dark"])
+def test_nor_does_one_unfolded_at_any_width_in_either_scheme(tour, scheme, width):
+    found = {}
+    for name, tab in tour(color_scheme=scheme, viewport={"width": width, "height": 900}):
+        tab.evaluate(UNFOLD)
+        found[name] = tab.evaluate(VIOLATIONS, WCAG)
+    assert_none(found)
+
+
+def assert_none(found):
+    lines = [f"{name}: {' '.join(each.split())}" for name in found for each in found[name]]
+    assert not lines, "\n".join(lines)
