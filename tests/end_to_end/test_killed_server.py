@@ -5,6 +5,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.support import engine
+from tests.support.problems import LOST_CONNECTION
 from tests.support.servers import wait_for
 from tests.support.workbench import BUILD_SECONDS, Workbench
 
@@ -28,7 +29,9 @@ def has_ended(process):
 
 @pytest.mark.browser
 @pytest.mark.engine
-def test_a_kill_in_mid_build_loses_no_mark_and_leaves_no_container(installation, page, tmp_path):
+def test_a_kill_in_mid_build_loses_no_mark_and_leaves_no_container(
+    installation, page, new_page, tmp_path
+):
     app = tmp_path / "runs" / "only-run"
     app.mkdir(parents=True)
     (app / "Dockerfile").write_text(DOCKERFILE)
@@ -48,6 +51,7 @@ def test_a_kill_in_mid_build_loses_no_mark_and_leaves_no_container(installation,
 
     builders = psutil.Process(server.pid).children(recursive=True)
     assert builders
+    new_page.provokes(LOST_CONNECTION)
     server.kill()
     server.wait()
     bench.press("nTyped while it was down")

@@ -18,6 +18,18 @@ VIOLATIONS = """async (runOnly) => {
     return violations.flatMap(({ id, nodes }) =>
         nodes.map(({ target, failureSummary }) => `${id} at ${target}: ${failureSummary}`));
 }"""
+# Null once the focus has left the page's last stop. A hidden field's label shows the focus for it.
+FAULT_OF_FOCUS = """() => {
+    const stop = document.activeElement;
+    if (stop === document.body) return null;
+    const shows = (each) => {
+        const { outlineStyle, outlineWidth, opacity } = getComputedStyle(each);
+        const isOutlined = outlineStyle !== "none" && outlineWidth !== "0px";
+        return isOutlined && opacity !== "0" && each.getBoundingClientRect().width > 1;
+    };
+    const isShown = [stop, ...(stop.labels ?? [])].some(shows);
+    return isShown ? "" : `No focus shows on ${stop.outerHTML.slice(0, 120)}`;
+}"""
 UNFOLD = "document.querySelectorAll('details:not(.menu)').forEach((each) => (each.open = true))"
 # Who visits a route, by its class. The lead visits the others.
 VISITOR = {
@@ -92,6 +104,22 @@ def test_nor_does_one_unfolded_at_any_width_in_either_scheme(tour, scheme, width
     for name, tab in tour(color_scheme=scheme, viewport={"width": width, "height": 900}):
         tab.evaluate(UNFOLD)
         found[name] = tab.evaluate(VIOLATIONS, WCAG)
+    assert_none(found)
+
+
+@pytest.mark.on_demand
+def test_every_stop_of_the_tab_key_shows_and_none_is_a_trap(tour):
+    found = {}
+    for name, tab in tour():
+        found[name] = []
+        for _ in range(300):
+            tab.keyboard.press("Tab")
+            fault = tab.evaluate(FAULT_OF_FOCUS)
+            if fault is None:
+                break
+            found[name] += [fault] if fault else []
+        else:
+            found[name].append("The focus never leaves the page.")
     assert_none(found)
 
 

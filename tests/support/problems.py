@@ -17,6 +17,8 @@ NO_FAULT = re.compile(r"net::ERR_(ABORTED|NETWORK_CHANGED)")
 ECHO = re.compile(
     r"Failed to load resource|Response Status Error Code|htmx:(afterRequest|sendError|sendAbort)"
 )
+# For a test to name when it takes the server or the network from under the workbench.
+LOST_CONNECTION = r"^net::ERR_\w+ \w+ /grade/|^WebSocket connection to '\S+/sockets/grade/"
 
 
 def is_ours(url):

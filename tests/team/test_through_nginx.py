@@ -15,6 +15,7 @@ from grading.accounts import links
 from grading.demo import variants
 from grading.scoring.models import Grading, HistoryEntry
 from tests.support.factories import make_person, make_run, make_study
+from tests.support.problems import LOST_CONNECTION
 from tests.support.servers import wait_for
 from tests.support.workbench import BUILD_SECONDS, Workbench, add_card, join, open_new_board
 
@@ -98,6 +99,7 @@ def test_marks_and_the_app_outlast_a_restart_of_redis_and_an_absent_database(tea
     open_new_board(bench.pane())
     add_card(bench.pane(), "Kept")
 
+    new_page.provokes(LOST_CONNECTION, r"^503 \w+ /grade/")
     team.redis.stop()
     bench.press("3")
     bench.expect_remark("3", "First try")

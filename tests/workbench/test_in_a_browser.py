@@ -8,6 +8,7 @@ from playwright.sync_api import expect
 from grading.demo import variants
 from grading.scoring.models import Correction, Grading, HistoryEntry, Mark, Rating
 from tests.support.factories import make_person, make_run, make_study
+from tests.support.problems import LOST_CONNECTION
 from tests.support.workbench import Workbench, add_card, open_new_board
 
 pytestmark = [pytest.mark.browser, pytest.mark.usefixtures("no_engine")]
@@ -79,7 +80,8 @@ def test_marks_notes_screenshots_and_ratings_are_there_after_a_reload(open_bench
     }
 
 
-def test_a_stale_tab_is_told_so_and_loses_no_words(open_bench, page):
+def test_a_stale_tab_is_told_so_and_loses_no_words(open_bench, page, new_page):
+    new_page.provokes("^409 POST .*/(mark|note)/")
     first = open_bench()
     second = Workbench(page.context.new_page())
     # With no notices, it learns of changes only from the answers to its own writes.
@@ -102,7 +104,10 @@ def test_a_stale_tab_is_told_so_and_loses_no_words(open_bench, page):
     assert Mark.objects.get(criterion__key="2").note == "From the first tab"
 
 
-def test_words_and_marks_outlast_lost_answers_a_minute_offline_and_a_closed_tab(open_bench, page):
+def test_words_and_marks_outlast_lost_answers_a_minute_offline_and_a_closed_tab(
+    open_bench, page, new_page
+):
+    new_page.provokes(LOST_CONNECTION, "^503 POST .*/mark/")
     page.clock.install()
     bench = open_bench(files={"Dockerfile": "FROM scratch"})
     context, state = page.context, page.locator("#save-state")
@@ -233,7 +238,10 @@ def test_after_one_correction_asks_for_the_message(open_bench):
 
 
 @pytest.mark.parametrize("dropped", ["**/workbench/stage.js", "**/panes/*/1/*", "**/static/app.js"])
-def test_a_request_that_the_browser_drops_does_not_leave_the_app_blank(open_bench, page, dropped):
+def test_a_request_that_the_browser_drops_does_not_leave_the_app_blank(
+    open_bench, page, new_page, dropped
+):
+    new_page.provokes("^net::ERR_FAILED GET .*/workbench/stage.js")
     lost = []
     page.context.route(dropped, lambda route: (lost.append(1), route.abort()), times=1)
     bench = open_bench()
