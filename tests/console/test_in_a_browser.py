@@ -42,6 +42,7 @@ def test_a_new_owner_creates_a_study_and_invites_a_grader(installation, new_page
     expect(grader.get_by_text("Your password is set")).to_be_visible()
 
     latecomer = new_page()
+    new_page.provokes("^410 GET /link/")
     latecomer.goto(link)
     expect(latecomer.get_by_role("heading", name="This link no longer works")).to_be_visible()
 

@@ -84,6 +84,7 @@ def exported(page, table):
 def test_a_run_goes_from_its_container_through_a_correction_to_chart_and_csv(
     installation, new_page
 ):
+    new_page.provokes("^422 POST .*/send/")
     server = installation.start("demo")
     bench = Workbench(arrive_as("grader", server, new_page)).grade_next()
     bench.wait_for_app()
@@ -113,6 +114,7 @@ def test_a_run_goes_from_its_container_through_a_correction_to_chart_and_csv(
 def test_with_no_engine_the_same_loop_runs_as_plain_processes_under_a_notice(
     installation, new_page, tmp_path
 ):
+    new_page.provokes("^422 POST .*/send/")
     installation.env["DOCKER_HOST"] = f"unix://{tmp_path}/none.sock"
     server = installation.start("demo")
     bench = Workbench(arrive_as("grader", server, new_page)).grade_next()

@@ -10,7 +10,8 @@ from tests.support.workbench import Workbench
 
 @pytest.mark.browser
 @pytest.mark.usefixtures("no_engine")
-def test_one_person_runs_a_blind_study_alone(live, page):
+def test_one_person_runs_a_blind_study_alone(live, page, new_page):
+    new_page.provokes("^403 GET /studies/live/report/")
     seed()
     study = Study.objects.get(slug="live")
     study.runs.exclude(name="osprey-low-5").update(excluded_because="One run is enough here.")

@@ -47,7 +47,8 @@ def test_an_app_reaches_itself_and_no_other_launch(
     new_page.problems.clear()
 
 
-def test_an_app_cannot_act_as_the_grader(bench, launch, monkeypatch):
+def test_an_app_cannot_act_as_the_grader(bench, launch, monkeypatch, new_page):
+    new_page.provokes("^404 GET /wanted")
     frame, dashboard, reached = bench.open(launch), application._dashboard, []
 
     async def watched(scope, receive, send):

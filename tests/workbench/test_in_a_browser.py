@@ -168,7 +168,8 @@ def test_words_and_marks_outlast_lost_answers_a_minute_offline_and_a_closed_tab(
     assert list(marked) == ["1", "2", "3"]
 
 
-def test_a_failed_build_is_gradable_and_one_action_marks_what_it_blocks(open_bench, page):
+def test_a_failed_build_is_gradable_and_one_action_marks_what_it_blocks(open_bench, page, new_page):
+    new_page.provokes("^422 POST .*/mark/")
     bench = open_bench("build-fails")
     bench.wait_for_app()
     bench.press("3")
@@ -203,7 +204,8 @@ def test_once_the_container_ends_broken_the_rest_is_judged_in_dev_mode(open_benc
     assert Mark.objects.get(criterion__key="3").mode == "dev"
 
 
-def test_an_attached_artifact_launches_as_the_next_revision(open_bench, page, tmp_path):
+def test_an_attached_artifact_launches_as_the_next_revision(open_bench, page, tmp_path, new_page):
+    new_page.provokes("^422 POST .*/attach/")
     for path, content in variants.files("tidepool").items():
         (tmp_path / "fixed" / path).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / "fixed" / path).write_bytes(content)
