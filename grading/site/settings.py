@@ -145,7 +145,8 @@ CONTENT_SECURITY_POLICY = {
     "DIRECTIVES": {
         "default-src": [SELF],
         "img-src": [SELF, "data:", "blob:"],
-        "frame-src": [SELF, f"*.{DASHBOARD_HOST}:*"],
+        # Firefox takes an app's download of a blob: or data: address for a move of its frame.
+        "frame-src": [SELF, f"*.{DASHBOARD_HOST}:*", "blob:", "data:"],
         "frame-ancestors": [NONE],
         "base-uri": [NONE],
         "object-src": [NONE],
