@@ -1,5 +1,7 @@
 """A grader's own runs in a study, known by their codes."""
 
+from typing import Any
+
 from django.core.paginator import Page, Paginator
 from django.db.models import BooleanField, Count, ExpressionWrapper, Q, QuerySet
 
@@ -83,7 +85,8 @@ class Queue:
                     row["code"], state, label, row["marked"], size, row["sent"], row["created_at"]
                 )
             )
-        return Page(rows, page.number, Paginator(range(page.paginator.count), PAGE_SIZE))
+        places: Any = range(page.paginator.count)
+        return Page(rows, page.number, Paginator(places, PAGE_SIZE))
 
     def prepare_next(self) -> None:
         claims.prepare_next(self._study, self._person)
