@@ -43,7 +43,7 @@ def test_two_graders_differ_an_adjudicator_decides_and_the_leads_figures_follow(
 
     # Both pages were open all along.
     expect(lead.get_by_text("Graders agree on 93% of 14 units")).to_be_visible()
-    lead.get_by_role("link", name="Figures").click()
+    lead.get_by_role("link", name="Configurations").click()
     expect(lead.locator(".headline")).to_contain_text("1 of 1 run was first-try perfect")
     expect(lead.locator("#caveats")).to_contain_text("1 open dispute")
     page.get_by_role("link", name="Decide next").click()

@@ -41,8 +41,11 @@ def test_menus_downloads_drop_zones_and_dialogs_take_keys(visit, page):
             page.locator(f"[data-download={kind}]").first.press("Enter")
         assert download.value.suggested_filename.endswith(kind)
 
-    for route in ("runs/import", "corrections"):
+    for route in ("import", "corrections"):
         visit("lead", f"/studies/retro/{route}/")
+        if route == "corrections":
+            page.get_by_role("button", name="Take it up").first.press("Enter")
+        page.locator(".drop-zone").first.wait_for()
         with page.expect_file_chooser():
             page.locator(".drop-zone input").first.press("Space")
 
