@@ -8,8 +8,8 @@ import pytest
 from django.db import connection
 from django.utils import timezone
 
-from benchmark.jobs import queue
-from benchmark.jobs.models import Job
+from benchmark.jobs import queue, workers
+from benchmark.jobs.models import Job, Worker
 from benchmark.jobs.registry import handler, handlers
 from tests.support.factories import do_jobs
 from tests.support.servers import wait_for
@@ -93,6 +93,36 @@ def test_the_job_of_another_machine_is_recovered_when_its_lease_ends(done):
     Job.objects.update(leased_until=timezone.now() - timedelta(seconds=1))
     queue.recover()
     assert Job.objects.get().state == "queued"
+
+
+def test_a_late_message_or_a_holder_that_was_taken_for_lost_changes_nothing(done):
+    queue.enqueue("test.count", number=1)
+    claimed = queue.claim("agent")
+    first = queue.start(claimed.pk, claimed.turn)
+    assert first
+    assert queue.start(claimed.pk, claimed.turn) is None
+
+    Job.objects.update(leased_until=timezone.now() - timedelta(seconds=1))
+    queue.recover(by_lease=False)
+    assert queue.claim("agent") is None
+    queue.recover()
+    second = queue.claim("agent")
+    queue.finish(first)
+    assert Job.objects.get().state == "running"
+    queue.finish(second)
+    assert not Job.objects.exists()
+
+
+def test_a_worker_whose_engine_fails_takes_new_work_only_if_no_other_can(db, monkeypatch):
+    monkeypatch.setattr(workers, "_own_name", "")
+    for name in ("other", "own"):
+        workers.enrol(name, "127.0.0.1:1", builds=1, apps=1)
+    assert not workers.should_stand_back()
+    workers.note_fault("No engine answers.")
+    assert workers.should_stand_back()
+    Worker.objects.filter(name="other").update(seen_at=timezone.now() - 2 * workers.lease())
+    workers.note_losses()
+    assert not workers.should_stand_back()
 
 
 def test_claimants_at_once_never_share_a_job(transactional_db, done):
