@@ -9,7 +9,7 @@ from django.utils import timezone
 from benchmark.artifacts.intake import StoredFile
 from benchmark.artifacts.models import Artifact
 from benchmark.jobs import notices, queue
-from benchmark.studies.models import Route, Study, Usage
+from benchmark.studies.models import Route, Run, Usage
 from benchmark.studies.spend import Spend
 from grading.scoring import costs, history, launches, marks
 from grading.scoring.gradings import announce, changing, grader_topic
@@ -33,8 +33,8 @@ class Answer:
 
 def route_of(grading: Grading) -> str:
     """A lead stands in for a missing agent, so that to the grader all runs look alike."""
-    route = Study.objects.values_list("route", flat=True).get(pk=grading.study_id)
-    return Route.RELAY if route == Route.AUTOMATIC and not grading.run.agent else route
+    route, agent = Run.objects.values_list("study__route", "agent").get(pk=grading.run_id)
+    return Route.RELAY if route == Route.AUTOMATIC and not agent else route
 
 
 def write(
