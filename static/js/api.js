@@ -7,6 +7,6 @@ followScheme();
 window.SwaggerUIBundle({
   domNode: reference,
   url: reference.dataset.url,
-  deepLinking: true,
+  deepLinking: false, // It would put a link inside each button, which screen readers cannot reach.
   validatorUrl: null, // It would send the description to another site.
 });
