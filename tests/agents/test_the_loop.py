@@ -22,6 +22,7 @@ from tests.support.model_api import (
     Shell,
     need_agent,
 )
+from tests.support.problems import LOST_CONNECTION
 from tests.support.servers import wait_for
 from tests.support.workbench import BUILD_SECONDS, Workbench
 
@@ -135,6 +136,7 @@ def test_a_planned_run_delivers_a_faulty_app_and_a_correction_repairs_it(
 def test_a_killed_server_leaves_no_agent_behind_and_keeps_one_result(
     site, model_api, new_page, tmp_path
 ):
+    new_page.provokes(LOST_CONNECTION)
     need_agent("command")
     app = tmp_path / "runs" / "only-run"
     app.mkdir(parents=True)
