@@ -97,7 +97,7 @@ def version() -> str:
 
 
 def run(source: Source, options: Sequence[str], log: LogFile, checkpoint: Checkpoint) -> Progress:
-    engine.info()
+    since = engine.since()
     network = ["--network", settings.BUILD_NETWORK] if settings.BUILD_NETWORK else []
     command = [_docker(), "buildx", "build", "--progress", "plain", *network, *options]
     progress = Progress()
@@ -127,7 +127,8 @@ def run(source: Source, options: Sequence[str], log: LogFile, checkpoint: Checkp
             reader.join(5)
     if process.returncode:
         version()
-        engine.info()
+        if engine.since() != since:
+            raise EnvironmentFault("The Docker engine restarted during the build.")
         engine.check_disk()
         raise progress.failure(list(log.recent))
     return progress

@@ -4,7 +4,7 @@ import os
 import re
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from functools import lru_cache
 from typing import Any
 from urllib.parse import urlsplit
@@ -56,6 +56,14 @@ def faults() -> Iterator[None]:
 def info() -> dict[str, Any]:
     with faults():
         return dict(client().info())
+
+
+def since() -> list[str]:
+    """Changes when the engine restarts, as it then makes its default network anew."""
+    version = client().api.api_version
+    # A new connection, since an engine that is shutting down still answers on an old one.
+    with faults(), closing(docker.from_env(version=version, timeout=60)) as fresh:
+        return sorted(each["Id"] for each in fresh.api.networks(filters={"type": "builtin"}))
 
 
 def own_name() -> str:

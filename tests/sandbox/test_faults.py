@@ -5,7 +5,7 @@ import secrets
 
 import pytest
 
-from benchmark.sandbox import actions, folders, work
+from benchmark.sandbox import actions, engine, folders, work
 from benchmark.sandbox.logfile import LogFile
 from benchmark.sandbox.models import Build, SmokeTest
 from grading.scoring.models import Mark
@@ -37,11 +37,13 @@ def test_a_restart_of_the_engine_counts_against_no_app(study, own_engine, live, 
     test = SmokeTest.objects.get()
     wait_for(lambda: "halfway" in whole_log(test))
 
+    since = engine.since()
     own_engine.stop()
     assert wait_for(lambda: status_of(running) != "ready" and running.status) == "environment-fault"
     own_engine.start()
+    assert engine.since() == engine.since() != since
     wait_for(lambda: status_of(test) and test.finished_at)
-    assert test.status in ("ready", "environment-fault")
+    assert test.status in ("ready", "environment-fault"), whole_log(test)
     assert not Build.objects.filter(status="build-failed").exists()
 
     actions.retry_smoke(building)
