@@ -45,7 +45,7 @@ def test_two_graders_differ_an_adjudicator_decides_and_the_leads_figures_follow(
     expect(lead.get_by_text("Graders agree on 93% of 14 units")).to_be_visible()
     lead.get_by_role("link", name="Configurations").click()
     expect(lead.locator(".headline")).to_contain_text("1 of 1 run was first-try perfect")
-    expect(lead.locator("#caveats")).to_contain_text("1 open dispute")
+    expect(lead.locator(".caveats")).to_contain_text("1 open dispute")
     page.get_by_role("link", name="Decide next").click()
 
     side = page.get_by_role("article").filter(has_text="The export gives a server error.")
@@ -70,7 +70,7 @@ def test_two_graders_differ_an_adjudicator_decides_and_the_leads_figures_follow(
     expect(page.get_by_text("Every dispute is settled")).to_be_visible()
 
     expect(lead.locator(".headline")).to_contain_text("0 of 1 run was first-try perfect")
-    expect(lead.locator("#caveats")).to_contain_text("Decided by an adjudicator: 1 outcome.")
-    expect(lead.locator("#caveats")).not_to_contain_text("open dispute")
+    expect(lead.locator(".caveats")).to_contain_text("Decided by an adjudicator: 1 outcome.")
+    expect(lead.locator(".caveats")).not_to_contain_text("open dispute")
     lead.goto(f"{live.url}/studies/retro/runs/{run.pk}/")
     expect(lead.locator("#decisions")).to_contain_text("It fails for me too.")
