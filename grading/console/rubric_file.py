@@ -28,7 +28,8 @@ def rubric_of(task: Task) -> Rubric:
 
 def to_toml(rubric: Rubric) -> str:
     content = {**asdict(rubric), "points": dict(zip(DEFAULT_POINTS, rubric.points, strict=True))}
-    return tomli_w.dumps(content)
+    # Escaped, since the reader takes a bare no-break space for a slip in pasting.
+    return tomli_w.dumps(content).replace("\xa0", "\\u00a0")
 
 
 def _values(row: object, spec: type[Any]) -> dict[str, Any]:
