@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection
+from contextlib import nullcontext
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import lru_cache
@@ -14,6 +15,7 @@ from benchmark.studies.models import Run, Study
 from benchmark.studies.spend import Spend, joined_sources
 from grading.reports.collector import uncollected
 from grading.reports.criteria import CountedCriterion, criteria_of, named_criteria
+from grading.reports.planning import in_bulk
 from grading.reports.records import SPEND, Found, Records, marks_in, primary
 from grading.scoring.differences import JUDGED
 from grading.scoring.dispute_models import Decision
@@ -92,12 +94,14 @@ def run_results(
     criteria = criteria_of(study)
     omitted = {criterion.id for criterion in named_criteria(criteria, without)}
     kept = [criterion for criterion in criteria if criterion.id not in omitted]
-    rows = list(
-        (study.runs.all() if runs is None else runs).values_list(
-            "pk", "name", "task__key", "final", "excluded_because", "cost_comparable"
+    is_one_page = runs is not None and runs.query.is_sliced
+    with nullcontext() if is_one_page else in_bulk():
+        rows = list(
+            (study.runs.all() if runs is None else runs).values_list(
+                "pk", "name", "task__key", "final", "excluded_because", "cost_comparable"
+            )
         )
-    )
-    counting = _Counting(Records(study, runs), kept, omitted)
+        counting = _Counting(Records(study, runs), kept, omitted)
     return [counting.result(*row) for row in rows]
 
 

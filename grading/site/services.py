@@ -26,7 +26,8 @@ def database(url: str, home: Path) -> dict[str, Any]:
     config: dict[str, Any] = environ.Env.db_url_config(url)
     if not config["NAME"]:
         raise ImproperlyConfigured(f"FIRSTTRY_DATABASE_URL names no database. Write {example}.")
-    options = {"connect_timeout": 5, **config.get("OPTIONS", {})}
+    # Compiling a query pays off only after far longer than ours take.
+    options = {"connect_timeout": 5, "options": "-c jit=off", **config.get("OPTIONS", {})}
     return config | {"OPTIONS": options, "CONN_HEALTH_CHECKS": True}
 
 
