@@ -5,6 +5,7 @@ PYTHON := python
 BIN := .venv/Scripts
 endif
 
+export UV_COMPILE_BYTECODE ?= 1
 PYTEST = $(BIN)/python -m pytest $(ARGS)
 USUAL := not on_demand and not team
 
@@ -16,7 +17,7 @@ setup: .venv/.installed
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "First Try needs Python 3.11 or later. Name one with: make PYTHON=python3.12")'
 	@if command -v uv >/dev/null 2>&1; then \
 		uv venv --quiet --allow-existing --python $(PYTHON) .venv && \
-		uv pip install --quiet --compile-bytecode --python .venv -c constraints.txt -e '.[dev]'; \
+		uv pip install --quiet --python .venv -c constraints.txt -e '.[dev]'; \
 	else \
 		echo "Installing into .venv with pip. This takes a minute or two, once." >&2 && \
 		$(PYTHON) -m venv .venv && \

@@ -1,5 +1,6 @@
 import gc
 import os
+import re
 from pathlib import Path
 
 import pytest
@@ -30,6 +31,14 @@ def pytest_runtest_makereport(item):
     return report
 
 
+def pytest_ignore_collect(collection_path, config):
+    """A run of browser or team tests alone need not import the others, which takes seconds."""
+    wanted = re.search(r"(?:^|and )(browser|team)\b", config.option.markexpr)
+    if wanted and " or " not in config.option.markexpr and collection_path.match("test_*.py"):
+        return f"mark.{wanted[1]}" not in collection_path.read_text(encoding="utf-8") or None
+    return None
+
+
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     for item in items:
@@ -41,6 +50,7 @@ def pytest_collection_modifyitems(items):
 
 def pytest_collection_finish():
     gc.freeze()  # Spares each collection a walk through all the modules.
+    gc.set_threshold(20_000)
 
 
 def pytest_configure():

@@ -41,15 +41,16 @@ VISITOR = {
 }
 # The pages with the most colours, whose contrast is checked in the dark scheme too.
 COLOURFUL = {"workbench", "dispute", "run", "transcript", "launches", "report"}
+MAIN = COLOURFUL | {"sign-in", "use-link", "import", "my-gradings", "runs", "people"}
 
 
-def pages(planted):
+def pages(planted, only):
     """The name, visitor, address and status of each route that answers with a whole page."""
     clients = {who: client_for(person) for who, person in planted.people.items()}
     for name, route in routes():
         who = VISITOR.get(CLASS_OF[name], "lead")
         for address, whose in addresses(planted, route):
-            if whose not in (None, who):
+            if whose not in (None, who) or (only and name not in only):
                 continue
             with transaction.atomic():
                 response = clients[who].get(address)
@@ -65,9 +66,9 @@ def tour(live, new_page):
     """Opens each page in turn, and gives its name and its tab."""
     planted = plant()
 
-    def visit(**options):
+    def visit(only=(), **options):
         tabs = {}
-        for name, who, address, status in list(pages(planted)):
+        for name, who, address, status in list(pages(planted, only)):
             if who not in tabs:
                 tabs[who] = new_page(**options)
                 tabs[who].add_init_script(AXE)
@@ -84,15 +85,18 @@ def tour(live, new_page):
     return visit
 
 
-def test_no_page_breaks_a_rule_of_accessibility(tour):
+@pytest.mark.parametrize(
+    "only", [MAIN, pytest.param((), marks=pytest.mark.on_demand)], ids=["main", "all"]
+)
+def test_no_page_breaks_a_rule_of_accessibility(tour, only):
     found = {}
-    for name, tab in tour():
+    for name, tab in tour(only):
         found[name] = tab.evaluate(VIOLATIONS, WCAG)
         if name in COLOURFUL:
             tab.emulate_media(color_scheme="dark")
             found[f"{name}, dark"] = tab.evaluate(VIOLATIONS, ["color-contrast"])
             tab.emulate_media(color_scheme="light")
-    assert found.keys() >= COLOURFUL | {"sign-in", "use-link", "import", "my-gradings"}
+    assert found.keys() >= MAIN
     assert_none(found)
 
 
