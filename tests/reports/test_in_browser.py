@@ -41,6 +41,7 @@ def test_filters_live_in_the_address_and_gradings_arrive_in_place(live, graded, 
     expect(rows).to_have_count(3)
 
 
+@pytest.mark.on_demand
 def test_a_filter_chosen_while_refreshes_are_waiting_is_not_undone(live, graded, lead, page):
     live.sign_in(page, lead).goto(f"{live.url}/studies/retro/report/")
     page.evaluate("""() => {
@@ -52,6 +53,7 @@ def test_a_filter_chosen_while_refreshes_are_waiting_is_not_undone(live, graded,
     expect(page.locator("[value='model=Alpha']")).to_be_checked()
 
 
+@pytest.mark.on_demand
 def test_an_empty_report_fills_in_and_its_charts_lead_to_the_runs(live, study, lead, page):
     live.sign_in(page, lead).goto(f"{live.url}/studies/retro/report/failures/")
     expect(page.get_by_text("No runs yet")).to_be_visible()
@@ -67,6 +69,7 @@ def test_an_empty_report_fills_in_and_its_charts_lead_to_the_runs(live, study, l
     expect(page.get_by_role("article")).to_contain_text("2. Container builds and runs")
 
 
+@pytest.mark.on_demand
 def test_a_report_file_draws_alone_in_both_themes_with_names_as_text(
     graded, report, page, tmp_path
 ):

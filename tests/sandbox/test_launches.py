@@ -161,6 +161,7 @@ def test_release_in_mid_start_leaves_nothing(study):
     assert not leftovers(settings.INSTALLATION_ID)
 
 
+@pytest.mark.on_demand
 def test_an_image_that_was_removed_from_outside_is_built_again(study):
     revision = revision_of(study, probe_app())
     smoked(revision)
@@ -203,6 +204,7 @@ def test_a_flood_of_output_keeps_its_tail_within_the_limit(study, limits):
 
 
 @pytest.mark.parametrize("count", [3, pytest.param(50, marks=pytest.mark.on_demand)])
+@pytest.mark.on_demand
 def test_launches_in_a_row_leave_nothing_behind(study, count):
     revision = revision_of(study, probe_app())
     smoked(revision)

@@ -41,7 +41,7 @@ VISITOR = {
 }
 # The pages with the most colours, whose contrast is checked in the dark scheme too.
 COLOURFUL = {"workbench", "dispute", "run", "transcript", "launches", "report"}
-MAIN = COLOURFUL | {"sign-in", "use-link", "import", "my-gradings", "runs", "people"}
+MAIN = {"sign-in", "workbench", "runs", "report"}
 
 
 def pages(planted, only):

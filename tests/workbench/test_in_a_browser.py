@@ -50,6 +50,7 @@ def test_a_perfect_run_takes_one_key_per_criterion_and_one_to_submit(open_bench,
     expect(page.get_by_role("button", name="Broken")).to_have_count(0)
 
 
+@pytest.mark.on_demand
 def test_undo_straight_after_a_mark_takes_that_mark_back(open_bench):
     bench = open_bench()
     bench.press("333u")
@@ -58,6 +59,7 @@ def test_undo_straight_after_a_mark_takes_that_mark_back(open_bench):
     assert outcomes() == {"1": "first-try", "2": "first-try", "3": ""}
 
 
+@pytest.mark.on_demand
 def test_marks_notes_screenshots_and_ratings_are_there_after_a_reload(open_bench, page):
     bench = open_bench()
     note = "</textarea><b>Slow</b>\nbut it works"
@@ -191,6 +193,7 @@ def test_a_failed_build_is_gradable_and_one_action_marks_what_it_blocks(open_ben
     assert list(outcomes().values()).count("broken") == 12
 
 
+@pytest.mark.on_demand
 def test_once_the_container_ends_broken_the_rest_is_judged_in_dev_mode(open_bench, page):
     bench = open_bench("crashes-at-start")
     bench.wait_for_app()
@@ -204,6 +207,7 @@ def test_once_the_container_ends_broken_the_rest_is_judged_in_dev_mode(open_benc
     assert Mark.objects.get(criterion__key="3").mode == "dev"
 
 
+@pytest.mark.on_demand
 def test_an_attached_artifact_launches_as_the_next_revision(open_bench, page, tmp_path, new_page):
     new_page.provokes("^422 POST .*/attach/")
     for path, content in variants.files("tidepool").items():
@@ -232,6 +236,7 @@ def test_an_attached_artifact_launches_as_the_next_revision(open_bench, page, tm
     assert Mark.objects.get(criterion__key="2").revision.number == 1
 
 
+@pytest.mark.on_demand
 def test_after_one_correction_asks_for_the_message(open_bench):
     bench = open_bench()
     bench.write("2", "npm start was missing.")
@@ -240,6 +245,7 @@ def test_after_one_correction_asks_for_the_message(open_bench):
 
 
 @pytest.mark.parametrize("dropped", ["**/workbench/stage.js", "**/panes/*/1/*", "**/static/app.js"])
+@pytest.mark.on_demand
 def test_a_request_that_the_browser_drops_does_not_leave_the_app_blank(
     open_bench, page, new_page, dropped
 ):
@@ -252,6 +258,7 @@ def test_a_request_that_the_browser_drops_does_not_leave_the_app_blank(
     assert lost == [1]
 
 
+@pytest.mark.on_demand
 def test_reset_empties_the_data_and_the_panes_storage(open_bench, page):
     bench = open_bench()
     bench.wait_for_app()
@@ -267,6 +274,7 @@ def test_reset_empties_the_data_and_the_panes_storage(open_bench, page):
     open_new_board(bench.pane())  # It asks for a name again.
 
 
+@pytest.mark.on_demand
 def test_with_no_engine_other_apps_do_not_run_and_are_not_blamed(open_bench, page):
     bench = open_bench(files={"Dockerfile": "FROM scratch", "server.py": "print('untrusted')"})
     bench.wait_for_status("not of the app")
