@@ -9,11 +9,13 @@ import logging
 import secrets
 import socket
 from contextlib import suppress
+from weakref import WeakKeyDictionary
 
 from channels.db import DatabaseSyncToAsync
 from django.db import Error
 from django.utils.crypto import constant_time_compare, salted_hmac
 
+from benchmark.sandbox import watching
 from benchmark.sandbox.models import Launch, Status
 from benchmark.sandbox.placement import held_here
 
@@ -22,6 +24,8 @@ logger = logging.getLogger(__name__)
 CHALLENGE_BYTES = 32
 HANDSHAKE_SECONDS = 10
 YES = b"y"
+
+_last_read: WeakKeyDictionary[watching.Watch, dict[str, str]] = WeakKeyDictionary()
 
 
 def _signature(challenge: bytes, key: str, port: str) -> str:
@@ -90,7 +94,13 @@ async def _admit(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> 
 
 def _address_of(key: str, port: str) -> str | None:
     ready = Launch.objects.filter(held_here(), key=key, status=Status.READY, released_at=None)
-    addresses: dict[str, str] = ready.values_list("addresses", flat=True).first() or {}
+    watch = watching.watches.get(key)
+    try:
+        addresses: dict[str, str] = ready.values_list("addresses", flat=True).first() or {}
+    except Error:  # A running app must not look broken while the database is away.
+        addresses = _last_read.get(watch, {}) if watch else {}
+    if watch:
+        _last_read[watch] = addresses
     return addresses.get(port)
 
 
