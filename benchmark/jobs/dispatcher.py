@@ -81,7 +81,7 @@ class Dispatcher(threading.Thread):
 
     def _queue_upkeep(self) -> None:
         now, name = time.monotonic(), workers.own_name()
-        for kind in handlers.values():
+        for kind in handlers().values():
             if kind.every and self._next_due.get(kind.name, now) <= now:
                 queue.enqueue(kind.name, key=f"{kind.name}@{name}", worker=name)
                 self._next_due[kind.name] = now + kind.every

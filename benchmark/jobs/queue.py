@@ -30,7 +30,7 @@ def enqueue(
     waiting = Job.objects.select_for_update().filter(key=key, name=name, state=Job.State.QUEUED)
     job = next((twin for twin in waiting if twin.arguments == arguments), None)
     if job is None:
-        lane = handlers[name].lane
+        lane = handlers()[name].lane
         job = Job.objects.create(
             name=name, key=key, arguments=arguments, lane=lane, priority=priority, worker=worker
         )
@@ -101,7 +101,7 @@ def fail(job: Job, error: Exception) -> None:
         error=f"{type(error).__name__}: {error}",
         due_at=timezone.now() + timedelta(seconds=failures),
     )
-    gave_up = handlers[job.name].gave_up
+    gave_up = handlers()[job.name].gave_up
     if updated and failures >= TRIES and gave_up:
         gave_up(error, **job.arguments)
 

@@ -18,7 +18,7 @@ logger = logging.getLogger(__name__)
 def perform(job: Job) -> None:
     try:
         with _heartbeat(job):
-            handlers[job.name].work(**job.arguments)
+            handlers()[job.name].work(**job.arguments)
     except Exception as error:
         logger.warning("Job %s failed: %s", job.name, error)
         logger.debug("Job %s failed here:", job.name, exc_info=True)

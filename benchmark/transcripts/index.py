@@ -16,7 +16,7 @@ from benchmark.transcripts.events import Event, Summary
 from benchmark.transcripts.parsing import parse_file
 
 # Raise it when a parser or the schema changes, so that every transcript is read anew.
-VERSION = 2
+VERSION = 3
 SCHEMA = """
     PRAGMA journal_mode = OFF;
     CREATE TABLE summary (json);

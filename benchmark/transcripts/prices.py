@@ -1,7 +1,9 @@
 """The price of tokens: a lead's own, else the list price that genai-prices knows."""
 
+from bisect import bisect_left
 from collections.abc import Iterable
 from datetime import UTC, datetime
+from decimal import Decimal
 from functools import lru_cache
 from importlib.metadata import version
 
@@ -10,7 +12,14 @@ from benchmark.transcripts.events import Tokens
 from benchmark.transcripts.model_names import plain
 from benchmark.transcripts.models import Price
 
-SMALL_CALL = 1000
+# One token of each kind, in the order of `_counts`, as genai-prices takes it.
+ONE_TOKEN = (
+    ("input_tokens",),
+    ("input_tokens", "cache_read_tokens"),
+    ("input_tokens", "cache_write_tokens"),
+    ("input_tokens", "cache_write_tokens", "cache_write_1h_tokens"),
+    ("output_tokens",),
+)
 
 
 def list_version() -> str:
@@ -22,38 +31,67 @@ class PriceList:
         """`model` stands in where a transcript names none. List prices are those of `at`."""
         self._own = {plain(price.model): price for price in own}
         self._model = model
+        self._listed: dict[str, _ListPrice] = {}
         try:
             self._at: datetime | None = datetime.fromisoformat(at).replace(tzinfo=UTC)
         except ValueError:
             self._at = None
 
     def of_call(self, model: str, tokens: Tokens) -> tuple[float, CostSource] | None:
-        model = model or self._model
+        return self._of(model or self._model, tokens, tokens.context or 0)
+
+    def of_total(self, model: str, tokens: Tokens) -> tuple[float, CostSource] | None:
+        """At the rates of a small call: priced as one, a total would count as a long context."""
+        return self._of(model or self._model, tokens, 0)
+
+    def _of(self, model: str, tokens: Tokens, context: int) -> tuple[float, CostSource] | None:
         if tokens.input_uncached is None or tokens.output is None:
             return None
-        if own := self._own.get(plain(model)):
+        if self._own and (own := self._own.get(plain(model))):
             rates = (own.input, own.cache_read, own.cache_write, own.output)
             pairs = zip(tokens[:4], rates, strict=True)
             cost = sum((n or 0) * (own.input if rate is None else rate) for n, rate in pairs)
             return cost / 1e6, CostSource.OWN_PRICES
-        listed = _list_price(model, tokens, self._at)
-        return None if listed is None else (listed, CostSource.PRICED)
+        if (listed := _listed_as(model)) is None:
+            return None
+        if model not in self._listed:
+            self._listed[model] = _ListPrice(*listed, self._at)
+        return self._listed[model].of(tokens, context), CostSource.PRICED
 
-    def of_total(self, model: str, tokens: Tokens) -> tuple[float, CostSource] | None:
-        """At the rates of a small call: priced as one, a total would count as a long context."""
-        if not (whole := self.of_call(model, tokens)) or whole[1] != CostSource.PRICED:
-            return whole
-        n, hour = SMALL_CALL, min(tokens.cache_write_1h or 0, tokens.cache_write or 0)
-        parts = [
-            (tokens.input_uncached, Tokens(input_uncached=n)),
-            (tokens.cache_read, Tokens(cache_read=n)),
-            ((tokens.cache_write or 0) - hour, Tokens(cache_write=n)),
-            (hour, Tokens(cache_write=n, cache_write_1h=n)),
-            (tokens.output, Tokens(output=n)),
-        ]
-        model = model or self._model
-        cost = sum((used or 0) * (_list_price(model, one, self._at) or 0) for used, one in parts)
-        return cost / n, CostSource.PRICED
+
+class _ListPrice:
+    """A model's rates, asked for once: genai-prices takes a second over a long transcript."""
+
+    def __init__(self, name: str, provider: str | None, at: datetime | None) -> None:
+        from genai_prices import Usage, calc_price
+        from genai_prices.types import ModelPrice, TieredPrices
+
+        found = calc_price(Usage(), name, provider_id=provider, genai_request_timestamp=at)
+        prices = vars(found.model_price)
+        tiered = {key: each for key, each in prices.items() if isinstance(each, TieredPrices)}
+        # A context longer than one of these changes the rate of all the call's tokens.
+        self._steps = sorted({tier.start for each in tiered.values() for tier in each.tiers})
+        self._fee = found.total_price
+        self._rates: list[list[Decimal]] = []
+        for step in [-1, *self._steps]:
+            reached = {
+                key: [each.base, *(tier.price for tier in each.tiers if tier.start <= step)][-1]
+                for key, each in tiered.items()
+            }
+            flat = ModelPrice(**prices | reached)
+            ones = (flat.calc_price(Usage(**dict.fromkeys(keys, 1))) for keys in ONE_TOKEN)
+            self._rates.append([one["total_price"] - self._fee for one in ones])
+
+    def of(self, tokens: Tokens, context: int) -> float:
+        pairs = zip(_counts(tokens), self._rates[bisect_left(self._steps, context)], strict=True)
+        return float(sum((count * rate for count, rate in pairs), self._fee))
+
+
+def _counts(tokens: Tokens) -> list[int]:
+    written = tokens.cache_write or 0
+    hour = min(tokens.cache_write_1h or 0, written)
+    counts = (tokens.input_uncached, tokens.cache_read, written - hour, hour, tokens.output)
+    return [count or 0 for count in counts]
 
 
 def is_listed(model: str) -> bool:
@@ -74,22 +112,3 @@ def _listed_as(model: str) -> tuple[str, str | None] | None:
         except (LookupError, ValueError):
             continue
     return None
-
-
-def _list_price(model: str, tokens: Tokens, at: datetime | None) -> float | None:
-    from genai_prices import Usage, calc_price
-
-    if (listed := _listed_as(model)) is None:
-        return None
-    usage = Usage(
-        input_tokens=tokens.context,
-        cache_read_tokens=tokens.cache_read or 0,
-        cache_write_tokens=tokens.cache_write or 0,
-        cache_write_1h_tokens=min(tokens.cache_write_1h or 0, tokens.cache_write or 0),
-        output_tokens=tokens.output or 0,
-    )
-    try:
-        price = calc_price(usage, listed[0], provider_id=listed[1], genai_request_timestamp=at)
-    except (LookupError, ValueError):
-        return None
-    return float(price.total_price)

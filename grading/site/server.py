@@ -11,7 +11,7 @@ from django.conf import settings
 from filelock import FileLock, Timeout
 
 from benchmark.inputs import BadInput
-from benchmark.jobs import notices
+from benchmark.jobs import notices, registry
 from grading.accounts import consumers
 from grading.installation import addresses
 from grading.preview.socket_relay import MOST_MESSAGE_BYTES
@@ -84,6 +84,7 @@ def serve(host: str, port: int | None, on_ready: Callable[[], None]) -> NoReturn
             "Use that, or stop it first."
         ) from None
     postgres.use_pool()
+    registry.handlers()  # Now, and not inside the first grader's claim.
     with suppress(KeyboardInterrupt):
         Server(on_ready).run([listen(host, port)])
     exit_now()

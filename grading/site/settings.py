@@ -45,6 +45,17 @@ AGENT_IMAGE = env.str("FIRSTTRY_AGENT_IMAGE", default="") or "firsttry-agent"
 AGENTS = {"scripted": "grading.demo.agent.ScriptedAgent"}
 # Says whether a folder is one of the demo's apps, the only code that may run uncontained.
 IS_BUNDLED_APP = "grading.demo.variants.is_bundled"
+# Each registers job handlers as it is imported.
+JOB_MODULES = [
+    "benchmark.agents.tasks",
+    "benchmark.sandbox.tasks",
+    "grading.blinding.scan",
+    "grading.console.plan_jobs",
+    "grading.exchange.exports.prepared",
+    "grading.exchange.imports.settling",
+    "grading.exchange.imports.upload_jobs",
+    "grading.scoring.tasks",
+]
 
 INSTALLED_APPS = [
     "benchmark",

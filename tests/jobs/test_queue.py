@@ -3,6 +3,7 @@ import subprocess
 import sys
 import threading
 from datetime import timedelta
+from pathlib import Path
 
 import pytest
 from django.db import connection
@@ -30,7 +31,7 @@ def done(db):
         done.append(number)
 
     yield done
-    del handlers["test.count"]
+    del handlers()["test.count"]
 
 
 def test_jobs_run_by_priority_and_then_in_order(done):
@@ -146,3 +147,14 @@ def test_the_server_does_jobs_through_celery(live, done):
         queue.enqueue("test.count", number=number)
     wait_for(lambda: len(done) == 12)
     assert sorted(done) == list(range(12))
+
+
+def test_every_module_that_has_a_handler_is_one_that_workers_load(settings):
+    root = Path(__file__).parents[2]
+    having = {
+        ".".join(path.relative_to(root).with_suffix("").parts)
+        for package in ("benchmark", "grading")
+        for path in (root / package).rglob("*.py")
+        if "\n@handler(" in path.read_text(encoding="utf-8")
+    }
+    assert having == set(settings.JOB_MODULES)

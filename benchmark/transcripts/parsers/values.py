@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import marshal
 from typing import Any
 
 from benchmark.transcripts.events import Tokens
@@ -75,7 +76,12 @@ def dumped(value: Any) -> str:
 
 def fingerprint(*values: Any) -> str:
     """Stands in for an id, where a format gives none."""
-    return hashlib.sha256(dumped(values).encode(errors="replace")).hexdigest()[:24]
+    try:
+        # Several times quicker than JSON. Later versions of the format vary with object identity.
+        content = marshal.dumps(values, 2)
+    except ValueError:  # Nested too deeply.
+        content = b""
+    return hashlib.sha256(content).hexdigest()[:24]
 
 
 def readable(value: Any) -> str:
