@@ -9,12 +9,12 @@ from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 
 from benchmark.artifacts.models import Revision
-from benchmark.jobs.notices import announce, owner_topic
+from benchmark.jobs.notices import announce, owner_topic, study_topic
 from benchmark.prepared import prepared
 from benchmark.sandbox import building, placement, smoke, work
 from benchmark.sandbox.models import FAILED, UNDER_WAY, Launch, Renewal, SmokeTest, Status
 from benchmark.sandbox.recipes import check_fields
-from benchmark.studies.models import Mode, Run, Task
+from benchmark.studies.models import Mode, Run, Study, Task
 
 TOUCH_EVERY = timedelta(seconds=30)
 
@@ -143,6 +143,15 @@ def retry_smoke(
         building.forget(test.build_id, *FAILED)
     _void(tests)
     smoke_test(revision, priority=priority)
+
+
+@transaction.atomic
+def stop_smoke(study: Study) -> int:
+    """Drops the tests that have no result yet, and says how many. Their jobs then give way."""
+    waiting = SmokeTest.objects.filter(revision__run__study=study, status__in=UNDER_WAY)
+    stopped, _ = waiting.delete()
+    announce(study_topic(study.pk))
+    return stopped
 
 
 @transaction.atomic

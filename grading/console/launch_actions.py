@@ -76,6 +76,19 @@ def retry(revisions: Iterable[Revision]) -> None:
             sandbox.restart(launch)
 
 
+@transaction.atomic
+def stop_testing(study: Study, *, actor: Person) -> None:
+    if stopped := sandbox.stop_smoke(study):
+        history.record(study, actor, "stopped the smoke tests", after={"tests": stopped})
+
+
+@transaction.atomic
+def go_on_testing(revisions: Iterable[Revision]) -> None:
+    """Unlike a retry, it keeps the results that there are."""
+    for revision in revisions:
+        sandbox.smoke_test(revision)
+
+
 def owner_key_of(lead: Person) -> str:
     return f"lead-{lead.pk}"
 

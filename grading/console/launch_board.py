@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from django.db.models import OuterRef, Q, QuerySet, Subquery
+from django.db.models import Count, Exists, OuterRef, Q, QuerySet, Subquery
 
 from benchmark.artifacts.models import Revision
 from benchmark.sandbox.models import FAILED, UNDER_WAY, Launch, SmokeTest, Status
 from benchmark.sandbox.queries import SmokeResult, smoke_results
-from benchmark.studies.models import Mode, Study
+from benchmark.studies.models import Criterion, Mode, Study
 
 WAITING = "under-way"
 LABELS = {**{each.value: each.label for each in (Status.READY, *FAILED)}, WAITING: "Under way"}
@@ -44,6 +44,27 @@ class Board:
         if status == WAITING:
             return self._revisions.filter(status__in=UNDER_WAY)
         return self._revisions.filter(status=status) if status else self._revisions
+
+    def unfinished(self) -> dict[str, int]:
+        """How many are being tested in some mode, and how many lack a test."""
+        tests = SmokeTest.objects.filter(revision=OuterRef("pk"), status__in=UNDER_WAY)
+        return Revision.objects.filter(run__study=self._study).aggregate(
+            being_tested=Count("pk", filter=Q(Exists(tests))),
+            untested=Count("pk", filter=self._lacks_a_test()),
+        )
+
+    def untested(self) -> QuerySet[Revision]:
+        return self._revisions.filter(self._lacks_a_test())
+
+    def _lacks_a_test(self) -> Q:
+        """In a mode that it needs: after a stop, or from a bundle."""
+        tests = SmokeTest.objects.filter(revision=OuterRef("pk"))
+        in_dev = Criterion.objects.active().filter(task__study=self._study, mode=Mode.DEV)
+        return (
+            Q(~Exists(tests.filter(headline=True)))
+            | Q(~Exists(tests.filter(mode=Mode.CONTAINER)))
+            | Q(~Exists(tests.filter(mode=Mode.DEV)), run__task__in=in_dev.values("task"))
+        )
 
     def with_faults(self) -> QuerySet[Revision]:
         """Those that our own fault has kept from a result, or from a grader."""

@@ -59,6 +59,7 @@ of_a_study: list[URLPattern | URLResolver] = [
     path("runs/<int:run_id>/", include(of_a_run)),
     path("launches/", launches.board, name="launches"),
     path("launches/retry/", launches.retry, name="retry-launches"),
+    path("launches/testing/", launches.stop_or_go_on, name="smoke-testing"),
     path("launches/setup/", launches.setup, name="launch-setup"),
     path(
         "launches/accommodations/<int:accommodation_id>/withdraw/",

@@ -60,6 +60,28 @@ def test_retry_takes_one_revision_or_all_that_are_shown(study, lead):
     assert statuses() == {"first": "queued", "second": "queued", "third": "ready"}
 
 
+def test_a_lead_stops_the_smoke_tests_and_goes_on_with_them_and_no_result_is_lost(study, lead):
+    smoked(study, "done", "build-failed")
+    smoked(study, "half", "ready").smoke_tests.filter(mode="dev").update(status="building")
+    smoked(study, "waiting", "queued")
+    smoked(make_study("other"), "elsewhere", "queued")
+    assert "Stop testing" in lead.get(BOARD).text
+
+    page = lead.post(f"{BOARD}testing/", {"stop": ""}, follow=True).text
+    assert statuses() == {"done": "build-failed", "half": "ready", "elsewhere": "queued"}
+    assert "2 revisions lack a smoke test" in page
+    assert "Stop testing" not in page
+    assert study.history.get(action="stopped the smoke tests").after == {"tests": 3}
+
+    assert "a smoke test" not in lead.post(f"{BOARD}testing/", follow=True).text
+    queued = SmokeTest.objects.filter(status="queued", revision__run__study=study)
+    assert sorted(queued.values_list("revision__run__name", "mode")) == [
+        ("half", "dev"),
+        ("waiting", "container"),
+        ("waiting", "dev"),
+    ]
+
+
 def test_an_environment_fault_in_a_graders_launch_is_shown_to_the_lead(study, lead):
     sandbox.launch(smoked(study, "fine", "ready"), "a-grading", "container")
     Launch.objects.update(status="environment-fault", diagnosis="The disk is full.")

@@ -38,6 +38,7 @@ def board(request: SignedInRequest, study: Study) -> HttpResponse:
         "status": status,
         "tally": board.tally(),
         "faults": board.faults(),
+        **board.unfinished(),
         "workers": worker_rows(),
         "page": page,
         "rows": rows_of(list(page)),
@@ -60,6 +61,16 @@ def retry(request: SignedInRequest, study: Study) -> HttpResponse:
     chosen = list(revisions)
     launch_actions.retry(chosen)
     messages.success(request, f"Testing {len(chosen)} revision{pluralize(len(chosen))} again.")
+    return redirect(reverse("launches", args=[study.slug], query=request.GET))
+
+
+@requires(Need.CONFIGURATION)
+@require_POST
+def stop_or_go_on(request: SignedInRequest, study: Study) -> HttpResponse:
+    if "stop" in request.POST:
+        launch_actions.stop_testing(study, actor=request.user)
+    else:
+        launch_actions.go_on_testing(Board(study, "").untested())
     return redirect(reverse("launches", args=[study.slug], query=request.GET))
 
 

@@ -32,7 +32,8 @@ class Command(FirstTryCommand):
         revisions = self.revisions_of(study_named(options["slug"]), options["run"])
         self.see_through(revisions, options["again"])
         found = smoke_results([revision.pk for revision in revisions])
-        results = {revision.run.name: found[revision.pk] for revision in revisions}
+        # A lead may have stopped some meanwhile.
+        results = {each.run.name: found[each.pk] for each in revisions if each.pk in found}
         if options["format"] == "json":
             self.stdout.write(json.dumps(smoke_json(results), indent=2))
         elif results:
