@@ -169,6 +169,10 @@ class Desk:
     def report_could_tell(self, text: str) -> None:
         debriefs.report_could_tell(self._grading, text)
 
+    @property
+    def is_submitted(self) -> bool:
+        return self._grading.state == Grading.State.SUBMITTED
+
     def debrief(self) -> BlindDebrief:
         return debrief_of(self._grading)
 

@@ -60,6 +60,8 @@ def debrief(request: SignedInRequest, code: str) -> HttpResponse:
             refusal = str(error)
         else:
             return redirect("grade-next", desk.standing.slug, preserve_request=True)
+    if not desk.is_submitted:
+        return redirect("workbench", code)
     context = {"standing": desk.standing, "debrief": desk.debrief(), "refusal": refusal}
     return render(request, "workbench/debrief.html", context, status=422 if refusal else 200)
 

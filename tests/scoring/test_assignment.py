@@ -183,12 +183,15 @@ def test_calibration_comes_first_gives_feedback_and_stays_out_of_the_results(stu
     assert all(result.left_out for result in run_results(study))
 
 
-def test_a_guess_is_taken_once_and_only_after_submitting(study):
+def test_a_guess_is_taken_once_and_only_after_submitting(study, client_of):
     make_cells(study, a=1, b=1)
     configure(study, guess_factor=study.factors.get())
     grading = claims.next_grading(study, make_person("grader", study, "grader"))
+    client, workbench = client_of(grading.grader), f"/grade/{grading.code}/"
+    assert client.get(f"{workbench}debrief/").url == workbench
     debriefs.finish(grading, "a")
     grading = finish(grading)
+    assert "is submitted" in client.get(f"{workbench}debrief/").text
     assert grading.guess is None
     with pytest.raises(Refused, match="Choose"):
         debriefs.finish(grading, "c")

@@ -51,6 +51,14 @@ def test_a_perfect_run_takes_one_key_per_criterion_and_one_to_submit(open_bench,
 
 
 @pytest.mark.on_demand
+def test_a_mark_on_an_app_that_has_not_started_stands_with_a_warning(open_bench, page, monkeypatch):
+    monkeypatch.setattr("benchmark.sandbox.launching.advance", lambda key: None)
+    open_bench().press("3")
+    expect(page.locator("#toasts")).to_contain_text("Marked, but the app has not started yet")
+    assert outcomes() == {"1": "first-try"}
+
+
+@pytest.mark.on_demand
 def test_undo_straight_after_a_mark_takes_that_mark_back(open_bench):
     bench = open_bench()
     bench.press("333u")
@@ -179,6 +187,13 @@ def test_a_failed_build_is_gradable_and_one_action_marks_what_it_blocks(open_ben
     expect(page.get_by_role("log")).to_contain_text("static/index.html is missing")
     bench.expect_saved()
     assert outcomes() == {"1": "first-try"}
+    expect(page.locator("#toasts")).to_be_empty()
+
+    bench.press("3")
+    expect(page.locator("#toasts")).to_contain_text("Marked, but the app failed to start")
+    bench.press("u")
+    bench.expect_saved()
+    bench.expect_current("2")
 
     bench.press("1")
     page.keyboard.press("Control+Enter")

@@ -50,9 +50,18 @@ export function advance(from = null, fact = "needsAttention") {
   select(order.find((entry) => entry !== from && waits(entry)));
 }
 
+// The verdict stands, since the grader may have seen the app before, or somewhere else.
+function doubtAbout(entry, kind) {
+  if (["clear", "not-judged"].includes(kind) || factsOf(entry).layer === "documentation") return "";
+  if (stage.isOnItsWay()) return "the app has not started yet";
+  const passes = ["first-try", "after-one-correction"].includes(kind);
+  return passes && stage.suggestion() ? "the app failed to start" : "";
+}
+
 // Resolves to the reason for a refusal, if there is one.
 export async function judge(entry, kind, details = {}) {
   const seen = { key: keyOf(entry), revision: heading().revision, mode: stage.mode };
+  const doubt = doubtAbout(entry, kind);
   lastJudged = entry;
   entry.classList.add("saving");
   const refusal = await write("mark", () => ({
@@ -62,6 +71,7 @@ export async function judge(entry, kind, details = {}) {
     ...details,
   }));
   entry.classList.remove("saving");
+  if (doubt && !refusal) toast(`Marked, but ${doubt}. Press u to take it back.`, "warning");
   return refusal;
 }
 

@@ -14,6 +14,7 @@ let suited = {};
 
 const launchOf = (name) => stage.querySelector(`.launch[data-mode="${name}"]`)?.dataset;
 export const isReady = (name) => launchOf(name)?.status === "ready";
+export const isOnItsWay = () => ["queued", "building", "starting"].includes(launchOf(mode)?.status);
 export const suggestion = () => launchOf(mode)?.suggestion ?? "";
 
 export function start(given) {
