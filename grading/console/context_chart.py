@@ -7,6 +7,7 @@ from benchmark.transcripts.events import Call
 from grading.reports.charts.theme import ACCENT, TEMPLATE, TEXT, Chart
 
 MOST_BARS = 200
+FEW = {"dtick": 1, "range": [0.5, 15.5]}  # Or one step would fill the chart.
 LAYERS = [
     ("cache_read", "Read again, from the cache", "var(--line-strong)"),
     ("cache_write", "Written to the cache", ACCENT),
@@ -48,7 +49,7 @@ def context_chart(calls: Sequence[Call], link: Callable[[int], str]) -> Chart | 
         "showlegend": True,
         "legend": {"orientation": "h", "x": 0, "y": 1.02, "yanchor": "bottom"},
         "margin": {"l": 8, "r": 8, "t": 28, "b": 8},
-        "xaxis": {"title": {"text": title, "standoff": 6}, "dtick": 1 if len(steps) < 16 else None},
+        "xaxis": {"title": {"text": title, "standoff": 6}, **(FEW if len(steps) < 16 else {})},
         "yaxis": {"showgrid": True, "tickformat": "~s"},
     }
     sizes = [call.tokens.context for _, call in steps]

@@ -51,6 +51,8 @@ def stories_of(run: Run) -> list[GradingStory]:
 
 def change_of(entry: HistoryEntry) -> Change:
     before, after = entry.before, entry.after
+    if entry.action.endswith("a screenshot"):  # Its digest tells a reader nothing.
+        before = after = None
     if isinstance(before, dict) and isinstance(after, dict):
         same = {name for name in before.keys() & after.keys() if before[name] == after[name]}
         before, after = (

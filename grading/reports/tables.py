@@ -43,6 +43,7 @@ class Table:
     rows: list[Row]
     # For the CSV, if not the cells as shown: a header, then rows of unrounded values.
     data: Sequence[Sequence[object]] = ()
+    rows_open: str = "the runs behind"  # Names a row's link, for those who cannot see the page.
 
     def as_csv(self) -> str:
         shown = ([*row.names, *row.numbers] for row in self.rows)

@@ -223,6 +223,9 @@ def test_files_have_the_overview_and_names_stay_text(add, read):
     page = file("html")
     assert "The first-try rate differs by effort." in page
     assert 'id="chart-factors"' in page
+    overview = read.client.get("/studies/retro/report/compare/").text
+    assert "show the comparison of effort" in overview
+    assert "show the runs behind" not in overview
     pair = read.client.get("/studies/retro/report/compare/?factor=effort&a=<b>Low|&b=High").text
     for text in (page, pair):
         assert "<b>Low" not in text

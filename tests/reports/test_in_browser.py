@@ -54,6 +54,18 @@ def test_a_filter_chosen_while_refreshes_are_waiting_is_not_undone(live, graded,
 
 
 @pytest.mark.on_demand
+def test_on_a_phone_bars_fit_the_screen_with_their_labels_above_them(live, graded, lead, page):
+    live.sign_in(page, lead).goto(f"{live.url}/studies/retro/report/failures/")
+    chart = page.locator("#chart-criteria")
+    expect(chart.locator(".ytick")).to_have_count(14)
+    page.set_viewport_size({"width": 390, "height": 800})
+    expect(chart.locator(".annotation").nth(1)).to_contain_text("2. Container builds and runs")
+    expect(chart.locator(".ytick")).to_have_count(0)
+    assert chart.bounding_box()["width"] < 390
+    expect(page.locator("#chart-heat-retro-board .ytick")).to_have_count(4)
+
+
+@pytest.mark.on_demand
 def test_an_empty_report_fills_in_and_its_charts_lead_to_the_runs(live, study, lead, page):
     live.sign_in(page, lead).goto(f"{live.url}/studies/retro/report/failures/")
     expect(page.get_by_text("No runs yet")).to_be_visible()

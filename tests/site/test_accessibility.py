@@ -1,12 +1,15 @@
 """Every page in the URL configuration against WCAG 2.2 AA, as far as axe-core can tell."""
 
+from functools import partial
 from importlib.resources import files
 
 import pytest
 from django.db import transaction
+from django.template.loader import render_to_string
 
 from tests.blinding.planted import plant
 from tests.blinding.routes import CLASS_OF
+from tests.support.factories import make_person, make_run, make_study, make_submitted
 from tests.support.routes import addresses, client_for, routes
 
 pytestmark = [pytest.mark.browser, pytest.mark.usefixtures("no_engine")]
@@ -125,6 +128,36 @@ def test_every_stop_of_the_tab_key_shows_and_none_is_a_trap(tour):
         else:
             found[name].append("The focus never leaves the page.")
     assert_none(found)
+
+
+@pytest.mark.on_demand
+def test_the_debrief_and_the_error_pages_break_no_rule_either(live, page, new_page):
+    new_page.provokes("^403 POST ")
+    study = make_study()
+    run = make_run(study, "only-run", {"model": "Wombat 9"})
+    study.guess_factor = study.factors.get()
+    study.save()
+    grader = make_person("grader", study, "grader")
+    grading = make_submitted(run, grader=grader, debrief_due=True)
+    page.add_init_script(AXE)
+    live.sign_in(page, grader).goto(f"{live.url}/grade/{grading.code}/debrief/")
+    found = {"debrief": page.evaluate(VIOLATIONS, WCAG)}
+
+    page.locator("main [name=csrfmiddlewaretoken]").evaluate("(token) => token.remove()")
+    page.get_by_label("No idea").press("Enter")
+    page.get_by_text("That form was out of date").wait_for()
+    found["403"] = page.evaluate(VIOLATIONS, WCAG)
+    for status in (500, 503):
+        body = render_to_string(f"{status}.html", {"outage": "The database is away."})
+        page.route("**/fault/", partial(fulfil, body))
+        page.goto(f"{live.url}/fault/")
+        page.get_by_text(f"Error {status}").wait_for()
+        found[str(status)] = page.evaluate(VIOLATIONS, WCAG)
+    assert_none(found)
+
+
+def fulfil(body, route, *_):
+    route.fulfill(body=body, content_type="text/html")
 
 
 def assert_none(found):

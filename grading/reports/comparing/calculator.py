@@ -35,7 +35,8 @@ class Calculator(forms.Form):
             Tile("Runs in all", f"{2 * runs:,}", "spread evenly over any strata"),
         ]
         if asked["cost"] is not None:
-            tiles.append(Tile("Cost in all", wording.dollars(2 * runs * asked["cost"]), "about"))
+            total, each = wording.dollars(2 * runs * asked["cost"]), wording.dollars(asked["cost"])
+            tiles.append(Tile("Cost in all", total, f"at {each} a run"))
         return {"tiles": tiles}
 
 

@@ -16,6 +16,7 @@ from grading.reports.report import Report
 from grading.reports.tables import Row, Table
 
 MOST_LINES = 60
+OPENS = "the comparison of"
 METHOD = (
     "Two levels are compared only within strata: runs of one task that are alike in every other "
     "factor. Differences and cost are weighted by stratum, intervals are Newcombe's, and the exact "
@@ -85,11 +86,11 @@ def _tested(tests: list[tuple[Comparison, float]], addresses: Addresses) -> Card
         data[-1].append(perfect.detectable.smallest)
     columns = ["Runs", "Perfect, A", "Perfect, B", "Strata", "Points (95%)", *P_COLUMNS, "Cost"]
     title = "Every factor, on matched strata"
-    table = Table("factors", title, ["Factor", "A", "B", "Difference"], columns, rows, data)
+    table = Table("factors", title, ["Factor", "A", "B", "Difference"], columns, rows, data, OPENS)
     hint = (
         f"A → B. The rate has a 95% interval, and a diamond where p ≤ {ALPHA} after Holm's "
         f"adjustment for {count(len(tests), 'comparison')}. "
-        f"“Could show” is in points, with {POWER:.0%} power."
+        f"“Could show” is in points, with {POWER:.0%} power. A row opens its comparison."
     )
     if len(lines) > MOST_LINES:
         hint += f" The chart has the first {MOST_LINES}."
@@ -112,6 +113,7 @@ def _untested(comparisons: list[Comparison], addresses: Addresses, *, folded: bo
         for each in comparisons
     ]
     title = "Levels that cannot be compared"
-    table = Table("untested", title, ["Factor", "A", "B", "Why"], ["Runs, A", "Runs, B"], rows)
+    names, columns = ["Factor", "A", "B", "Why"], ["Runs, A", "Runs, B"]
+    table = Table("untested", title, names, columns, rows, rows_open=OPENS)
     hint = f"{count(len(rows), 'pair')} with few or no runs that are otherwise alike."
     return Card("untested", title, tables=[table], hint=hint, folded=folded)

@@ -87,7 +87,7 @@ def _answer(report: Report) -> Iterator[str]:
         found = best.cost_per_perfect
         spread = f"; 95%: {wording.cost_range(found.interval)}" if found.interval else ""
         yield (
-            f"Such a run has been cheapest with “{wording.label(report, best)}”: "
+            f"A perfect run has been cheapest with “{wording.label(report, best)}”: "
             f"{dollars(found.value)} (n = {found.trials:,}{spread})."
         )
 

@@ -42,7 +42,7 @@ def _answer(report: Report) -> Iterator[str]:
     best, *others = groups
     tied = sum(group.rate == best.rate for group in others)
     if tied == len(others):
-        yield f"All {len(groups):,} groups have the same rate."
+        yield f"{'Both' if len(groups) == 2 else f'All {len(groups):,}'} groups have the same rate."
         return
     record = f"{best.first_try_perfect:,} of {best.runs:,} ({wording.percent(best.rate)})"
     shared = f", as often as {count(tied, 'other')}" if tied else ""

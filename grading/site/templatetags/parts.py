@@ -46,10 +46,10 @@ def status_badge(status: str, label: str = "") -> SafeString:
 
 
 @register.simple_tag(takes_context=True)
-def study_tab(context: Any, route: str, label: str) -> SafeString:
-    """It is current on every page below its own route."""
-    url = reverse(route, args=[context["standing"].slug])
-    current = "page" if context["request"].path.startswith(url) else "false"
+def study_tab(context: Any, route: str, label: str, *also: str) -> SafeString:
+    """It is current on every page below its own route, or below one of the others."""
+    url, *others = (reverse(each, args=[context["standing"].slug]) for each in (route, *also))
+    current = "page" if context["request"].path.startswith((url, *others)) else "false"
     return format_html('<a href="{}" aria-current="{}">{}</a>', url, current, label)
 
 

@@ -2,6 +2,9 @@
 const CONFIG = { displayModeBar: false, responsive: true, showTips: false };
 // Users' text lies under other keys, so a level that looks like a token is left alone.
 const THEMED = /(color|family)$/;
+const PHONE = matchMedia("(max-width: 640px)");
+const WIDE_ROWS = /^chart-(heat-|ranking$)/; // Their labels must stay beside them.
+const LETTERS_ON_A_PHONE = 52;
 const drawnFrom = new WeakMap();
 
 export function drawCharts() {
@@ -14,13 +17,39 @@ export function drawCharts() {
   };
   for (const chart of document.querySelectorAll(".chart")) {
     const source = chart.nextElementSibling.textContent;
-    const version = tokens.getPropertyValue("--surface") + source;
+    const version = tokens.getPropertyValue("--surface") + PHONE.matches + source;
     if (drawnFrom.get(chart) === version) continue;
     const { data, layout } = JSON.parse(source, themed);
+    const isOfRows = layout.yaxis2 || layout.yaxis?.anchor;
+    const isFolded = PHONE.matches && isOfRows && !WIDE_ROWS.test(chart.id);
+    if (isFolded) putLabelsAboveRows(layout);
+    chart.classList.toggle("fits", Boolean(isFolded && layout.yaxis2));
     chart.style.height = `${layout.height}px`;
     Plotly.react(chart, data, layout, CONFIG);
     if (!drawnFrom.has(chart)) followLinks(chart);
     drawnFrom.set(chart, version);
+  }
+}
+
+// Beside its row, a label would leave a phone no room for the data.
+function putLabelsAboveRows(layout) {
+  const { yaxis: rows, yaxis2: notes, margin } = layout;
+  const labels = rows.ticktext.map((label, row) => {
+    if (!notes) return label;
+    const note = notes.ticktext[row];
+    const gap = label.length + note.length > LETTERS_ON_A_PHONE ? "<br>" : "  ";
+    return `${label}${gap}<span style="color:${notes.tickfont.color}">${note}</span>`;
+  });
+  const lines = Math.max(...labels.map((label) => label.split("<br>").length));
+  const rowHeight = 28 + 15 * lines;
+  const above = { showarrow: false, align: "left", xref: "paper", x: 0, xanchor: "left", yanchor: "bottom", yshift: 7 };
+  const placed = labels.map((text, y) => ({ ...above, text, y, font: { size: 11 } }));
+  layout.annotations = [...(layout.annotations ?? []), ...placed];
+  layout.shapes = layout.shapes?.filter(({ type }) => type !== "path"); // Stripes would cut through them.
+  layout.height = margin.t + margin.b + rowHeight * (labels.length + 0.25);
+  layout.bargap = 1 - 14 / rowHeight;
+  for (const axis of notes ? [rows, notes] : [rows]) {
+    Object.assign(axis, { showticklabels: false, range: [labels.length - 0.6, -0.85] });
   }
 }
 
@@ -63,4 +92,5 @@ async function download(button) {
 
 document.addEventListener("click", ({ target }) => target.matches("[data-download]") && download(target));
 matchMedia("(prefers-color-scheme: dark)").addEventListener("change", drawCharts);
+PHONE.addEventListener("change", drawCharts);
 drawCharts();
