@@ -7,6 +7,7 @@ from typing import Any
 from django.db import connection, transaction
 from django.db.backends.base.base import BaseDatabaseWrapper
 from django.db.models import Model, QuerySet
+from django.db.models.expressions import RawSQL
 
 
 @contextmanager
@@ -35,6 +36,11 @@ def refresh_statistics() -> None:
     if connection.vendor == "postgresql" and not connection.in_atomic_block:
         with connection.cursor() as cursor:
             cursor.execute("ANALYZE (SKIP_LOCKED)")
+
+
+def among(ids: Iterable[int]) -> RawSQL:
+    """For `__in`. Given a list, Django takes longer over each id than the database does."""
+    return RawSQL(", ".join(f"{each:d}" for each in ids) or "NULL", [])
 
 
 def plain_rows(values: QuerySet[Any, Any]) -> list[tuple[Any, ...]]:

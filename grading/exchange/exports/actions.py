@@ -1,33 +1,30 @@
 """A table as a file. Pages, commands, jobs and the API all come through here."""
 
-from collections.abc import Iterator, Sequence
-from itertools import chain
+from collections.abc import Iterator
+from itertools import chain, islice
 from typing import Any
 
 from benchmark.inputs import BadInput
 from benchmark.studies.models import Study
 from grading.accounts.models import Person
 from grading.exchange.exports.catalogue import TABLES, ExportTable
-from grading.exchange.exports.formats import CHUNK_ROWS, format_named
-from grading.exchange.progress import Progress
+from grading.exchange.exports.formats import CHUNK_ROWS, Format, Rows, format_named
+from grading.exchange.progress import Progress, silent
 from grading.reports.selection import Where
 from grading.scoring import history
 
 
-def table_named(name: str) -> ExportTable:
-    if name not in TABLES:
-        raise BadInput(f"There is no table '{name}'. Choose from: {', '.join(TABLES)}.")
-    return TABLES[name]
-
-
-def check(study: Study, table: str, format: str, where: Where | None) -> None:
-    """Refuses what can be seen to fail without writing it."""
-    source, kind = table_named(table), format_named(format)
+def check(study: Study, table: str, format: str, where: Where | None) -> tuple[ExportTable, Format]:
+    """Looks both up, and refuses what can be seen to fail without writing it."""
+    if table not in TABLES:
+        raise BadInput(f"There is no table '{table}'. Choose from: {', '.join(TABLES)}.")
+    source, kind = TABLES[table], format_named(format)
     if kind.most_rows and (count := source.count(study, where)) > kind.most_rows:
         raise BadInput(
             f"The table has {count:,} rows, and {format} holds {kind.most_rows:,}. "
             "Filter it, or export CSV, JSON Lines or Parquet."
         )
+    return source, kind
 
 
 def export(
@@ -37,27 +34,24 @@ def export(
     *,
     blinded: bool = False,
     where: Where | None = None,
-    progress: Progress | None = None,
+    progress: Progress = silent,
 ) -> Iterator[bytes]:
     """The file, in chunks. Any BadInput comes now, before the caller has sent anything."""
-    check(study, table, format, where)
-    source = TABLES[table]
+    source, kind = check(study, table, format, where)
     rows = source.rows(study, blinded, where)
     names = next(rows)
     known = {column.name: column for column in source.columns(study, blinded)}
-    if progress:
-        rows = _counted(rows, source.count(study, where, blinded=blinded), progress)
-    chunks = format_named(format).write([known[name] for name in names], rows)
+    if progress is not silent:
+        total = source.count(study, where, blinded=blinded)
+        rows = chain.from_iterable(_counted(rows, total, progress))
+    chunks = kind.write([known[name] for name in names], rows)
     return chain([next(chunks, b"")], chunks)
 
 
-def _counted(
-    rows: Iterator[Sequence[Any]], total: int, progress: Progress
-) -> Iterator[Sequence[Any]]:
-    for done, row in enumerate(rows):
-        if done % CHUNK_ROWS == 0:
-            progress("Writing rows", done, total)
-        yield row
+def _counted(rows: Rows, total: int, progress: Progress) -> Iterator[Rows]:
+    for chunk, first in enumerate(rows):
+        progress("Writing rows", chunk * CHUNK_ROWS, total)
+        yield chain([first], islice(rows, CHUNK_ROWS - 1))
 
 
 def download(

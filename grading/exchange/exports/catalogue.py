@@ -9,7 +9,7 @@ from typing import Any
 from django.db.models import Count, QuerySet
 
 from benchmark.studies.models import Criterion, Study
-from grading.exchange.exports import columns, grading_rows, launch_rows, rows
+from grading.exchange.exports import columns, grading_rows, launch_rows, mark_rows, rows
 from grading.exchange.exports.columns import Column
 from grading.exchange.exports.lens import Lens, Record
 from grading.reports.selection import Factors, Where
@@ -87,7 +87,7 @@ TABLES = {
             "One row per submitted grading and criterion. Import reads it back as grades.",
             "Rows appear once a grading is submitted.",
             lambda study: columns.MARKS,
-            rows.marks,
+            mark_rows.marks,
             lambda lens: _submitted(lens).aggregate(n=Count("run__task__criteria"))["n"],
             in_order=True,
         ),

@@ -43,9 +43,10 @@ class Format:
         )
 
 
-def _in_chunks(rows: Rows, size: int) -> Iterator[list[Sequence[Any]]]:
-    while chunk := list(islice(rows, size)):
-        yield chunk
+def _by_column(rows: Rows, width: int, size: int) -> Iterator[list[list[Any]]]:
+    """So many rows at a time. `zip(*rows)` would keep the garbage collector busy."""
+    while values := list(chain.from_iterable(islice(rows, size))):
+        yield [values[place::width] for place in range(width)]
 
 
 class _CsvCells(dict[Any, str]):
@@ -59,22 +60,20 @@ class _CsvCells(dict[Any, str]):
         return text
 
 
-def _csv_lines(chunk: Sequence[Sequence[Any]]) -> bytes:
-    spelled = [map(_CsvCells().__getitem__, column) for column in zip(*chunk, strict=True)]
-    lines = map(",".join, zip(*spelled, strict=True))
-    return ("\r\n".join(lines) + "\r\n").encode(errors="replace")
-
-
 def _csv(columns: list[Column], rows: Rows) -> Iterator[bytes]:
     header = [column.name for column in columns]
-    return map(_csv_lines, _in_chunks(chain([header], rows), CHUNK_ROWS))
+    for chunk in _by_column(chain([header], rows), len(header), CHUNK_ROWS):
+        spelled = [map(_CsvCells().__getitem__, values) for values in chunk]
+        lines = map(",".join, zip(*spelled, strict=True))
+        yield ("\r\n".join(lines) + "\r\n").encode(errors="replace")
 
 
 def _json_lines(columns: list[Column], rows: Rows) -> Iterator[bytes]:
     names = [column.name for column in columns]
     encode = json.JSONEncoder(default=cells.as_text).encode
-    for chunk in _in_chunks(rows, CHUNK_ROWS):
-        yield "".join(encode(dict(zip(names, row, strict=True))) + "\n" for row in chunk).encode()
+    lines = (encode(dict(zip(names, row, strict=True))) + "\n" for row in rows)
+    while chunk := "".join(islice(lines, CHUNK_ROWS)):
+        yield chunk.encode()
 
 
 def _xlsx(columns: list[Column], rows: Rows) -> Iterator[bytes]:
@@ -103,8 +102,8 @@ def _parquet(columns: list[Column], rows: Rows) -> Iterator[bytes]:
     )
     with tempfile.TemporaryFile() as file:
         with pyarrow.parquet.ParquetWriter(file, schema) as writer:
-            for chunk in _in_chunks(rows, PARQUET_GROUP_ROWS):
-                writer.write_batch(pyarrow.record_batch(list(zip(*chunk, strict=True)), schema))
+            for chunk in _by_column(rows, len(columns), PARQUET_GROUP_ROWS):
+                writer.write_batch(pyarrow.record_batch(chunk, schema))
         file.seek(0)
         yield from chunks_of(file)
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from django.db.models import Q
 
+from grading.exchange.database import among
 from grading.exchange.exports import columns
 from grading.exchange.exports.columns import FLAG, Column
 from grading.exchange.exports.lens import Lens, Record
@@ -35,7 +36,7 @@ COLUMNS = [
 def gradings(lens: Lens) -> Iterator[Record]:
     about = ("imported", "handled_identifying_material", "could_tell")
     for batch in batches(lens, Q()):
-        rows = Grading.objects.filter(pk__in=list(batch))
+        rows = Grading.objects.filter(pk__in=among(batch))
         for_each = rows.values("pk", "guessed_factor__name", "guess__name", *about)
         found = {row["pk"]: row for row in for_each}
         for pk, graded in batch.items():

@@ -3,20 +3,17 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
-from operator import itemgetter
-from typing import Any
 
 from django.db.models import Q, QuerySet
 
 from benchmark.studies.models import Criterion, Run, Study
 from benchmark.studies.spend import Spend
-from grading.exchange.database import plain_rows
+from grading.exchange.database import among, plain_rows
 from grading.exchange.exports import columns
 from grading.exchange.exports.lens import BATCH, Lens, Record
 from grading.reports.records import primary, submissions_by_run
 from grading.reports.results import run_results
-from grading.scoring.differences import standing_decisions
-from grading.scoring.models import Correction, Grading, HistoryEntry, Mark, Rating, points_of
+from grading.scoring.models import Correction, Grading, HistoryEntry, Rating
 
 SUBMITTED = Q(state=Grading.State.SUBMITTED)
 
@@ -36,10 +33,10 @@ def factor_columns(study: Study) -> dict[str, str]:
 def runs(lens: Lens) -> Iterator[Record]:
     factors = factor_columns(lens.study)
     for names in lens.batches():
-        batch = Run.objects.filter(pk__in=list(names))
+        batch = Run.objects.filter(pk__in=among(names))
         results = {result.run_id: result for result in run_results(lens.study, batch)}
         final = set(batch.filter(final=True).values_list("pk", flat=True))
-        uids = dict(Grading.objects.filter(run__in=list(names)).values_list("pk", "uid"))
+        uids = dict(Grading.objects.filter(run__in=among(names)).values_list("pk", "uid"))
         for result in filter(None, map(results.get, names)):
             yield {
                 "run": names[result.run_id],
@@ -70,14 +67,16 @@ class Graded:
 def batches(lens: Lens, which: Q) -> Iterator[dict[int, Graded]]:
     """Gradings by id, in the order of their runs, each with the columns that say whose it is."""
     for names in lens.batches():
-        gradings = Grading.objects.filter(run__in=list(names))
+        gradings = Grading.objects.filter(run__in=among(names))
         eligible = gradings.filter(SUBMITTED).exclude(imported=False, run__final=True)
         primaries = {
             found.id for found in map(primary, submissions_by_run(eligible).values()) if found
         }
         about = ("uid", "grader_name", "blind", "state", "kind", "first_delivery_only")
-        rows = gradings.filter(which).values_list(
-            "run", "pk", "run__task", "run__task__key", *about
+        rows = plain_rows(
+            gradings.filter(which)
+            .order_by()
+            .values_list("run", "pk", "run__task", "run__task__key", *about)
         )
         yield {
             pk: Graded(
@@ -102,57 +101,6 @@ def batches(lens: Lens, which: Q) -> Iterator[dict[int, Graded]]:
         }
 
 
-def marks(lens: Lens) -> Iterator[tuple[Any, ...]]:
-    """In the order of `columns.MARKS`. This is the long table, and a dict for each row is slow."""
-    criteria, keys = defaultdict(list), {}
-    for each in Criterion.objects.filter(task__study=lens.study).select_related("task"):
-        keys[each.pk] = each.key
-        points = {str(outcome): value for outcome, value in points_of(each.task).items()}
-        retired = each.retired_at is not None
-        criteria[each.task_id].append((each.pk, each.key, each.layer, each.weight, retired, points))
-    names = ["outcome", "note", "reason", "blocked_by", "worked_in_the_end", "regression"]
-    missing = (0, 0, "", "", "", None, False, False, None, "")
-    whose = itemgetter(
-        "run", "task", "grader", "grading", "primary", "blind", "kind", "first_delivery_only"
-    )
-    decided = {unit: each.outcome for unit, each in standing_decisions(lens.about()).items()}
-    for batch in filter(None, batches(lens, SUBMITTED)):
-        rows = Mark.objects.filter(grading__in=list(batch))
-        stored = plain_rows(
-            rows.values_list("grading", "criterion", *names, "revision__number", "mode")
-        )
-        found = dict(zip(map(itemgetter(0, 1), stored), stored, strict=True))
-        for grading_id, graded in batch.items():
-            run, task, grader, grading, is_primary, blind, kind, first_only = whose(graded.fields)
-            for pk, key, layer, weight, retired, points in criteria[graded.task_id]:
-                mark = found.get((grading_id, pk), missing)
-                _, _, outcome, note, reason, blocker, worked, regression, revision, mode = mark
-                yield (
-                    run,
-                    key,
-                    grader,
-                    outcome or None,
-                    points.get(outcome),
-                    note and lens.text(note),
-                    task,
-                    layer,
-                    weight,
-                    retired,
-                    grading,
-                    is_primary,
-                    blind,
-                    reason and lens.text(reason),
-                    blocker and keys[blocker],
-                    worked,
-                    regression,
-                    revision,
-                    mode or None,
-                    kind,
-                    first_only,
-                    decided.get((graded.run_id, pk)),
-                )
-
-
 def _spend(spend: Spend, prefix: str = "") -> Record:
     fields = {**vars(spend), "cost_source": spend.cost_source or None}
     return {prefix + name: value for name, value in fields.items()}
@@ -166,7 +114,7 @@ def sent() -> QuerySet[Correction]:
 def corrections(lens: Lens) -> Iterator[Record]:
     for batch in batches(lens, Q()):
         found = defaultdict(list)
-        rows = sent().filter(grading__in=list(batch)).prefetch_related("criteria")
+        rows = sent().filter(grading__in=among(batch)).prefetch_related("criteria")
         for each in rows.select_related("asked_of", "result", "usage"):
             found[each.grading_id].append(each)
         for pk, graded in batch.items():
@@ -189,7 +137,7 @@ def corrections(lens: Lens) -> Iterator[Record]:
 def ratings(lens: Lens) -> Iterator[Record]:
     for batch in batches(lens, SUBMITTED):
         found = defaultdict(list)
-        rows = Rating.objects.filter(grading__in=list(batch)).order_by("scale__position")
+        rows = Rating.objects.filter(grading__in=among(batch)).order_by("scale__position")
         for pk, key, value in rows.values_list("grading", "scale__key", "value"):
             found[pk].append({"rating": key, "value": value})
         for pk, graded in batch.items():

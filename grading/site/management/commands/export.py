@@ -6,9 +6,10 @@ from typing import Any
 from benchmark.inputs import BadInput
 from benchmark.studies.models import Study
 from grading.exchange.bundles.writing import write_bundle
-from grading.exchange.exports.actions import export
+from grading.exchange.exports.actions import download, export, log_download
 from grading.exchange.exports.catalogue import TABLES
 from grading.exchange.exports.formats import FORMATS
+from grading.exchange.exports.models import BUNDLE
 from grading.installation.output import saving
 from grading.reports.options import where_asked_for
 from grading.site.command import FirstTryCommand, study_named
@@ -51,6 +52,7 @@ class Command(FirstTryCommand):
             raise BadInput(f"A bundle is a zip file. Add -o {study.slug}.zip.")
         with saving(output) as file, self.progress() as progress:
             write_bundle(study, file, progress)
+            log_download(study, BUNDLE, "zip", actor=None)
 
     def table(self, study: Study, output: Path | None, options: dict[str, Any]) -> None:
         ending = output.suffix.lower().lstrip(".") if output else ""
@@ -59,11 +61,13 @@ class Command(FirstTryCommand):
             raise BadInput(f"{output}: .{ending} is not written. Use {', '.join(FORMATS)}.")
         if not (FORMATS[format].is_text or output) and self.stdout.isatty():
             raise BadInput(f"{format} cannot be shown in a terminal. Add -o FILE.{format}.")
+        table = options["table"]
         terms = {"blinded": options["blinded"], "where": where_asked_for(study, options["where"])}
         if output:
             with saving(output) as file, self.progress() as progress:
-                file.writelines(export(study, options["table"], format, **terms, progress=progress))
+                file.writelines(export(study, table, format, **terms, progress=progress))
+                log_download(study, table, format, **terms, actor=None)
         else:
             # As bytes: the system's code page and line endings must not change the text.
-            sys.stdout.buffer.writelines(export(study, options["table"], format, **terms))
+            sys.stdout.buffer.writelines(download(study, table, format, **terms, actor=None))
             sys.stdout.buffer.flush()
