@@ -4,9 +4,6 @@ No name from an archive ever reaches the file system: contents go to numbered sc
 links stay data. So nothing can be written or read outside the scratch folder.
 """
 
-import bz2
-import gzip
-import io
 import lzma
 import re
 import shutil
@@ -17,11 +14,13 @@ import zipfile
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from copy import copy
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, Any
+from typing import IO
 
-from benchmark.artifacts.zips import open_zip
+from benchmark.artifacts import tars
+from benchmark.artifacts.zips import Refused, open_zip
 from benchmark.inputs import BadInput
 
 SUFFIX = re.compile(r"\.(zip|tar|tgz|tbz2?|txz|tar\.(gz|bz2|xz))$", re.IGNORECASE)
@@ -29,12 +28,12 @@ SUFFIX = re.compile(r"\.(zip|tar|tgz|tbz2?|txz|tar\.(gz|bz2|xz))$", re.IGNORECAS
 CLUTTER = {".git", "node_modules", "__MACOSX", ".DS_Store", "Thumbs.db", "desktop.ini"}
 MOST_DEPTH = 64
 MOST_NAME_BYTES = 255
-LONGEST_READ = 1 << 20
-COMPRESSIONS: dict[bytes, Callable[[Path], Any]] = {
-    b"\x1f\x8b": gzip.open,
-    b"BZh": bz2.open,
-    b"\xfd7zXZ": lzma.open,
-}
+MOST_NAMES_BYTES = 100_000_000  # Of all that one import keeps, since they are held in memory.
+LONGEST_TARGET = 4096
+# It may also match what is not clutter, such as a link's target.
+_MAYBE_CLUTTER = re.compile(
+    rb"[\0/\\=](\._|(%b)[\0/\\\n])" % "|".join(map(re.escape, sorted(CLUTTER))).encode()
+)
 DAMAGE = (
     tarfile.TarError,
     zipfile.BadZipFile,
@@ -61,15 +60,15 @@ class Limits:
 
     def check_packed(self, label: str, size: int) -> None:
         if size > self.packed:
-            self._refuse(label, f"{self.packed >> 20:,} MiB packed")
+            self.refuse(label, f"{self.packed >> 20:,} MiB packed")
 
     def check(self, label: str, files: int, size: int) -> None:
         if files > self.files:
-            self._refuse(label, f"{self.files:,} files")
+            self.refuse(label, f"{self.files:,} files")
         if size > self.size:
-            self._refuse(label, f"{self.size >> 20:,} MiB unpacked")
+            self.refuse(label, f"{self.size >> 20:,} MiB unpacked")
 
-    def _refuse(self, label: str, excess: str) -> None:
+    def refuse(self, label: str, excess: str) -> None:
         raise BadInput(
             f"{label}: this holds more than {excess}, the limit for {self.of}. "
             "Leave out dependencies, build output and data, or split it."
@@ -116,11 +115,13 @@ def parts_of(name: str, label: str) -> list[str]:
     raise BadInput(f"{label}: the path {path[:200]!r} {cause}.")
 
 
-def insert(tree: Tree, parts: list[str], item: File | Link, label: str) -> None:
-    """A later file replaces an earlier one of its name, as it does when tar unpacks."""
+def insert(tree: Tree, parts: list[str], item: File | Link, label: str) -> int:
+    """Returns how many folders it made. As with tar, a file replaces an earlier one of its name."""
+    made = 0
     folder: Tree | File | Link = tree
     for part in parts[:-1]:
         if isinstance(folder, dict):
+            made += part not in folder
             folder = folder.setdefault(part, {})
     if not isinstance(folder, dict) or isinstance(folder.get(parts[-1]), dict):
         raise BadInput(
@@ -128,13 +129,15 @@ def insert(tree: Tree, parts: list[str], item: File | Link, label: str) -> None:
             "or link. Pack it again from a real folder."
         )
     folder[parts[-1]] = item
+    return made
 
 
 def is_archive(path: Path) -> bool:
     with path.open("rb") as content:
         head = content.read(512)
     return (
-        head.startswith((b"PK\x03\x04", b"PK\x05\x06", *COMPRESSIONS)) or b"ustar" in head[257:262]
+        head.startswith((b"PK\x03\x04", b"PK\x05\x06", *tars.COMPRESSIONS))
+        or b"ustar" in head[257:262]
     )
 
 
@@ -145,17 +148,19 @@ class Tally:
 
     def add(self, label: str, size: int) -> None:
         self._files += 1
-        self._size += max(size, 0)
-        self._limits.check(label, self._files, self._size)
+        if size > 0:
+            self._size += size
+        if self._files > self._limits.files or self._size > self._limits.size:
+            self._limits.check(label, self._files, self._size)
 
 
 class Scratch:
     """Unpacked contents. The limits hold over all its archives, so nesting gains nothing."""
 
     def __init__(self, folder: Path, limits: Limits) -> None:
-        self._folder = folder
+        self._folder, self._limits = folder, limits
         self._kept = Tally(limits)
-        self._count = 0
+        self._count = self._names = self._folders = 0
 
     def unpack(self, path: Path, label: str, limits: Limits = IMPORT_LIMITS) -> Tree:
         tree: Tree = {}
@@ -168,15 +173,23 @@ class Scratch:
                 return []
             kept.add(label, size)
             self._kept.add(label, size)
+            self._count_names(label, name)
             return parts
 
         try:
             limits.check_packed(label, path.stat().st_size)
             with path.open("rb") as content:
-                head = content.read(6)
-            read = self._zip_items if head.startswith(b"PK") else self._tar_items
-            for parts, item in read(path, admit):
-                insert(tree, parts, item, label)
+                is_zip = content.read(2) == b"PK"
+            if not is_zip:
+                self._survey(path, label, limits)
+            for parts, item in (self._zip_items if is_zip else self._tar_items)(path, admit):
+                target = item.target if isinstance(item, Link) else ""
+                self._count_names(label, target, folders=insert(tree, parts, item, label))
+        except Refused as error:
+            raise BadInput(
+                f"{label}: this cannot be read: {error}. Pack it again as a plain zip or tar, "
+                "without dependencies."
+            ) from error
         except DAMAGE as error:
             raise BadInput(
                 f"{label}: this cannot be read as a zip or tar archive ({error}). Pack it again."
@@ -186,9 +199,9 @@ class Scratch:
     def keep(self, content: IO[bytes], mode: int = 0) -> File:
         self._count += 1
         location = self._folder / str(self._count)
-        with content, location.open("wb") as copy:
-            shutil.copyfileobj(content, copy, 1 << 16)
-            return File(location, copy.tell(), bool(mode & stat.S_IXUSR))
+        with content, location.open("wb") as written:
+            shutil.copyfileobj(content, written, 1 << 16)
+            return File(location, written.tell(), bool(mode & stat.S_IXUSR))
 
     def _zip_items(
         self, path: Path, admit: Callable[[str, int, bool], list[str]]
@@ -205,7 +218,7 @@ class Scratch:
                 mode = member.external_attr >> 16
                 with archive.open(member) as content:
                     if stat.S_ISLNK(mode):
-                        yield parts, Link(content.read(4096).decode(errors="replace"))
+                        yield parts, Link(content.read(LONGEST_TARGET).decode(errors="replace"))
                     else:
                         yield parts, self.keep(content, mode)
 
@@ -213,24 +226,36 @@ class Scratch:
         self, path: Path, admit: Callable[[str, int, bool], list[str]]
     ) -> Iterator[tuple[list[str], File | Link]]:
         files: dict[str, File] = {}
-        with _ShortReads(path) as stream, tarfile.open(fileobj=stream, mode="r:") as archive:
-            while member := archive.next():
-                archive.members.clear()  # type: ignore[attr-defined]  # It would keep them all.
-                twin = files.get(member.linkname) if member.islnk() else None
-                is_file = member.isreg() or member.issym() or twin is not None
-                if not (parts := admit(member.name, twin.size if twin else member.size, is_file)):
-                    continue
-                if member.issym():
-                    yield parts, Link(member.linkname)
-                elif twin:
-                    yield parts, twin
-                elif content := archive.extractfile(member):
-                    files[member.name] = self.keep(content, member.mode)
-                    yield parts, files[member.name]
-            # tarfile takes a missing or damaged header for the end.
-            if len(stream.last) < tarfile.BLOCKSIZE or any(stream.last):
-                raise tarfile.ReadError("it is damaged or cut short")
-            stream.read(LONGEST_READ)  # A compressed stream's checksum comes last.
+        for archive, member in tars.members(path):
+            twin = files.get(member.linkname) if member.islnk() else None
+            is_file = member.isreg() or member.issym() or twin is not None
+            if not (parts := admit(member.name, twin.size if twin else member.size, is_file)):
+                continue
+            if member.issym():
+                yield parts, Link(member.linkname[:LONGEST_TARGET])
+            elif twin:
+                yield parts, twin
+            elif content := archive.extractfile(member):
+                files[member.name] = self.keep(content, member.mode)
+                yield parts, files[member.name]
+
+    def _survey(self, path: Path, label: str, limits: Limits) -> None:
+        """Refuses a tar that is over a limit before any of it is unpacked."""
+        kept, with_earlier, passed = Tally(limits), copy(self._kept), Tally(CLUTTER_LIMITS)
+        for texts, size, is_file in tars.survey(path):
+            if is_file and not _MAYBE_CLUTTER.search(b"\0%b\0" % texts):
+                kept.add(label, size)
+                with_earlier.add(label, size)
+            else:
+                passed.add(label, size)
+
+    def _count_names(self, label: str, text: str = "", folders: int = 0) -> None:
+        self._names += len(text)
+        self._folders += folders
+        if self._names > MOST_NAMES_BYTES:
+            self._limits.refuse(label, f"{MOST_NAMES_BYTES // 10**6} MB of names")
+        if self._folders > self._limits.files:
+            self._limits.refuse(label, f"{self._limits.files:,} folders")
 
 
 @contextmanager
@@ -249,30 +274,3 @@ def _zip_name(member: zipfile.ZipInfo) -> str:
         except UnicodeError:
             pass
     return member.filename
-
-
-class _ShortReads(io.RawIOBase):
-    """tarfile reads a header of any declared size into memory, unless it is stopped here."""
-
-    def __init__(self, path: Path) -> None:
-        with path.open("rb") as content:
-            head = content.read(6)
-        opener = next((use for magic, use in COMPRESSIONS.items() if head.startswith(magic)), None)
-        self._stream: IO[bytes] = opener(path) if opener else path.open("rb")
-        self.last = b""
-
-    def read(self, size: int = -1) -> bytes:
-        if not 0 <= size <= LONGEST_READ:
-            raise tarfile.ReadError("a header is too long")
-        self.last = self._stream.read(size)
-        return self.last
-
-    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
-        return self._stream.seek(offset, whence)
-
-    def tell(self) -> int:
-        return self._stream.tell()
-
-    def close(self) -> None:
-        self._stream.close()
-        super().close()

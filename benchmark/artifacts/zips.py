@@ -4,29 +4,32 @@ import zipfile
 from typing import IO, Any, cast
 
 MOST_ENTRIES = 500_000
-MOST_INDEX_BYTES = 100 << 20
+INDEX_BYTES_EACH = 200  # On average, for a name and what goes with it.
 ENTRY = b"PK\x01\x02"
 
 
-def open_zip(content: IO[bytes]) -> zipfile.ZipFile:
-    """The BadZipFile's message can follow 'this cannot be read'."""
-    index = _GuardedIndex(content)
+class Refused(zipfile.BadZipFile):
+    """It may be sound, but is not opened. The message can follow 'this cannot be read'."""
+
+
+def open_zip(content: IO[bytes], most_entries: int = MOST_ENTRIES) -> zipfile.ZipFile:
+    index = _GuardedIndex(content, most_entries)
     archive = zipfile.ZipFile(cast(IO[bytes], index))
     index.is_read = True
     for member in archive.infolist():
         if member.flag_bits & 0x1:
-            raise zipfile.BadZipFile("it has a password")
+            raise Refused("it has a password")
         # zipfile inflates the other kinds a whole block at a time, however large that gets.
         if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
-            raise zipfile.BadZipFile("it is compressed by another method than Deflate")
+            raise Refused("it is compressed by another method than Deflate")
     return archive
 
 
 class _GuardedIndex:
     """zipfile takes in the whole list of entries with one read, and makes an object of each."""
 
-    def __init__(self, content: IO[bytes]) -> None:
-        self._content, self.is_read = content, False
+    def __init__(self, content: IO[bytes], most_entries: int) -> None:
+        self._content, self._most, self.is_read = content, most_entries, False
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._content, name)
@@ -34,11 +37,11 @@ class _GuardedIndex:
     def read(self, size: int = -1) -> bytes:
         if self.is_read:
             return self._content.read(size)
-        if size <= MOST_INDEX_BYTES:
+        most_bytes = self._most * INDEX_BYTES_EACH
+        if size <= most_bytes:
             data = self._content.read(size)
-            if data.count(ENTRY) <= MOST_ENTRIES:
+            if data.count(ENTRY) <= self._most:
                 return data
-        raise zipfile.BadZipFile(
-            f"it lists more than {MOST_ENTRIES:,} entries, or {MOST_INDEX_BYTES >> 20} MiB of "
-            "names; leave out dependencies"
+        raise Refused(
+            f"it lists more than {self._most:,} entries, or {most_bytes / 1e6:,g} MB of names"
         )

@@ -7,18 +7,22 @@ import shutil
 import time
 import zipfile
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from itertools import islice
 from pathlib import Path
 from typing import IO, Any
 
 from django.conf import settings
 
 from benchmark.artifacts.archives import DAMAGE, is_clutter
+from benchmark.artifacts.places import unreadable
+from benchmark.artifacts.zips import MOST_ENTRIES, Refused, open_zip
 from benchmark.inputs import BadInput
 from grading.exchange.progress import Progress, silent
 
 SUMS = "SHA256SUMS"
-MOST_FILES = 5_000_000
+# A bundle may come from anyone. A backup is a whole installation, and comes from whoever runs it.
+MOST_FILES = {"bundle": MOST_ENTRIES, "backup": 5_000_000}
 CHUNK = 1 << 20
 _LINE = re.compile(rb"([0-9a-f]{64}) [ *](.{1,300}?)\r?\n?")
 
@@ -30,12 +34,17 @@ def chunks_of(content: IO[bytes]) -> Iterator[bytes]:
 
 
 class Writer:
-    def __init__(self, archive: zipfile.ZipFile) -> None:
-        self._archive = archive
+    def __init__(self, archive: zipfile.ZipFile, kind: str) -> None:
+        self._archive, self._kind = archive, kind
         self.sums: dict[str, str] = {}
 
     def add(self, name: str, chunks: Iterable[bytes]) -> str:
         """Returns the content's SHA-256."""
+        if len(self.sums) >= (most := MOST_FILES[self._kind]):
+            raise BadInput(
+                f"This {self._kind} would hold more than {most:,} files, and could not be read "
+                "back. Copy the data folder and the database instead."
+            )
         member = zipfile.ZipInfo(name, time.localtime()[:6])
         member.compress_type, member.external_attr = zipfile.ZIP_DEFLATED, 0o100600 << 16
         hasher = hashlib.sha256()
@@ -48,9 +57,9 @@ class Writer:
 
 
 @contextmanager
-def writing(file: IO[bytes]) -> Iterator[Writer]:
+def writing(file: IO[bytes], kind: str) -> Iterator[Writer]:
     with zipfile.ZipFile(file, "w") as archive:
-        writer = Writer(archive)
+        writer = Writer(archive, kind)
         yield writer
         writer.add(SUMS, [f"{digest}  {name}\n".encode() for name, digest in writer.sums.items()])
 
@@ -79,7 +88,7 @@ class Reader:
             with self._opener(self._top + name) as content:
                 while piece := take(content):
                     yield piece
-        except (*DAMAGE, RuntimeError) as error:  # The latter: it has a password.
+        except DAMAGE as error:
             raise self.damaged(f"{name} cannot be read ({error})") from error
 
     def chunks(self, name: str) -> Iterator[bytes]:
@@ -123,7 +132,7 @@ class Reader:
         """Refuses a member that is missing, changed or not listed."""
         for number, line in enumerate(self.lines(SUMS, 400), 1):
             found = _LINE.fullmatch(line)
-            if not found or number > MOST_FILES:
+            if not found:
                 raise self.damaged(f"line {number} of {SUMS} is not a checksum and a name")
             name = found[2].decode(errors="replace").removeprefix("./")
             if name not in self.sizes or name in self.sums:
@@ -152,25 +161,25 @@ def damaged(label: str, kind: str, cause: str) -> BadInput:
 @contextmanager
 def reading(path: Path, label: str, kind: str) -> Iterator[Reader]:
     """`path` is the zip file, or the folder that it was unpacked into."""
+    most = MOST_FILES[kind]
     if path.is_dir():
         files = (each for each in path.rglob("*") if each.is_file() and not each.is_symlink())
-        sizes = {each.relative_to(path).as_posix(): each.stat().st_size for each in files}
+        sizes = {f.relative_to(path).as_posix(): f.stat().st_size for f in islice(files, most + 1)}
+        if len(sizes) > most:
+            raise BadInput(f"{label}: this holds more than {most:,} files, which no {kind} does.")
         yield Reader(sizes, lambda name: (path / name).open("rb"), label, kind)
         return
-    try:
-        archive = zipfile.ZipFile(path)
-    except (FileNotFoundError, PermissionError) as error:
-        raise BadInput(
-            f"{label}: this cannot be read: {error.strerror}. Check the path."
-        ) from error
-    except DAMAGE as error:
-        raise damaged(label, kind, "it is cut short, or is not a zip file") from error
-    with archive:
+    with ExitStack() as stack:
+        try:
+            archive = stack.enter_context(open_zip(stack.enter_context(path.open("rb")), most))
+        except (FileNotFoundError, PermissionError) as error:
+            raise unreadable(label, error) from error
+        except Refused as error:
+            raise damaged(label, kind, str(error)) from error
+        except DAMAGE as error:
+            raise damaged(label, kind, "it is cut short, or is not a zip file") from error
         members = [member for member in archive.infolist() if not member.is_dir()]
         sizes = {member.filename: member.file_size for member in members}
         if len(sizes) < len(members):
             raise damaged(label, kind, "two of its files have the same name")
-        # The other methods are unpacked with no bound on memory.
-        if any(m.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for m in members):
-            raise damaged(label, kind, "it is not packed with zip's usual method, deflate")
         yield Reader(sizes, archive.open, label, kind)

@@ -52,12 +52,16 @@ def plain_rows(values: QuerySet[Any, Any]) -> list[tuple[Any, ...]]:
 
 
 def reserve_ids(model: type[Model], count: int) -> Sequence[int]:
-    """Rising ids that nobody else gets, provided that this transaction inserts them."""
+    """Rising ids that nobody else ever gets."""
+    if not count:
+        return []
     table = model._meta.db_table
-    with connection.cursor() as cursor:
+    with transaction.atomic(), connection.cursor() as cursor:
         if connection.vendor == "sqlite":
             cursor.execute("SELECT seq FROM sqlite_sequence WHERE name = %s", [table])
             (last,) = cursor.fetchone() or (0,)
+            cursor.execute("DELETE FROM sqlite_sequence WHERE name = %s", [table])
+            cursor.execute("INSERT INTO sqlite_sequence VALUES (%s, %s)", [table, last + count])
             return range(last + 1, last + 1 + count)
         cursor.execute(
             "SELECT nextval(pg_get_serial_sequence(%s, 'id')) FROM generate_series(1, %s)",

@@ -184,10 +184,10 @@ class Migration(migrations.Migration):
                 ('mode', models.CharField(blank=True, choices=[('container', 'Container'), ('dev', 'Dev')], max_length=20)),
                 ('version', models.PositiveIntegerField(default=0)),
                 ('updated_at', models.DateTimeField(default=django.utils.timezone.now)),
-                ('blocked_by', models.ForeignKey(blank=True, null=True, on_delete=django.db.models.deletion.RESTRICT, related_name='+', to='benchmark.criterion')),
+                ('blocked_by', models.ForeignKey(blank=True, db_index=False, null=True, on_delete=django.db.models.deletion.RESTRICT, related_name='+', to='benchmark.criterion')),
                 ('criterion', models.ForeignKey(on_delete=django.db.models.deletion.RESTRICT, related_name='marks', to='benchmark.criterion')),
-                ('grading', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='marks', to='grading.grading')),
-                ('revision', models.ForeignKey(blank=True, null=True, on_delete=django.db.models.deletion.RESTRICT, related_name='+', to='benchmark.revision')),
+                ('grading', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='marks', to='grading.grading')),
+                ('revision', models.ForeignKey(blank=True, db_index=False, null=True, on_delete=django.db.models.deletion.RESTRICT, related_name='+', to='benchmark.revision')),
             ],
         ),
         migrations.CreateModel(
@@ -429,6 +429,14 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name='historyentry',
             index=models.Index(fields=['study', 'grading', 'id'], name='history_of_study'),
+        ),
+        migrations.AddIndex(
+            model_name='mark',
+            index=models.Index(condition=models.Q(('blocked_by__isnull', False)), fields=['blocked_by'], name='mark_blocked_by'),
+        ),
+        migrations.AddIndex(
+            model_name='mark',
+            index=models.Index(condition=models.Q(('revision__isnull', False)), fields=['revision'], name='mark_revision'),
         ),
         migrations.AddConstraint(
             model_name='mark',

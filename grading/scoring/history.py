@@ -11,6 +11,7 @@ from grading.scoring.models import Grading, HistoryEntry
 ABOUT_PEOPLE = (
     "added a role",
     "broke the seal",
+    "downloaded",
     "finished grading, which lifted the seal",
     "issued a link",
     "removed a role",

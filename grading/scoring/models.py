@@ -140,25 +140,34 @@ class Repeat(models.Model):
 class Mark(models.Model):
     """A grading's outcome for one criterion. A blank outcome is a missing mark."""
 
-    grading = models.ForeignKey(Grading, models.CASCADE, related_name="marks")
+    grading = models.ForeignKey(Grading, models.CASCADE, related_name="marks", db_index=False)
     criterion = models.ForeignKey(Criterion, models.RESTRICT, related_name="marks")
     outcome = models.CharField(max_length=30, choices=Outcome, blank=True)
     note = models.TextField(blank=True)
     reason = models.TextField(blank=True)
     blocked_by = models.ForeignKey(
-        Criterion, models.RESTRICT, null=True, blank=True, related_name="+"
+        Criterion, models.RESTRICT, null=True, blank=True, related_name="+", db_index=False
     )
     worked_in_the_end = models.BooleanField(default=False)
     regression = models.BooleanField(default=False)
     failed_rounds = models.JSONField(default=list, blank=True)  # When it was seen to fail.
     passed_rounds = models.JSONField(default=list, blank=True)  # When it was seen to work.
-    revision = models.ForeignKey(Revision, models.RESTRICT, null=True, blank=True, related_name="+")
+    revision = models.ForeignKey(
+        Revision, models.RESTRICT, null=True, blank=True, related_name="+", db_index=False
+    )
     mode = models.CharField(max_length=20, choices=Mode, blank=True)
     version = models.PositiveIntegerField(default=0)  # A write must name the version it saw.
     updated_at = models.DateTimeField(default=timezone.now)
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["grading", "criterion"], name="one_mark")]
+        # Nulls are left out, since an import holds the write lock while it fills each index.
+        indexes = [
+            models.Index(
+                fields=[name], condition=models.Q((f"{name}__isnull", False)), name=f"mark_{name}"
+            )
+            for name in ("blocked_by", "revision")
+        ]
 
 
 class Screenshot(models.Model):

@@ -1,5 +1,7 @@
 """The database and Redis, as settings. Settings import this, so it must not need them."""
 
+import os
+import socket
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -28,6 +30,8 @@ def database(url: str, home: Path) -> dict[str, Any]:
         raise ImproperlyConfigured(f"FIRSTTRY_DATABASE_URL names no database. Write {example}.")
     # Compiling a query pays off only after far longer than ours take.
     options = {"connect_timeout": 5, "options": "-c jit=off", **config.get("OPTIONS", {})}
+    # `restore` knows our other processes by this.
+    options["application_name"] = f"firsttry {os.getpid()} on {socket.gethostname()}"
     return config | {"OPTIONS": options, "CONN_HEALTH_CHECKS": True}
 
 

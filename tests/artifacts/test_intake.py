@@ -9,7 +9,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from benchmark.artifacts import blobs, intake, store, zips
+from benchmark.artifacts import archives, blobs, intake, store, tars, zips
 from benchmark.artifacts.archives import Limits
 from benchmark.artifacts.intake import read_delivery
 from benchmark.artifacts.models import Artifact
@@ -156,12 +156,51 @@ def test_a_huge_member_is_refused_by_its_header_alone(deliver, kind, message):
         deliver(gzip.compress(member.tobuf(tarfile.GNU_FORMAT)))
 
 
+@pytest.mark.parametrize("format", [tarfile.USTAR_FORMAT, tarfile.GNU_FORMAT, tarfile.PAX_FORMAT])
+def test_a_tar_over_a_limit_is_refused_before_anything_is_unpacked(monkeypatch, deliver, format):
+    def packed(*names):
+        with tarfile.open(fileobj=(data := io.BytesIO()), mode="w:gz", format=format) as archive:
+            for name in names:
+                (member := tarfile.TarInfo(name)).size = 513
+                archive.addfile(member, io.BytesIO(bytes(513)))
+        return data.getvalue()
+
+    monkeypatch.setattr(intake, "ARTIFACT_LIMITS", Limits(2, 1 << 20, "one artifact"))
+    long = "x" * 99
+    clutter = [".git/a", "._a", f"{long}/node_modules/a", f"node_modules/{long}", "a/.DS_Store"]
+    assert paths(deliver(packed(*clutter, f"{long}/b", ".gitignore"))) == {
+        f"{long}/b",
+        ".gitignore",
+    }
+    monkeypatch.delattr(tars, "members")
+    with pytest.raises(BadInput, match="more than 2 files"):
+        deliver(packed(*clutter, f"{long}/b", ".gitignore", "c"))
+
+
+def test_names_folders_and_headers_cannot_fill_the_memory(monkeypatch, tmp_path):
+    def unpack(data):
+        (tmp_path / "it").write_bytes(data)
+        with archives.scratch(Limits(3, 1 << 20, "one import")) as scratch:
+            return scratch.unpack(tmp_path / "it", "it")
+
+    monkeypatch.setattr(archives, "MOST_NAMES_BYTES", 20)
+    assert unpack(tar_of({"a/b/c/d": ""}, links={"e": "f" * 12}))
+    chained = tarfile.TarInfo.create_pax_global_header({"comment": "x" * 600_000}) * 2
+    for data, message in [
+        (zip_of({"a/b/c/d/e": ""}), "3 folders"),
+        (tar_of({"a/b/c/d": ""}, links={"e": "f" * 13}), "MB of names"),
+        (chained + tar_of({"a": ""}), "header is too long"),
+    ]:
+        with pytest.raises(BadInput, match=message):
+            unpack(data)
+
+
 def test_a_zip_is_refused_before_it_can_fill_the_memory(monkeypatch, deliver):
     with zipfile.ZipFile(packed := io.BytesIO(), "w", zipfile.ZIP_BZIP2) as archive:
         archive.writestr("a", "a")
     with pytest.raises(BadInput, match="another method than Deflate"):
         deliver(packed.getvalue())
-    monkeypatch.setattr(zips, "MOST_ENTRIES", 3)
+    monkeypatch.setattr(zips.open_zip, "__defaults__", (3,))
     assert deliver(zip_of(APP)).artifact
     with pytest.raises(BadInput, match="more than 3 entries"):
         deliver(zip_of({**APP, "node_modules/a": ""}))

@@ -54,7 +54,8 @@ def repacked(path, change):
     with side_database(database) as side:
         change(side)
     members["database.sqlite3"] = database.read_bytes()
-    with path.with_name("changed.zip").open("wb") as file, checked_zip.writing(file) as writer:
+    changed = path.with_name("changed.zip")
+    with changed.open("wb") as file, checked_zip.writing(file, "backup") as writer:
         for name, content in members.items():
             writer.add(name, [content])
     return file.name
@@ -90,6 +91,14 @@ def test_a_backup_restores_the_installation_and_never_overwrites(
         run("restore", newer)
     assert not Study.objects.exists()
     assert {each.suffix for each in new.iterdir()} <= {".lock"}
+
+    if connection.vendor == "postgresql":
+        as_a_worker = connection.get_connection_params() | {"application_name": "firsttry 7 on b"}
+        with (
+            connection.Database.connect(**as_a_worker),
+            pytest.raises(CommandError, match="7 on b"),
+        ):
+            run("restore", path)
 
     def as_an_older_version_had_it(side):
         MigrationExecutor(side).migrate([("axes", None)])

@@ -129,10 +129,14 @@ def test_the_command_writes_a_file_and_keeps_it_if_a_later_export_fails(graded, 
     assert openpyxl.load_workbook(output).active.max_row == 29
     with pytest.raises(CommandError, match="cannot be written"):
         call_command("export", "retro", "--table", "runs", "-o", tmp_path / "no" / "runs.csv")
+    call_command("export", "retro", "--bundle", "-o", tmp_path / "retro.zip")
+    logged = graded.history.filter(action="downloaded")
+    assert [each.subject for each in logged] == ["marks", "bundle"]
 
 
 def test_the_command_prints_a_table(graded, capsysbinary):
     call_command("export", "retro", "--table", "ratings", "--format", "jsonl")
+    assert graded.history.get(action="downloaded", actor="").subject == "ratings"
     assert json.loads(capsysbinary.readouterr().out)["value"] == 4
 
 

@@ -169,9 +169,10 @@ def test_near_misses_are_pointed_out_and_former_names_are_honoured(run_import):
 def test_sheets_marks_can_be_left_out_and_added_later(run_import, sheet):
     files = under("runs/a", {**APP, "EVALUATION_RUBRIC.md": sheet({1: "2 |"})})
     files["runs/ratings.csv"], files["runs/a/log.jsonl"] = "run,Polish", f"{SESSION}\n{{cut"
-    said = run_import("runs --no-sheet-marks", files)
+    assert "damaged lines are skipped: 1" in run_import("runs --dry-run", files)
+    said = run_import("runs --no-sheet-marks")
     assert "factors, grades or ratings: ratings.csv" in said
-    assert "a, log.jsonl: damaged lines were skipped: 1" in said
+    assert "a, log.jsonl: damaged lines are skipped: 1" in said
     assert (Run.objects.get().final, Grading.objects.count()) == (True, 0)
     assert "1 grading, 14 marks" in run_import("runs")
 

@@ -3,6 +3,7 @@
 import io
 import time
 import tracemalloc
+from statistics import median
 
 import pytest
 from django.core.management import call_command
@@ -10,11 +11,12 @@ from django.core.management import call_command
 from benchmark.studies.models import Study
 from grading.exchange.bundles.actions import import_bundle
 from grading.exchange.exports.actions import export
-from tests.performance.importing import write_tables
+from tests.performance.importing import RUNS, write_tables
 
 pytestmark = [pytest.mark.on_demand, pytest.mark.django_db(transaction=True)]
 
-TARGET_SECONDS = 2
+SMALL = 1_000
+TARGET_SECONDS = 2  # For each 10,000 runs.
 
 
 def simulated(folder, runs):
@@ -33,6 +35,10 @@ def timed(name, work, target=""):
     return seconds
 
 
+def marks_of(study, output):
+    return lambda: call_command("export", study.slug, "--table", "marks", "-o", output)
+
+
 def peak_mib(study):
     tracemalloc.start()
     try:
@@ -44,28 +50,34 @@ def peak_mib(study):
 
 
 def test_marks_are_exported_in_time_and_in_flat_memory(tmp_path, capsys):
-    small, study = simulated(tmp_path, 2_000), simulated(tmp_path, 10_000)
-
-    def command(*words):
-        return lambda: call_command("export", study.slug, *words)
-
+    target, out = TARGET_SECONDS * RUNS / 10_000, tmp_path / "out.csv"
+    small, large = simulated(tmp_path, SMALL), simulated(tmp_path, RUNS)
     with capsys.disabled():
         print()
-        seconds = {
-            format: timed(
-                f"140,000 marks as {format}",
-                command("--table", "marks", "-o", tmp_path / f"out.{format}"),
-                f" (target {TARGET_SECONDS} s)" * (format == "csv"),
-            )
-            for format in ("csv", "jsonl", "parquet", "xlsx")
-        }
-        bundle = tmp_path / "bundle.zip"
-        timed("Writing its bundle", command("--bundle", "-o", bundle))
-        timed("Importing that bundle", lambda: import_bundle(bundle, "copy"))
-        low, high = peak_mib(small), peak_mib(study)
-        print(
-            f"Peak memory for CSV: {low:.1f} MiB for 28,000 marks and {high:.1f} MiB for 140,000 "
-            "(target: under 1.5 times as much)"
+        short = timed(f"{SMALL * 14:,} marks as CSV", marks_of(small, out))
+        long = median(
+            timed(f"{RUNS * 14:,} marks as CSV", marks_of(large, out), f" (target {target:g} s)")
+            for _ in range(3)
         )
-    assert seconds["csv"] < TARGET_SECONDS
+        low, high = peak_mib(small), peak_mib(large)
+        print(
+            f"Each run takes {long / short / (RUNS / SMALL):.2f} times as long as among {SMALL:,}"
+        )
+        print(f"Peak memory: {low:.1f} MiB and {high:.1f} MiB (target: under 1.5 times as much)")
+    assert long < target
     assert high < 1.5 * low
+
+
+def test_the_other_formats_and_a_bundle(tmp_path, capsys):
+    """They have no target, and on a large study would take most of the time."""
+    study, bundle = simulated(tmp_path, SMALL), tmp_path / "bundle.zip"
+    with capsys.disabled():
+        print()
+        for format in ("jsonl", "parquet", "xlsx"):
+            timed(f"{SMALL * 14:,} marks as {format}", marks_of(study, tmp_path / f"out.{format}"))
+        timed(
+            "Writing their bundle",
+            lambda: call_command("export", study.slug, "--bundle", "-o", bundle),
+        )
+        timed("Importing that bundle", lambda: import_bundle(bundle, "copy"))
+    assert Study.objects.get(slug="copy").runs.count() == SMALL

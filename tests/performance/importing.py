@@ -1,8 +1,13 @@
-"""Times an import from tables, and how long it keeps other writers waiting."""
+"""Times an import from tables, and how long it keeps other writers waiting.
+
+BENCH_RUNS sets the size of the study.
+"""
 
 import io
+import os
 import random
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
 import pytest
@@ -10,10 +15,12 @@ from django.core.management import call_command
 from django.db import transaction
 
 from grading.scoring.models import Mark
+from tests.support.http_grader import Grader, fill
 
 pytestmark = [pytest.mark.on_demand, pytest.mark.django_db(transaction=True)]
 
-TARGET_SECONDS = 10
+RUNS = int(os.environ.get("BENCH_RUNS", "10000"))
+TARGET_SECONDS = 10  # For each 10,000 runs.
 OUTCOMES = ["first-try"] * 18 + ["after-one-correction", "broken"]
 
 
@@ -65,20 +72,41 @@ def timed_import(tmp_path, monkeypatch):
             f"(target {TARGET_SECONDS * runs / 10_000:g} s), {processor:.1f} s of processor time; "
             f"the longest transaction took {max(held):.2f} s"
         )
-        return seconds, processor
+        return seconds
 
     return run
 
 
-@pytest.mark.parametrize("shape", ["long", "wide"])
-def test_ten_thousand_runs_import_in_time(timed_import, shape, capsys):
+def test_a_wide_table_imports_in_time(timed_import, capsys):
     with capsys.disabled():
-        seconds, _ = timed_import(10_000, shape)
-    assert seconds < TARGET_SECONDS
+        assert timed_import(RUNS, "wide") < TARGET_SECONDS * RUNS / 10_000
 
 
-def test_time_grows_in_step_with_size(timed_import, capsys):
+def test_a_long_table_imports_in_time_which_grows_in_step_with_size(timed_import, capsys):
     with capsys.disabled():
-        small, large = (timed_import(runs, "long")[1] for runs in (5_000, 20_000))
-        print(f"Four times the runs take {large / small:.1f} times as long (target under 5)")
-    assert large / small < 5
+        small, large = (timed_import(runs, "long") for runs in (1_000, RUNS))
+        growth = large / small / (RUNS / 1_000)
+        print(f"Each run takes {growth:.2f} times as long as among 1,000 (target under 1.25)")
+    assert large < TARGET_SECONDS * RUNS / 10_000
+    assert growth < 1.25
+
+
+def test_a_grader_goes_on_marking_during_an_import(installation, tmp_path, capsys):
+    people = fill(installation, 1_000, 1)
+    grader = Grader(installation.start(), people["graders"][0]).arrive()
+    grader.open_next()
+    write_tables(tmp_path, RUNS, "long")
+    words = ["import", tmp_path / "runs.csv", "--grades", tmp_path / "marks.csv"]
+    with ThreadPoolExecutor() as pool:
+        importing = pool.submit(installation.run, *words, "--study=big", "--rubric=retro-board")
+        while not importing.done():
+            grader.mark("1")  # It fails on any answer but 200.
+            time.sleep(0.2)
+    grader.leave()
+    assert f"{RUNS * 14:,} marks" in importing.result().stdout
+    with capsys.disabled():
+        waits = grader.seconds["mark"]
+        print(
+            f"\n{len(waits)} marks during an import of {RUNS:,} runs, with no error; "
+            f"the slowest took {max(waits):.1f} s (the server waits for 30 s)"
+        )

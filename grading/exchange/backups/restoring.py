@@ -70,7 +70,7 @@ def restore_backup(
             )
             if check_only:
                 return restored
-            with _alone(), upgrades.explaining_faults(), upgrades.migration_lock():
+            with upgrades.explaining_faults(), _alone(), upgrades.migration_lock():
                 _refuse_to_overwrite()
                 for done, name in enumerate(files):
                     progress("Restoring the files", done, len(files))
@@ -98,12 +98,30 @@ def _refuse_to_overwrite() -> None:
 
 @contextmanager
 def _alone() -> Iterator[None]:
+    if others := _other_processes():
+        raise BadInput(
+            f"Other processes of First Try are using this database: {', '.join(others)}. "
+            "Stop every server and worker, then restore."
+        )
     try:
         lock = FileLock(settings.HOME / "server.lock", blocking=False).acquire()
     except Timeout:
         raise BadInput(f"First Try is serving {settings.HOME}. Stop it, then restore.") from None
     with lock:
         yield
+
+
+def _other_processes() -> list[str]:
+    """A team's take no lock on the data folder, but they name themselves to PostgreSQL."""
+    if connection.vendor != "postgresql":
+        return []
+    with connection.cursor() as cursor:
+        cursor.execute(
+            "SELECT DISTINCT application_name FROM pg_stat_activity "
+            "WHERE datname = current_database() AND application_name LIKE 'firsttry %' "
+            "AND application_name <> current_setting('application_name') ORDER BY 1"
+        )
+        return [name.removeprefix("firsttry ") for (name,) in cursor.fetchall()]
 
 
 def _files_in(reader: Reader) -> list[str]:

@@ -43,7 +43,7 @@ def write_backup(file: IO[bytes], progress: Progress = silent) -> list[str]:
     }
     identity = Installation(settings.INSTALLATION_ID, settings.SECRET_KEY)
     warnings = []
-    with checked_zip.writing(file) as writer:
+    with checked_zip.writing(file, "backup") as writer:
         writer.add(HEAD, [json.dumps(head, indent=2).encode(), b"\n"])
         writer.add(IDENTITY, [json.dumps(asdict(identity)).encode()])
         with scratch_folder() as scratch:

@@ -2,8 +2,6 @@
 
 import json
 import tempfile
-import zipfile
-from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -57,23 +55,17 @@ class BundleSummary:
 def is_bundle(path: Path) -> bool:
     """Whether a zip file or folder is meant as a bundle. A damaged or newer one is."""
     signs = [(parts.HEAD, checked_zip.SUMS), (parts.STUDY.path,)]
+    start = b""
     try:
         if path.is_dir():
             return any(all((path / name).is_file() for name in sign) for sign in signs)
         with path.open("rb") as content:
-            start = content.read(64)
-        # This much is left of one that was cut short.
-        if start.startswith(b"PK") and start[30:].startswith(parts.HEAD.encode()):
-            return not zipfile.is_zipfile(path) or _names_a_bundle(zipfile.ZipFile(path), signs)
-        with path.open("rb") as content:  # Any other zip is held to an import's limits.
-            return start.startswith(b"PK") and _names_a_bundle(open_zip(content), signs)
+            if not (start := content.read(64)).startswith(b"PK"):
+                return False
+            with open_zip(content) as archive:
+                names = set(archive.namelist())
     except DAMAGE:
-        return False
-
-
-def _names_a_bundle(archive: zipfile.ZipFile, signs: Iterable[Iterable[str]]) -> bool:
-    with archive:
-        names = set(archive.namelist())
+        return start[30:].startswith(parts.HEAD.encode())  # The name of its first file.
     names |= {name.partition("/")[2] for name in names}
     return any(names.issuperset(sign) for sign in signs)
 
@@ -106,9 +98,10 @@ def import_bundle(
         summary = _summary(contents, study)
         if not dry_run:
             storing.store_files(contents, reader, progress)
-            progress("Storing the study", 0, 1)
             try:
-                study = _write(slug, contents, label, summary, actor)
+                with storing.staged(contents, study, progress) as records:
+                    progress("Saving", 0, 0)
+                    study = _write(slug, records, label, summary, actor)
             except (DataError, IntegrityError) as error:
                 if not study and Study.objects.filter(slug__iexact=slug).exists():
                     raise BadInput(f"The study '{slug}' has just been made. Try again.") from error
@@ -192,17 +185,19 @@ def _some(names: list[str]) -> str:
 
 @transaction.atomic
 def _write(
-    slug: str, contents: Contents, label: str, summary: BundleSummary, actor: Person | None
+    slug: str, records: storing.Staged, label: str, summary: BundleSummary, actor: Person | None
 ) -> Study | None:
     existing = Study.objects.select_for_update().filter(slug__iexact=slug).first()
-    if existing and _holds(existing, contents, label):  # Another import came in between.
+    if existing and _holds(existing, records.contents, label):  # Another import came in between.
         return None
-    study = existing or Study.objects.create(slug=slug)
+    if existing and existing.pk != records.study_id:
+        raise BadInput(f"The study '{slug}' has just been made. Try again.")
+    study = existing or Study.objects.create(pk=records.study_id, slug=slug)
     replaced = _replaced(study) if existing else {}
     for part in reversed(storing.INSERTED):
         if part.name in replaced:
             part.rows(study).delete()
-    storing.store_records(contents, study, is_new=not existing)
+    records.store(is_new=not existing)
     before = json.loads(json.dumps(replaced, default=str)) or None
     name = Path(label).name
     history.record(study, actor, "imported a bundle", name, before=before, after=summary.added)

@@ -1,6 +1,7 @@
 """Puts a bundle's checked records into a study."""
 
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from django.contrib.auth.hashers import make_password
@@ -9,6 +10,8 @@ from django.db.models import Field as Column
 from django.db.models import Model
 
 from benchmark.artifacts import blobs, store
+from benchmark.artifacts.models import Artifact
+from benchmark.inputs import BadInput
 from benchmark.sandbox.logfile import LogFile
 from benchmark.sandbox.models import SmokeTest
 from benchmark.studies.models import Study
@@ -19,8 +22,9 @@ from grading.exchange.bundles.checking import Contents
 from grading.exchange.bundles.layout import Field, Part
 from grading.exchange.bundles.values import FILES, Owner
 from grading.exchange.checked_zip import Reader
-from grading.exchange.database import insert_rows, reserve_ids
+from grading.exchange.database import reserve_ids
 from grading.exchange.progress import Progress
+from grading.exchange.staging import Stage, staging
 
 # These three are shared with other studies, or exist already.
 INSERTED = [p for p in parts.PARTS if p not in (parts.STUDY, parts.PEOPLE, parts.ARTIFACTS)]
@@ -37,30 +41,54 @@ def store_files(contents: Contents, reader: Reader, progress: Progress) -> None:
                     raise reader.damaged(f"{FILES}{digest} changed while it was being read")
 
 
-def store_records(contents: Contents, study: Study, *, is_new: bool) -> None:
-    """Call it inside a transaction."""
-    keys = contents.incoming.keys
-    keys["people"] = [_person(each["username"]).pk for each in contents.records("people")]
-    keys["artifacts"] = [store.save(each["files"]).pk for each in contents.records("artifacts")]
-    for part in INSERTED:
-        keys[part.name] = reserve_ids(part.model, contents.counts[part.name])
-    for part in INSERTED:
-        _insert(part, contents, study)
-        for field in part.fields:
-            if field.many:
-                _insert_links(part, field, contents)
-    settings = next(contents.records("study"))
-    if not is_new:
-        del settings["name"], settings["created_at"]
-    if number := settings.pop("guess_factor"):
-        settings["guess_factor"] = keys["factors"][number - 1]
-    Study.objects.filter(pk=study.pk).update(**{"guess_factor": None, **settings})
+@contextmanager
+def staged(contents: Contents, study: Study | None, progress: Progress) -> Iterator["Staged"]:
+    """Makes the rows without the write lock. That takes many times as long as storing them."""
+    with staging() as stage:
+        records = Staged(contents, study, stage)
+        for done, part in enumerate(INSERTED):
+            progress("Preparing the study", done, len(INSERTED))
+            _add_rows(stage, part, contents, records.study_id)
+            for field in part.fields:
+                if field.many:
+                    _add_links(stage, part, field, contents)
+        yield records
 
 
-def _person(username: str) -> Person:
-    """A new one has no password and no role."""
-    found = person_named(username)
-    return found or Person.objects.create(username=username, password=make_password(None))
+class Staged:
+    """Every row has its key before any is stored."""
+
+    def __init__(self, contents: Contents, study: Study | None, stage: Stage) -> None:
+        self.contents, self._stage, keys = contents, stage, contents.incoming.keys
+        self.study_id = study.pk if study else reserve_ids(Study, 1)[0]
+        self._new_people: dict[str, Person] = {}
+        keys["people"] = [self._person(each["username"]).pk for each in contents.records("people")]
+        self._artifacts = [store.manifest(each["files"]) for each in contents.records("artifacts")]
+        keys["artifacts"] = [each.pk for each in self._artifacts]
+        for part in INSERTED:
+            keys[part.name] = reserve_ids(part.model, contents.counts[part.name])
+
+    def _person(self, username: str) -> Person:
+        """A new one has no password and no role."""
+        if found := person_named(username) or self._new_people.get(username.lower()):
+            return found
+        new = Person(pk=reserve_ids(Person, 1)[0], username=username, password=make_password(None))
+        return self._new_people.setdefault(username.lower(), new)
+
+    def store(self, *, is_new: bool) -> None:
+        """Call it inside a transaction."""
+        for person in self._new_people.values():
+            if person_named(person.username):
+                raise BadInput(f"The person '{person.username}' has just been added. Try again.")
+            person.save(force_insert=True)
+        Artifact.objects.bulk_create(self._artifacts, ignore_conflicts=True)
+        self._stage.publish()
+        settings = next(self.contents.records("study"))
+        if not is_new:
+            del settings["name"], settings["created_at"]
+        number = settings["guess_factor"]
+        settings["guess_factor"] = number and self.contents.incoming.keys["factors"][number - 1]
+        Study.objects.filter(pk=self.study_id).update(**settings)
 
 
 def _default(column: Column[Any, Any]) -> Callable[[], Any]:
@@ -73,7 +101,7 @@ def _default(column: Column[Any, Any]) -> Callable[[], Any]:
     return lambda: constant
 
 
-def _insert(part: Part, contents: Contents, study: Study) -> None:
+def _add_rows(stage: Stage, part: Part, contents: Contents, study_id: int) -> None:
     incoming = contents.incoming
     fields = [field for field in part.fields if not field.many]
     taken = {"id", *(field.column.name for field in fields)}
@@ -83,7 +111,7 @@ def _insert(part: Part, contents: Contents, study: Study) -> None:
         if column.name not in taken and (part.name, column.name) != ("gradings", "owner_key")
     }
     if "study_id" in others:
-        others["study_id"] = lambda: study.pk
+        others["study_id"] = lambda: study_id
     columns = ["id", *(field.column.column for field in fields), *others]
     steps = [(f.name, f.value.store, "" if isinstance(f.value, Owner) else None) for f in fields]
 
@@ -98,10 +126,10 @@ def _insert(part: Part, contents: Contents, study: Study) -> None:
             yield [*row, incoming.owner_key(number)] if part.name == "gradings" else row
 
     columns += ["owner_key"] * (part.name == "gradings")
-    insert_rows(connection, part.model._meta.db_table, columns, rows())
+    stage.add(part.model, columns, rows())
 
 
-def _insert_links(part: Part, field: Field, contents: Contents) -> None:
+def _add_links(stage: Stage, part: Part, field: Field, contents: Contents) -> None:
     many: Any = field.column
     through: type[Model] = many.remote_field.through
     records = zip(contents.incoming.keys[part.name], contents.records(part.name), strict=True)
@@ -111,7 +139,7 @@ def _insert_links(part: Part, field: Field, contents: Contents) -> None:
         for other in record[field.name]
     )
     columns = [many.m2m_column_name(), many.m2m_reverse_name()]
-    insert_rows(connection, through._meta.db_table, columns, pairs)
+    stage.add(through, columns, pairs)
 
 
 def store_logs(contents: Contents, study: Study) -> None:

@@ -41,7 +41,7 @@ _encode = json.JSONEncoder(separators=(",", ":")).encode
 def write_bundle(study: Study, file: IO[bytes], progress: Progress = silent) -> None:
     """The study as it is at one moment. `progress` must not write to the database."""
     out = Outgoing()
-    with checked_zip.writing(file) as writer:
+    with checked_zip.writing(file, "bundle") as writer:
         with snapshot():
             study = Study.objects.get(pk=study.pk)
             head = {

@@ -9,6 +9,7 @@ from benchmark.artifacts.archives import Scratch
 from benchmark.inputs import BadInput
 from benchmark.jobs.notices import announce, study_topic
 from benchmark.studies.models import Run, Study
+from benchmark.transcripts.parsing import parse_file
 from benchmark.transcripts.reading import read_files
 from grading.accounts.models import Person
 from grading.exchange.database import refresh_statistics
@@ -49,6 +50,8 @@ def import_study(
     for _ in range(UNLOCKED_TRIES):
         progress("Comparing with the study", 0, 0)
         draft = _Draft(slug, plan)
+        if dry_run:
+            draft.try_transcripts(progress)
         if dry_run or not draft.summary.added:
             break
         writing = draft.prepare(progress)
@@ -112,13 +115,24 @@ class _Draft:
         with_files = [run for run in self._changes.runs if run.contents.sources]
         for run in counted(with_files, "Storing files", progress):
             run.contents.store_blobs()
-            for file in run.contents.transcripts:
-                if count := read_files([file]).damaged_lines:  # Parsed now, and remembered.
-                    self.summary.warnings.append(
-                        f"{run.name}, {file.name}: damaged lines were skipped: {count:,}. "
-                        "Its tokens and cost may be too low or unknown."
-                    )
+            for file in run.contents.transcripts:  # Parsed now, and remembered.
+                self._warn_of_damage(run.name, file.name, read_files([file]).damaged_lines)
         return Writing(self._changes)
+
+    def try_transcripts(self, progress: Progress) -> None:
+        """Gives the warnings that `prepare` would, and stores nothing."""
+        with_some = [run for run in self._changes.runs if run.contents.transcripts]
+        for run in counted(with_some, "Reading transcripts", progress):
+            for file in run.contents.transcripts:
+                found = parse_file(run.contents.sources[file.blob])
+                self._warn_of_damage(run.name, file.name, found.damaged_lines)
+
+    def _warn_of_damage(self, run: str, file: str, lines: int) -> None:
+        if lines:
+            self.summary.warnings.append(
+                f"{run}, {file}: damaged lines are skipped: {lines:,}. "
+                "Its tokens and cost may be too low or unknown."
+            )
 
     def write(
         self,

@@ -11,6 +11,7 @@ from benchmark.studies.models import Run, RunLevel, Study, Task, Usage
 from benchmark.studies.rubric import CriterionSpec, RatingSpec, Rubric
 from benchmark.transcripts.models import Transcript
 from grading.exchange.imports.names import KnownNames
+from grading.scoring.history import ABOUT_PEOPLE
 from grading.scoring.models import Grading, Mark, Rating
 
 Spec = TypeVar("Spec", CriterionSpec, RatingSpec)
@@ -52,7 +53,8 @@ def stamp_of(study: Study | None) -> object:
     of_study = {"run__study": study}
     submitted = study.gradings.filter(state=Grading.State.SUBMITTED)
     tables: list[QuerySet[Any]] = [
-        study.history.filter(grading=None),  # Every edit by a lead, and every import.
+        # Every edit by a lead, and every import.
+        study.history.filter(grading=None).exclude(action__in=ABOUT_PEOPLE),
         study.runs.all(),
         Usage.objects.filter(**of_study).exclude(scope=Usage.Scope.CORRECTION),
         Revision.objects.filter(number=0, **of_study),

@@ -1,4 +1,5 @@
 import json
+import zipfile
 
 import pytest
 
@@ -6,6 +7,7 @@ from benchmark.artifacts import blobs
 from benchmark.inputs import BadInput
 from benchmark.jobs.models import Job
 from benchmark.studies.models import Study
+from grading.exchange import checked_zip
 from grading.exchange.bundles.actions import import_bundle, is_bundle
 from grading.scoring.models import Correction
 from tests.support.factories import make_study
@@ -73,6 +75,20 @@ def test_a_damaged_or_newer_bundle_is_refused_and_changes_nothing(
     # Only the database sees this one, after the empty study's task has been deleted.
     refused(unpacked(path).change("usages", scope="total").pack(), "contradict", "empty")
     assert everything() == before
+
+
+def test_a_bundle_of_too_many_files_is_neither_read_nor_written(study, bundle_of, monkeypatch):
+    with zipfile.ZipFile(path := bundle_of(study)) as archive:
+        archive.extractall(folder := path.with_suffix(""))
+        most = len(archive.namelist())
+    monkeypatch.setitem(checked_zip.MOST_FILES, "bundle", most)
+    assert import_bundle(bundle_of(study), "copy", dry_run=True).added
+    monkeypatch.setitem(checked_zip.MOST_FILES, "bundle", most - 1)
+    for each in (path, folder):
+        with pytest.raises(BadInput, match=f"more than {most - 1} (entries|files)"):
+            import_bundle(each, "copy")
+    with pytest.raises(BadInput, match="could not be read back"):
+        bundle_of(study)
 
 
 def test_work_that_was_under_way_arrives_stopped(whole, bundle_of, unpacked):

@@ -1,5 +1,6 @@
 import pytest
 from django.apps import apps
+from django.db import connection
 
 from benchmark.artifacts import store
 from benchmark.inputs import BadInput
@@ -14,7 +15,7 @@ from grading.exchange.bundles.parts import PARTS
 from grading.reports.formats import FORMATS
 from grading.reports.report import build_report
 from grading.scoring import history
-from tests.support.factories import make_run, make_study, make_submitted
+from tests.support.factories import make_person, make_run, make_study, make_submitted
 from tests.support.whole_study import results_of
 
 
@@ -100,6 +101,25 @@ def test_a_bundle_fills_a_study_with_no_runs_and_is_never_merged(
     for slug in ("other", "empty"):
         with pytest.raises(BadInput, match="cannot be merged"):
             import_bundle(path, slug)
+
+
+def test_others_can_write_until_a_bundles_rows_are_ready(transactional_db, bundle_of, exported):
+    make_submitted(make_run(study := make_study(), "a"), grader=make_person("ann", study, "grader"))
+    path, expected, others = bundle_of(study), exported(study, "marks"), []
+    Person.objects.update(username="once-ann")
+
+    def meanwhile(stage, done, total):
+        if stage == "Saving":
+            assert not connection.in_atomic_block
+            others.append(make_submitted(make_run(make_study(f"other-{len(others)}"), "b")))
+            make_person("ann" if len(others) == 1 else "bea")
+
+    with pytest.raises(BadInput, match="'ann' has just been added"):
+        import_bundle(path, "copy", progress=meanwhile)
+    Person.objects.get(username="ann").delete()
+    import_bundle(path, "copy", progress=meanwhile)
+    assert exported(Study.objects.get(slug="copy"), "marks") == expected
+    assert [each.marks.count() for each in others] == [14, 14]
 
 
 def test_the_report_is_the_same_though_queued_smoke_tests_are_left_out(study, bundle_of):
