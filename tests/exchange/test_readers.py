@@ -143,7 +143,8 @@ def test_no_text_crashes_a_reader(text):
 @given(st.lists(st.text("=+-@' \t\r\n\"\x01,;_x0D1é#", max_size=9), min_size=1, max_size=30))
 def test_any_exported_text_is_read_back_exactly(format, texts):
     texts = [*texts, "_x000D_", "#N/A"]
-    columns, rows = [Column("run", ""), Column("note", "")], (["a", text] for text in texts)
+    columns, cell = [Column("run", ""), Column("note", "")], FORMATS[format].cell or str
+    rows = (["a", cell(text)] for text in texts)
     table = read_table(b"".join(FORMATS[format].write(columns, rows)), "export")
     assert [row.raw(1) for row in table.rows] == texts
 

@@ -38,7 +38,7 @@ def export(
 ) -> Iterator[bytes]:
     """The file, in chunks. Any BadInput comes now, before the caller has sent anything."""
     source, kind = check(study, table, format, where)
-    rows = source.rows(study, blinded, where)
+    rows = source.rows(study, blinded, where, kind.cell)
     names = next(rows)
     known = {column.name: column for column in source.columns(study, blinded)}
     if progress is not silent:

@@ -11,7 +11,7 @@ from django.db.models import Count, QuerySet
 from benchmark.studies.models import Criterion, Study
 from grading.exchange.exports import columns, grading_rows, launch_rows, mark_rows, rows
 from grading.exchange.exports.columns import Column
-from grading.exchange.exports.lens import Lens, Record
+from grading.exchange.exports.lens import Cell, Lens, Record
 from grading.reports.selection import Factors, Where
 from grading.scoring.models import Grading, Rating
 
@@ -24,7 +24,8 @@ class ExportTable:
     all_columns: Callable[[Study], list[Column]]
     records: Callable[[Lens], Iterator[Any]]
     counter: Callable[[Lens], int]
-    in_order: bool = False  # Its records are rows already, and none of its columns is identifying.
+    # Its records are rows of `Lens.cells` already, and none of its columns is identifying.
+    in_order: bool = False
 
     def columns(self, study: Study, blinded: bool = False) -> list[Column]:
         found = self.all_columns(study)
@@ -36,13 +37,19 @@ class ExportTable:
         return self.counter(Lens(study, blinded, where))
 
     def rows(
-        self, study: Study, blinded: bool = False, where: Where | None = None
+        self,
+        study: Study,
+        blinded: bool = False,
+        where: Where | None = None,
+        cell: Cell | None = None,
     ) -> Iterator[Sequence[Any]]:
         """The header, then the values. Only listed columns get out, whatever a record holds."""
-        lens = Lens(study, blinded, where)
+        lens = Lens(study, blinded, where, cell)
         names = [column.name for column in self.columns(study, blinded)]
         records = self.records(lens)
-        return chain([names], records if self.in_order else map(itemgetter(*names), records))
+        if not self.in_order:
+            records = map(lens.cells, map(itemgetter(*names), records))
+        return chain([names], records)
 
 
 def _submitted(lens: Lens) -> QuerySet[Grading]:

@@ -5,6 +5,7 @@ import re
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from importlib.util import find_spec
 from itertools import chain, islice
 from typing import Any
@@ -27,6 +28,7 @@ class Format:
     content_type: str
     write: Callable[[list[Column], Rows], Iterator[bytes]]
     at_once: int  # The page prepares a table of more rows as a job.
+    cell: Callable[[Any], Any] | None = None  # `write` takes values that have been through it.
     is_text: bool = True
     most_rows: int | None = None
     extra: tuple[str, str] | None = None  # The module that it needs, and the extra that has it.
@@ -43,29 +45,16 @@ class Format:
         )
 
 
-def _by_column(rows: Rows, width: int, size: int) -> Iterator[list[list[Any]]]:
-    """So many rows at a time. `zip(*rows)` would keep the garbage collector busy."""
-    while values := list(chain.from_iterable(islice(rows, size))):
-        yield [values[place::width] for place in range(width)]
-
-
-class _CsvCells(dict[Any, str]):
-    """One column's values as CSV. Most repeat, so each is spelled once."""
-
-    def __missing__(self, value: Any) -> str:
-        text = cells.guard(value) if isinstance(value, str) else cells.as_text(value)
-        if _NEEDS_QUOTES.search(text):
-            text = '"' + text.replace('"', '""') + '"'
-        self[value] = text
-        return text
+@lru_cache(maxsize=256, typed=True)
+def _csv_cell(value: Any) -> str:
+    text = cells.guard(value) if isinstance(value, str) else cells.as_text(value)
+    return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
 
 
 def _csv(columns: list[Column], rows: Rows) -> Iterator[bytes]:
-    header = [column.name for column in columns]
-    for chunk in _by_column(chain([header], rows), len(header), CHUNK_ROWS):
-        spelled = [map(_CsvCells().__getitem__, values) for values in chunk]
-        lines = map(",".join, zip(*spelled, strict=True))
-        yield ("\r\n".join(lines) + "\r\n").encode(errors="replace")
+    lines = map(",".join, chain([[_csv_cell(column.name) for column in columns]], rows))
+    while chunk := list(islice(lines, CHUNK_ROWS)):
+        yield ("\r\n".join(chunk) + "\r\n").encode(errors="replace")
 
 
 def _json_lines(columns: list[Column], rows: Rows) -> Iterator[bytes]:
@@ -102,14 +91,14 @@ def _parquet(columns: list[Column], rows: Rows) -> Iterator[bytes]:
     )
     with tempfile.TemporaryFile() as file:
         with pyarrow.parquet.ParquetWriter(file, schema) as writer:
-            for chunk in _by_column(rows, len(columns), PARQUET_GROUP_ROWS):
-                writer.write_batch(pyarrow.record_batch(chunk, schema))
+            while chunk := list(islice(rows, PARQUET_GROUP_ROWS)):
+                writer.write_batch(pyarrow.record_batch(list(zip(*chunk, strict=True)), schema))
         file.seek(0)
         yield from chunks_of(file)
 
 
 FORMATS = {
-    "csv": Format("CSV", "text/csv; charset=utf-8", _csv, 100_000),
+    "csv": Format("CSV", "text/csv; charset=utf-8", _csv, 100_000, _csv_cell),
     "xlsx": Format(
         "Excel",
         "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",

@@ -2,24 +2,36 @@
 
 import hashlib
 import json
-from collections.abc import Iterator
+from array import array
+from collections.abc import Callable, Iterator
 from functools import cached_property
 from typing import Any
 
+from django.db import connection
 from django.db.models import Q
+from django.db.models.functions import Collate
 
-from benchmark.studies.models import Study
+from benchmark.studies.models import Run, Study
 from grading.blinding.masking import Masker, masker_for
+from grading.exchange.database import among, plain_rows
 from grading.reports.selection import Where, runs_where
 
 BATCH = 500
 Record = dict[str, Any]
+Row = tuple[Any, ...]
+Cell = Callable[[Any], Any]
 
 
 class Lens:
-    def __init__(self, study: Study, blinded: bool = False, where: Where | None = None) -> None:
+    def __init__(
+        self,
+        study: Study,
+        blinded: bool = False,
+        where: Where | None = None,
+        cell: Cell | None = None,
+    ) -> None:
         self.study, self.blinded, self.filtered = study, blinded, bool(where)
-        self.runs = runs_where(study, where or {})
+        self.runs, self._cell = runs_where(study, where or {}), cell
 
     @cached_property
     def _masker(self) -> Masker:
@@ -32,11 +44,27 @@ class Lens:
         return Q(**{f"{path}__study": self.study})
 
     def batches(self) -> Iterator[dict[int, str]]:
-        """Runs' names by id. They are sorted here, as databases differ on the order of text."""
-        rows = self.runs.order_by().values_list("uid", "name", "pk").iterator()
-        listed = sorted((self.run(uid, name), pk) for uid, name, pk in rows)
-        for start in range(0, len(listed), BATCH):
-            yield {pk: name for name, pk in listed[start : start + BATCH]}
+        """Runs' names by id, in their order. Between batches, only the ids are held."""
+        ids = array("q", self._ids_in_order())
+        for start in range(0, len(ids), BATCH):
+            batch = ids[start : start + BATCH]
+            rows = (
+                Run.objects.filter(pk__in=among(batch)).order_by().values_list("pk", "uid", "name")
+            )
+            names = {pk: self.run(uid, name) for pk, uid, name in plain_rows(rows)}
+            yield {pk: names[pk] for pk in batch if pk in names}
+
+    def _ids_in_order(self) -> Iterator[int]:
+        if self.blinded:
+            rows = self.runs.order_by().values_list("uid", "pk").iterator()
+            return (pk for _, pk in sorted((self.run(uid, ""), pk) for uid, pk in rows))
+        # By code point, since databases' own orders of text differ.
+        order = Collate("name", "BINARY" if connection.vendor == "sqlite" else "C")
+        return self.runs.order_by(order).values_list("pk", flat=True).iterator()
+
+    def cells(self, values: Row) -> Row:
+        """As the file's format spells them."""
+        return tuple(map(self._cell, values)) if self._cell else values
 
     def run(self, uid: str, name: str) -> str:
         return _stand_in("run", uid) if self.blinded else name

@@ -8,13 +8,12 @@ from typing import Any
 
 from benchmark.studies.models import Criterion
 from grading.exchange.database import among, plain_rows
-from grading.exchange.exports.lens import Lens
+from grading.exchange.exports.lens import Lens, Row
 from grading.exchange.exports.rows import SUBMITTED, batches
 from grading.reports.joined import Joined, pairs_in
 from grading.scoring.differences import standing_decisions
 from grading.scoring.models import Mark, points_of
 
-Row = tuple[Any, ...]
 _SAID = (
     *("outcome", "note", "reason", "blocked_by", "worked_in_the_end", "regression"),
     *("revision__number", "mode"),
@@ -26,31 +25,42 @@ _whose = itemgetter(
 
 
 def marks(lens: Lens) -> Iterator[Row]:
-    """In the order of `columns.MARKS`."""
-    criteria, keys = defaultdict(list), {}
+    """In the order of `columns.MARKS`. Cells that many rows share are spelled once."""
+    criteria, keys, points = defaultdict(list), {}, {}
     for each in Criterion.objects.filter(task__study=lens.study).select_related("task"):
-        keys[each.pk] = each.key
-        points = {str(outcome): value for outcome, value in points_of(each.task).items()}
-        retired = each.retired_at is not None
-        criteria[each.task_id].append((each.pk, each.key, each.layer, each.weight, retired, points))
-    decisions: dict[int, dict[int, str]] = defaultdict(dict)
+        keys[each.pk], points[each.task_id] = each.key, points_of(each.task)
+        about = (each.key, each.layer, each.weight, each.retired_at is not None)
+        criteria[each.task_id].append((each.pk, *lens.cells(about)))
+    decisions: dict[int, dict[int, Any]] = defaultdict(dict)
     for (run_id, pk), decision in standing_decisions(lens.about()).items():
-        decisions[run_id][pk] = decision.outcome
+        (decisions[run_id][pk],) = lens.cells((decision.outcome,))
+    (undecided,) = lens.cells((None,))
+
+    @lru_cache(maxsize=256)
+    def spelled(task_id: int, said: Row) -> Row:
+        outcome, note, reason, blocker, worked, regression, revision, mode = said
+        judged = outcome or None, points[task_id].get(outcome), lens.text(note), lens.text(reason)
+        return lens.cells((*judged, keys.get(blocker), worked, regression, revision, mode or None))
+
     for batch in batches(lens, SUBMITTED):
         found = _said_in(batch)
-        for grading_id, graded in batch.items():
-            run, task, grader, grading, is_primary, blind, kind, first_only = _whose(graded.fields)
-            said, decided = found[grading_id], decisions.get(graded.run_id, {})
-            for pk, key, layer, weight, retired, points in criteria[graded.task_id]:
-                mark = said.get(pk, _MISSING)
-                outcome, note, reason, blocker, worked, regression, revision, mode = mark
+        for grading_id, (run_id, task_id, fields) in batch.items():
+            whose = lens.cells(_whose(fields))
+            run, task, grader, grading, is_primary, blind, kind, first_only = whose
+            own: dict[int, Row] = {}
+            for row in found[grading_id]:
+                own |= dict.fromkeys(_ids_in(row[-1]), spelled(task_id, row[1:-1]))
+            decided = decisions.get(run_id, {})
+            for pk, key, layer, weight, retired in criteria[task_id]:
+                mark = own.get(pk) or spelled(task_id, _MISSING)
+                outcome, score, note, reason, blocker, worked, regression, revision, mode = mark
                 yield (
                     run,
                     key,
                     grader,
-                    outcome or None,
-                    points.get(outcome),
-                    note and lens.text(note),
+                    outcome,
+                    score,
+                    note,
                     task,
                     layer,
                     weight,
@@ -58,24 +68,24 @@ def marks(lens: Lens) -> Iterator[Row]:
                     grading,
                     is_primary,
                     blind,
-                    reason and lens.text(reason),
-                    blocker and keys[blocker],
+                    reason,
+                    blocker,
                     worked,
                     regression,
                     revision,
-                    mode or None,
+                    mode,
                     kind,
                     first_only,
-                    decided.get(pk),
+                    decided.get(pk, undecided),
                 )
 
 
-def _said_in(gradings: Iterable[int]) -> dict[int, dict[int, Row]]:
-    """By grading and criterion. Most marks of a grading say the same, and are read as one row."""
+def _said_in(gradings: Iterable[int]) -> dict[int, list[Row]]:
+    """By grading. Most of its marks say the same, and come as one row that lists their criteria."""
     alike = Mark.objects.filter(grading__in=among(gradings)).values_list("grading", *_SAID)
-    found: dict[int, dict[int, Row]] = defaultdict(dict)
+    found = defaultdict(list)
     for row in plain_rows(alike.annotate(criteria=Joined("criterion"))):
-        found[row[0]] |= dict.fromkeys(_ids_in(row[-1]), row[1:-1])
+        found[row[0]].append(row)
     return found
 
 

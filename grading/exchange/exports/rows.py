@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from django.db.models import Q, QuerySet
 
@@ -57,8 +57,7 @@ def runs(lens: Lens) -> Iterator[Record]:
             }
 
 
-@dataclass(frozen=True)
-class Graded:
+class Graded(NamedTuple):
     run_id: int
     task_id: int
     fields: Record
