@@ -3,13 +3,15 @@
 The ORM takes about ten times as long to build a small query as the database takes to answer it.
 """
 
-import copy
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import wraps
+from operator import itemgetter
 from typing import Any, ParamSpec, TypeVar
 
 from django.db import connections
-from django.db.models import QuerySet
+from django.db.models import Model, QuerySet
+from django.db.models.base import ModelState
+from django.db.models.query import FlatValuesListIterable, ModelIterable, ValuesListIterable
 
 Arguments = ParamSpec("Arguments")
 Row = TypeVar("Row")
@@ -21,7 +23,7 @@ def prepared(build: Callable[Arguments, QuerySet[Any, Row]]) -> Callable[Argumen
     """Turns a function that builds a query into one that returns its rows, read afresh each time.
 
     Its arguments are integers and strings, given by position, which it may only compare with
-    columns. It must depend on nothing else, such as the time.
+    columns. It must depend on nothing else, such as the time. It gives models or a `values_list`.
     """
     statements: dict[tuple[type, ...], _Statement] = {}
 
@@ -40,8 +42,9 @@ def prepared(build: Callable[Arguments, QuerySet[Any, Row]]) -> Callable[Argumen
 class _Statement:
     def __init__(self, build: Callable[..., Any], kinds: tuple[type, ...]) -> None:
         stand_ins = [kind(_STAND_IN + index) for index, kind in enumerate(kinds)]
-        self._queryset = queryset = build(*stand_ins)
-        self._compiler = compiler = queryset.query.get_compiler(queryset.db)
+        queryset = build(*stand_ins)
+        self._database = queryset.db
+        compiler = queryset.query.get_compiler(queryset.db)
         self._sql, self._parameters = compiler.as_sql()
         self._places = {
             place: stand_ins.index(value)
@@ -50,19 +53,55 @@ class _Statement:
         }
         if len(set(self._places.values())) < len(kinds):
             raise TypeError(f"{build.__name__} does not pass each argument on as it is.")
-        converters = compiler.get_converters([each[0] for each in compiler.select])
-        compiler.get_converters = lambda _: converters
+        self._width = compiler.col_count
+        self._converters = [
+            (column, convert, expression)
+            for column, (converters, expression) in compiler.get_converters(
+                [each[0] for each in compiler.select]
+            ).items()
+            for convert in converters
+        ]
+        self._make: Callable[[list[Any]], Any]
+        if queryset._iterable_class is ModelIterable:
+            self._make = _Instances(compiler, compiler.klass_info, compiler.annotation_col_map)
+        else:
+            shapes = {FlatValuesListIterable: itemgetter(0), ValuesListIterable: tuple}
+            self._make = shapes[queryset._iterable_class]  # type: ignore[assignment]
 
     def run(self, arguments: tuple[Any, ...]) -> list[Any]:
         parameters = list(self._parameters)
         for place, index in self._places.items():
             parameters[place] = arguments[index]
-        template = self._queryset
-        # Copies, since threads share the statement and each has a connection of its own.
-        compiler, query = copy.copy(self._compiler), copy.copy(template.query)
-        compiler.connection = connections[template.db]
-        compiler.as_sql = lambda: (self._sql, tuple(parameters))
-        query.get_compiler = lambda *_, **__: compiler
-        queryset: Any = QuerySet(template.model, query)
-        queryset._fields = template._fields
-        return list(template._iterable_class(queryset))
+        connection = connections[self._database]
+        with connection.cursor() as cursor:
+            cursor.execute(self._sql, parameters)
+            rows = [list(row[: self._width]) for row in cursor.fetchall()]
+        for column, convert, expression in self._converters:
+            for row in rows:
+                row[column] = convert(row[column], expression, connection)
+        return list(map(self._make, rows))
+
+
+class _Instances:
+    """Makes a row's model and its related ones as unpickling does, which skips `__init__`."""
+
+    def __init__(self, compiler: Any, part: dict[str, Any], annotations: dict[str, int]) -> None:
+        self._model, self._database = part["model"], compiler.using
+        fields = {compiler.select[each][0].target.attname: each for each in part["select_fields"]}
+        self._key = fields[self._model._meta.pk.attname]
+        self._columns = [*(fields | annotations).items()]
+        self._related = [
+            (each["local_setter"], _Instances(compiler, each, {}))
+            for each in part.get("related_klass_infos", ())
+        ]
+
+    def __call__(self, row: Sequence[Any]) -> Model | None:
+        if row[self._key] is None:  # An outer join that found nothing.
+            return None
+        made: Model = self._model.__new__(self._model)
+        made.__dict__ = {name: row[column] for name, column in self._columns}
+        made._state = ModelState()
+        made._state.db, made._state.adding = self._database, False
+        for attach, make in self._related:
+            attach(made, make(row))
+        return made

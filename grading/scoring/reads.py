@@ -3,7 +3,7 @@
 from django.db.models import QuerySet
 
 from benchmark.prepared import prepared
-from benchmark.studies.models import Criterion, RatingScale
+from benchmark.studies.models import Criterion, RatingScale, Run
 from grading.scoring.models import Correction, Grading, Mark, Rating, Screenshot
 
 
@@ -41,3 +41,8 @@ def screenshots(grading_id: int) -> QuerySet[Screenshot]:
 @prepared
 def ratings(grading_id: int) -> QuerySet[Rating]:
     return Rating.objects.filter(grading=grading_id)
+
+
+@prepared
+def route_and_agent(run_id: int) -> QuerySet[Run, tuple[str, str]]:
+    return Run.objects.filter(pk=run_id).values_list("study__route", "agent")

@@ -6,6 +6,7 @@ That still serves between processes.
 
 import threading
 from collections import defaultdict
+from functools import lru_cache
 from typing import Any
 
 from django.db import OperationalError
@@ -14,8 +15,23 @@ from django.db.backends.sqlite3 import base
 _turns: dict[str, threading.Lock] = defaultdict(threading.Lock)
 
 
+@lru_cache(maxsize=256)
+def _with_question_marks(query: str) -> str:
+    return base.FORMAT_QMARK_REGEX.sub("?", query).replace("%%", "%")
+
+
+class Cursor(base.SQLiteCursorWrapper):
+    def convert_query(self, query: str, *, param_names: Any = None) -> str:
+        if param_names is None and len(query) < 10_000:  # Longer ones are bulk writes.
+            return _with_question_marks(query)
+        return super().convert_query(query, param_names=param_names)
+
+
 class DatabaseWrapper(base.DatabaseWrapper):
     _turn: "threading.Lock | None" = None
+
+    def create_cursor(self, name: str | None = None) -> Any:
+        return self.connection.cursor(factory=Cursor)
 
     def _start_transaction_under_autocommit(self) -> None:
         if self.transaction_mode == "DEFERRED":  # type: ignore[attr-defined]  # It only reads.
