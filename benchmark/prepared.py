@@ -4,17 +4,18 @@ The ORM takes about ten times as long to build a small query as the database tak
 """
 
 from collections.abc import Callable, Sequence
-from functools import wraps
+from functools import cache, wraps
 from operator import itemgetter
 from typing import Any, ParamSpec, TypeVar
 
-from django.db import connections
-from django.db.models import Model, QuerySet
+from django.db import DEFAULT_DB_ALIAS, connection, connections, transaction
+from django.db.models import NOT_PROVIDED, Model, QuerySet
 from django.db.models.base import ModelState
 from django.db.models.query import FlatValuesListIterable, ModelIterable, ValuesListIterable
 
 Arguments = ParamSpec("Arguments")
 Row = TypeVar("Row")
+Instance = TypeVar("Instance", bound=Model)
 
 _STAND_IN = 1_987_654_000  # With an argument's position added. It fits every integer column.
 
@@ -37,6 +38,63 @@ def prepared(build: Callable[Arguments, QuerySet[Any, Row]]) -> Callable[Argumen
         return statements[kinds].run(arguments)
 
     return rows
+
+
+def blank(model: type[Instance]) -> Instance:
+    """As `model()`, in a tenth of the time."""
+    fixed, fresh = _defaults(model)
+    made = model.__new__(model)
+    made.__dict__ = fixed | {name: default() for name, default in fresh}
+    made._state = ModelState()
+    return made
+
+
+@cache
+def _defaults(model: type[Model]) -> tuple[dict[str, Any], list[tuple[str, Any]]]:
+    fields = model._meta.concrete_fields
+    fresh = [(each.attname, each.default) for each in fields if callable(each.default)]
+    fresh = [(name, default) for name, default in fresh if default is not NOT_PROVIDED]
+    return {each.attname: each.get_default() for each in fields}, fresh
+
+
+def relate(row: Model, **related: Model) -> None:
+    """As assigning these foreign keys, without the checks."""
+    for name, other in related.items():
+        row.__dict__[f"{name}_id"] = other.pk
+        row._state.fields_cache[name] = other
+
+
+def save(row: Model, *names: str) -> None:
+    """As `row.save()`, or with `update_fields`, for a plain model with no expression in a field."""
+    database, adding = connections[DEFAULT_DB_ALIAS], row._state.adding
+    sql, fields = _write(type(row), adding, names)
+    values = [each.get_db_prep_save(each.pre_save(row, adding), database) for each in fields]
+    with transaction.mark_for_rollback_on_error(), database.cursor() as cursor:
+        cursor.execute(sql, values if adding else [*values, row.pk])
+        if adding:
+            row.pk = cursor.fetchone()[0] if cursor.description else cursor.lastrowid
+            row._state.db, row._state.adding = DEFAULT_DB_ALIAS, False
+
+
+def update(model: type[Model], pk: int, **values: Any) -> None:
+    """As `filter(pk=pk).update(...)`, with plain values."""
+    row = blank(model)
+    row.pk, row._state.adding = pk, False
+    row.__dict__.update(values)
+    save(row, *values)
+
+
+@cache
+def _write(model: type[Model], adding: bool, names: tuple[str, ...]) -> tuple[str, list[Any]]:
+    meta, quote = model._meta, connection.ops.quote_name
+    fields: list[Any] = [meta.get_field(name) for name in names]
+    fields = fields or [each for each in meta.concrete_fields if not each.primary_key]
+    table, key = quote(meta.db_table), quote(str(meta.pk.column))
+    columns = [quote(each.column) for each in fields]
+    if not adding:
+        return f"UPDATE {table} SET {' = %s, '.join(columns)} = %s WHERE {key} = %s", fields
+    sql = f"INSERT INTO {table} ({', '.join(columns)}) VALUES ({', '.join(['%s'] * len(fields))})"
+    return sql if connection.vendor == "sqlite" else f"{sql} RETURNING {key}", fields
 
 
 class _Statement:
@@ -72,13 +130,13 @@ class _Statement:
         parameters = list(self._parameters)
         for place, index in self._places.items():
             parameters[place] = arguments[index]
-        connection = connections[self._database]
-        with connection.cursor() as cursor:
+        database = connections[self._database]
+        with database.cursor() as cursor:
             cursor.execute(self._sql, parameters)
             rows = [list(row[: self._width]) for row in cursor.fetchall()]
         for column, convert, expression in self._converters:
             for row in rows:
-                row[column] = convert(row[column], expression, connection)
+                row[column] = convert(row[column], expression, database)
         return list(map(self._make, rows))
 
 

@@ -9,6 +9,7 @@ from celery import shared_task
 from django.db import connection
 from django.utils import timezone
 
+from benchmark import right_of_way
 from benchmark.jobs import queue, workers
 from benchmark.jobs.holders import this_process
 from benchmark.jobs.models import Job
@@ -23,6 +24,7 @@ POLL_SECONDS = 0.5
 
 
 @shared_task(name="firsttry.perform", ignore_result=True)
+@right_of_way.yielded()
 def perform_job(job_id: int, turn: int) -> None:
     try:
         if job := patiently(queue.start, job_id, turn):
@@ -49,13 +51,16 @@ class Dispatcher(threading.Thread):
         queue.work_arrived.set()
         self.join()
 
+    @right_of_way.yielded()
     def run(self) -> None:
-        complaint = ""
+        complaint, look_at = "", 0.0
         while not self._stopping.is_set():
             queue.work_arrived.clear()
             try:
-                self._keep_leases()
-                self._queue_upkeep()
+                if time.monotonic() >= look_at:  # Not for each job that arrives.
+                    self._keep_leases()
+                    self._queue_upkeep()
+                    look_at = time.monotonic() + POLL_SECONDS / 2
                 self._fill_lanes()
                 complaint = ""
             except Exception as error:

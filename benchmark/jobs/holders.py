@@ -1,17 +1,20 @@
 """Naming the process that holds some work, and telling when it has ended."""
 
+import os
 import socket
+from functools import cache
 
 import psutil
 
 
 def this_process() -> str:
-    return _name_of(psutil.Process())
+    return _name_of(os.getpid())
 
 
-def _name_of(process: psutil.Process) -> str:
+@cache
+def _name_of(pid: int) -> str:
     # The start time tells a process from a later one that was given the same id.
-    return f"{socket.gethostname()} {process.pid} {process.create_time():.0f}"
+    return f"{socket.gethostname()} {pid} {psutil.Process(pid).create_time():.0f}"
 
 
 def has_ended(holder: str) -> bool:

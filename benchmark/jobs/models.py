@@ -12,7 +12,7 @@ class Job(models.Model):
 
     name = models.CharField(max_length=60)
     arguments = models.JSONField(default=dict)
-    key = models.CharField(max_length=200, db_index=True)  # Jobs of one key run in turn.
+    key = models.CharField(max_length=200)  # Jobs of one key run in turn.
     lane = models.CharField(max_length=20)
     priority = models.SmallIntegerField(default=0)
     state = models.CharField(max_length=10, choices=State, default=State.QUEUED)
@@ -26,7 +26,11 @@ class Job(models.Model):
     leased_until = models.DateTimeField(null=True, blank=True)
 
     class Meta:
-        indexes = [models.Index(fields=["state", "lane", "-priority", "id"], name="job_order")]
+        indexes = [
+            models.Index(fields=["state", "lane", "-priority", "id"], name="job_order"),
+            # With the state, or SQLite would look for a twin among all that are queued.
+            models.Index(fields=["key", "state"], name="job_twins"),
+        ]
         constraints = [
             models.UniqueConstraint(
                 fields=["key"], condition=models.Q(state="running"), name="one_running_per_key"

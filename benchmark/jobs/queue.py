@@ -14,29 +14,45 @@ from benchmark.jobs import notices, workers
 from benchmark.jobs.holders import has_ended, this_process
 from benchmark.jobs.models import Job
 from benchmark.jobs.registry import handlers
+from benchmark.prepared import prepared, save
 
 TRIES = 3
 
 work_arrived = threading.Event()
 
 
-@transaction.atomic
-def enqueue(
-    name: str, /, *, key: str = "", priority: int = 0, worker: str = "", **arguments: Any
-) -> Job:
-    """Queues a job, unless its twin is waiting; that one then gets the higher priority."""
-    key = key or f"{name}:{json.dumps(arguments, sort_keys=True)}"
+@prepared
+def _waiting(key: str, name: str) -> QuerySet[Job]:
     # Locked, or the twin might run before our transaction shows it what there is to do.
-    waiting = Job.objects.select_for_update().filter(key=key, name=name, state=Job.State.QUEUED)
-    job = next((twin for twin in waiting if twin.arguments == arguments), None)
+    return Job.objects.select_for_update().filter(key=key, name=name, state=Job.State.QUEUED)
+
+
+@transaction.atomic(savepoint=False)
+def enqueue(
+    name: str,
+    /,
+    *,
+    key: str = "",
+    priority: int = 0,
+    worker: str = "",
+    pause: float | None = None,
+    **arguments: Any,
+) -> Job:
+    """Queues a job, unless its twin is waiting; that one then gets the higher priority.
+
+    With `pause`, it is due in that many seconds, whenever its twin was.
+    """
+    key = key or f"{name}:{json.dumps(arguments, sort_keys=True)}"
+    job = next((twin for twin in _waiting(key, name) if twin.arguments == arguments), None)
     if job is None:
         lane = handlers()[name].lane
-        job = Job.objects.create(
-            name=name, key=key, arguments=arguments, lane=lane, priority=priority, worker=worker
-        )
-    elif priority > job.priority or worker != job.worker:
-        job.priority, job.worker = max(priority, job.priority), worker
-        job.save(update_fields=["priority", "worker"])
+        job = Job(name=name, key=key, arguments=arguments, lane=lane, priority=priority)
+    job.priority, job.worker = max(priority, job.priority), worker
+    if pause is not None:
+        job.due_at = timezone.now() + timedelta(seconds=pause)
+    save(job)
+    if pause:  # The dispatcher's next look will find it.
+        return job
     transaction.on_commit(work_arrived.set)
     if settings.TEAM:
         notices.announce(notices.WORK_TOPIC)
@@ -59,7 +75,7 @@ def claim(lane: str, key_prefix: str = "", *, own_only: bool = False) -> Job | N
                 if job := free.select_for_update(skip_locked=True).filter(pk=pk).first():
                     job.state, job.holder = Job.State.RUNNING, this_process()
                     job.turn, job.leased_until = job.turn + 1, now + workers.lease()
-                    job.save(update_fields=["state", "holder", "turn", "leased_until"])
+                    save(job, "state", "holder", "turn", "leased_until")
                     return job
         except IntegrityError:  # Another claimant has just taken a job of the same key.
             continue

@@ -119,7 +119,7 @@ class Migration(migrations.Migration):
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
                 ('name', models.CharField(max_length=60)),
                 ('arguments', models.JSONField(default=dict)),
-                ('key', models.CharField(db_index=True, max_length=200)),
+                ('key', models.CharField(max_length=200)),
                 ('lane', models.CharField(max_length=20)),
                 ('priority', models.SmallIntegerField(default=0)),
                 ('state', models.CharField(choices=[('queued', 'Queued'), ('running', 'Running'), ('failed', 'Failed')], default='queued', max_length=10)),
@@ -132,7 +132,7 @@ class Migration(migrations.Migration):
                 ('leased_until', models.DateTimeField(blank=True, null=True)),
             ],
             options={
-                'indexes': [models.Index(fields=['state', 'lane', '-priority', 'id'], name='job_order')],
+                'indexes': [models.Index(fields=['state', 'lane', '-priority', 'id'], name='job_order'), models.Index(fields=['key', 'state'], name='job_twins')],
                 'constraints': [models.UniqueConstraint(condition=models.Q(('state', 'running')), fields=('key',), name='one_running_per_key')],
             },
         ),

@@ -10,7 +10,7 @@ from django.utils import timezone
 
 from benchmark.artifacts.models import Revision
 from benchmark.jobs.notices import announce, owner_topic, study_topic
-from benchmark.prepared import prepared
+from benchmark.prepared import prepared, save
 from benchmark.sandbox import building, placement, smoke, work
 from benchmark.sandbox.models import FAILED, UNDER_WAY, Launch, Renewal, SmokeTest, Status
 from benchmark.sandbox.recipes import check_fields
@@ -52,7 +52,7 @@ def launch(revision: Revision, owner: str, mode: str, *, ahead: bool = False) ->
             found = _own(revision, owner).get(mode, found)
         else:
             found = Launch(revision=revision, owner=owner, mode=mode, priority=priority)
-            found.save()
+            save(found)
             work.tell(found)
         if found.status == Status.STOPPED:
             _start_again(found, Renewal.NOTHING, priority)
@@ -94,28 +94,24 @@ def rescue(launch: Launch) -> None:
     _start_again(launch, Renewal.NOTHING, launch.priority)
 
 
-@transaction.atomic
+@transaction.atomic(savepoint=False)
 def release(owner: str, *, keep: Revision | None = None) -> None:
     """Removes the owner's launches and their data, except those of the revision to keep."""
-    for launch in launches_of(owner):
-        if keep is None or launch.revision_id != keep.pk:
-            _release(launch)
+    _release([each for each in launches_of(owner) if keep is None or each.revision_id != keep.pk])
 
 
-@transaction.atomic
+@transaction.atomic(savepoint=False)
 def hand_over(revision: Revision, from_owner: str, to_owner: str) -> None:
     """Gives prepared launches to another owner, who keeps any that they have in the same mode."""
     if from_owner == to_owner:
         return
-    kept = _own(revision, to_owner)
-    for mode, launch in _own(revision, from_owner).items():
-        if mode in kept:
-            _release(launch)
-        else:
-            row = Launch.objects.filter(pk=launch.pk, released_at=None)
-            row.update(owner=to_owner, used_at=timezone.now())
-            work.tell(launch)
-            announce(owner_topic(from_owner))
+    kept, offered = _own(revision, to_owner), _own(revision, from_owner)
+    _release([launch for mode, launch in offered.items() if mode in kept])
+    if given := [launch for mode, launch in offered.items() if mode not in kept]:
+        rows = Launch.objects.filter(pk__in=[each.pk for each in given], released_at=None)
+        rows.update(owner=to_owner, used_at=timezone.now())
+        work.tell(given[0])  # The others have the same followers.
+        announce(owner_topic(from_owner))
 
 
 @transaction.atomic
@@ -210,9 +206,13 @@ def _start_again(launch: Launch, renewal: Renewal, priority: int = work.GRADER_W
     work.tell(launch)
 
 
-def _release(launch: Launch) -> None:
-    Launch.objects.filter(pk=launch.pk).update(
+def _release(launches: list[Launch]) -> None:
+    """They are one owner's."""
+    if not launches:
+        return
+    Launch.objects.filter(pk__in=[each.pk for each in launches]).update(
         status=Status.STOPPED, addresses={}, released_at=timezone.now(), turn=F("turn") + 1
     )
-    work.enqueue(launch, work.BACKGROUND, can_wait=True)
-    work.tell(launch)
+    for launch in launches:
+        work.enqueue(launch, work.BACKGROUND, can_wait=True)
+    work.tell(launches[0])

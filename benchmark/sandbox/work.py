@@ -3,12 +3,10 @@
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from datetime import timedelta
 
 from django.conf import settings
 from django.db import Error, connection, transaction
 from django.db.models import QuerySet
-from django.utils import timezone
 
 from benchmark.jobs import queue, workers
 from benchmark.jobs.notices import announce, owner_topic, study_topic
@@ -38,7 +36,7 @@ def job_key(row: Build | Attempt) -> str:
     return f"sandbox:{row.key}"
 
 
-@transaction.atomic
+@transaction.atomic(savepoint=False)
 def enqueue(
     row: Build | Attempt, priority: int, *, faults: int = 0, can_wait: bool = False
 ) -> None:
@@ -47,10 +45,9 @@ def enqueue(
     if isinstance(row, SmokeTest) and row.build_id:
         priority += 2  # Built already: its result comes before the next build.
     worker = _sound_holder(row) if settings.TEAM else ""
-    job = queue.enqueue(name, key=job_key(row), priority=priority, worker=worker, row=row.key)
     pause = PAUSE_SECONDS * (2 * faults - 1) if faults else can_wait * LIMITS.courtesy_seconds
-    job.due_at = timezone.now() + timedelta(seconds=pause)
-    job.save(update_fields=["due_at"])
+    key = job_key(row)
+    queue.enqueue(name, key=key, priority=priority, worker=worker, pause=pause, row=row.key)
 
 
 def _sound_holder(row: Build | Attempt) -> str:

@@ -68,15 +68,17 @@ class NoticeConsumer(AsyncJsonWebsocketConsumer):
         raise Http404
 
     async def dispatch(self, message: Any) -> None:
-        if message["type"] == "notice" and not self._is_open:
-            return  # It was on its way when the socket closed.
-        if message.get("event") != sessions.RECHECK:
+        if message["type"] != "notice":
             await super().dispatch(message)
-            return
-        try:
-            await database_sync_to_async(self._topics)()
-        except Http404:
-            await self.close()
+        elif not self._is_open:
+            return  # It was on its way when the socket closed.
+        elif message["event"] != sessions.RECHECK:
+            await self.notice(message)  # Channels would first visit a thread, for each notice.
+        else:
+            try:
+                await database_sync_to_async(self._topics)()
+            except Http404:
+                await self.close()
 
     async def close(self, code: Any = None, reason: str | None = None) -> None:
         self._is_open = False

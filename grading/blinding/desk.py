@@ -27,6 +27,7 @@ from grading.scoring.gradings import once
 from grading.scoring.marks import Seen
 from grading.scoring.models import Grading, Screenshot
 from grading.scoring.refusals import Refused, Stale
+from grading.scoring.rules import Progress
 
 __all__ = [
     "FRAME_ALLOW",
@@ -59,10 +60,11 @@ class Desk:
         self._person = person
         self._grading = grading_for(person, code)
         self.standing = standing_in(person, self._grading.study)
+        self._written: Progress | None = None  # As the commonest writes left it.
 
     def show(self) -> BlindGrading:
-        self._grading = grading_for(self._person, self._grading.code)
-        return present(self._grading)
+        written, self._written = self._written, None
+        return present(written or Progress(grading_for(self._person, self._grading.code)))
 
     def documentation(self) -> Documentation | None:
         revision = self._grading.revision
@@ -80,6 +82,7 @@ class Desk:
         if self._grading.state == Grading.State.OPEN:
             with gradings.changing(self._grading, launching=True) as progress:
                 launches.start(progress)
+            self._written = progress
 
     def control_launch(self, mode: str, command: str) -> None:
         with gradings.changing(self._grading, launching=True) as progress:
@@ -94,7 +97,7 @@ class Desk:
         grading = self._grading
         match verdict.kind:
             case "first-try":
-                marks.first_try(grading, seen)
+                self._written = marks.first_try(grading, seen)
             case "after-one-correction":
                 corrections.after_one_correction(
                     grading, seen, message=verdict.message, fixed_by=verdict.fixed_by
@@ -161,7 +164,7 @@ class Desk:
         return delivery
 
     def submit(self) -> None:
-        gradings.submit(self._grading)
+        self._written = gradings.submit(self._grading)
 
     def pass_on(self, text: str) -> None:
         gradings.pass_on(self._grading, text)

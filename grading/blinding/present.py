@@ -1,8 +1,10 @@
 """Copies what a grader may see of a grading into the allow-listed types."""
 
 import hashlib
+import marshal
 from collections.abc import Callable
 from functools import cache
+from typing import Any
 
 from benchmark.sandbox.models import Launch, Status
 from benchmark.sandbox.queries import holdup
@@ -32,8 +34,8 @@ OPENINGS = {
 }
 
 
-def present(grading: Grading) -> BlindGrading:
-    progress = Progress(grading)
+def present(progress: Progress) -> BlindGrading:
+    grading = progress.grading
     modes = launches.modes_of(progress)
     masker = cache(lambda: masker_for(grading.study))  # Often there is no text to mask.
     screenshots = reads.screenshots(grading.pk)
@@ -62,7 +64,7 @@ def present(grading: Grading) -> BlindGrading:
             for scale in scales
         ],
         corrections=[_correction(grading, each, masker) for each in progress.corrections],
-        launches=[present_launch(each, masker) for each in launches.current(grading)],
+        launches=tuple(present_launch(each, masker) for each in launches.current(grading)),
         rubric_version=_rubric_version(progress, scales),
         reopened=bool(grading.reopened_for),
         marked=sum(map(progress.is_settled, progress.marks.values())),
@@ -75,9 +77,9 @@ def present(grading: Grading) -> BlindGrading:
 
 def _rubric_version(progress: Progress, scales: list[RatingScale]) -> str:
     criteria = (mark.criterion for mark in progress.marks.values())
-    shown: list[object] = [(s.key, s.title, s.guidance) for s in scales]
+    shown: list[tuple[Any, ...]] = [(s.key, s.title, s.guidance) for s in scales]
     shown += [(c.key, c.title, c.steps, c.passing, c.failing, c.panes) for c in criteria]
-    return hashlib.sha256(repr(shown).encode()).hexdigest()[:12]
+    return hashlib.sha256(marshal.dumps(shown, 2)).hexdigest()[:12]
 
 
 def _criterion(
@@ -170,5 +172,5 @@ def present_launch(launch: Launch, masker: Callable[[], Masker]) -> BlindLaunch:
         diagnosis=diagnosis or holdup(launch),
         telling_lines=lines,
         suggestion=f"{opening} The log says:\n\n{lines}" if opening and lines else opening,
-        pane_paths=[pane_path(launch.key, pane) for pane in (1, 2)],
+        pane_paths=tuple(pane_path(launch.key, pane) for pane in (1, 2)),
     )

@@ -69,7 +69,7 @@ class BlindLaunch:
     diagnosis: str
     telling_lines: str
     suggestion: str  # A draft correction, where the failure is the artifact's.
-    pane_paths: list[str]
+    pane_paths: tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -89,7 +89,7 @@ class BlindGrading:
     criteria: list[BlindCriterion]
     ratings: list[BlindRating]
     corrections: list[BlindCorrection]
-    launches: list[BlindLaunch]
+    launches: tuple[BlindLaunch, ...]
     rubric_version: str  # An open page that has another must load again.
     reopened: bool  # For added criteria only.
     marked: int

@@ -6,7 +6,7 @@ from django.db import transaction
 from django.db.models import Exists, OuterRef, QuerySet
 
 from benchmark.artifacts.models import Revision
-from benchmark.prepared import prepared
+from benchmark.prepared import prepared, save
 from benchmark.studies.models import Study
 from grading.accounts import seals
 from grading.accounts.access import grades_blind
@@ -117,7 +117,7 @@ def _claim(study: Study, person: Person, offer: Offer, key: str) -> Grading:
     if offer.kind == Grading.Kind.REPEAT:  # On the same terms as the grading that it repeats.
         repeated = revision.run.gradings.filter(grader=person, repeat__isnull=False)
         first_delivery_only = repeated.filter(first_delivery_only=True).exists()
-    grading = Grading.objects.create(
+    grading = Grading(
         study=study,
         run=revision.run,
         revision=revision,
@@ -129,6 +129,7 @@ def _claim(study: Study, person: Person, offer: Offer, key: str) -> Grading:
         blind=not seals.is_broken(study, person),
         write_keys=[key] if key else [],
     )
+    save(grading)
     history.record(grading, person, "claimed", after=offer.kind)
     launches.take_prepared(grading, person)
     gradings.announce(grading)

@@ -9,6 +9,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from benchmark.jobs import notices
+from benchmark.prepared import save
 from benchmark.sandbox import actions as sandbox
 from grading.accounts.access import grades_blind
 from grading.accounts.models import Person
@@ -77,7 +78,7 @@ def changing(grading: Grading, *, launching: bool = False) -> Iterator[Progress]
         if grading.kind == Grading.Kind.PREVIEW and not launching:
             raise Refused("This is a preview of what a grader sees. It takes no marks.")
         grading.active_at = timezone.now()
-        grading.save(update_fields=["active_at", "write_keys"])
+        save(grading, "active_at", "write_keys")
         yield Progress(grading)
 
 
@@ -87,7 +88,7 @@ def announce(grading: Grading) -> None:
     notices.announce(grader_topic(grading.grader_id))
 
 
-def submit(grading: Grading) -> None:
+def submit(grading: Grading) -> Progress:
     with changing(grading) as progress:
         if problem := progress.why_not_submit():
             raise Refused(problem)
@@ -102,10 +103,11 @@ def submit(grading: Grading) -> None:
         # The first submission decides which grading is primary, so reopening does not move it.
         grading.submitted_at = grading.submitted_at or timezone.now()
         grading.reopened_for = []
-        grading.save(update_fields=["state", "debrief_due", "submitted_at", "reopened_for"])
+        save(grading, "state", "debrief_due", "submitted_at", "reopened_for")
         history.record(grading, grading.grader, "submitted")
         sandbox.release(grading.owner_key)
         announce(grading)
+    return progress
 
 
 def pass_on(grading: Grading, reason: str) -> None:

@@ -2,7 +2,7 @@ from typing import Any
 
 from django.db.models import QuerySet
 
-from benchmark.prepared import prepared
+from benchmark.prepared import prepared, save
 from benchmark.studies.models import Run, Study
 from grading.accounts.models import Person
 from grading.scoring.models import Grading, HistoryEntry
@@ -52,7 +52,7 @@ def record(
 ) -> None:
     """Call it inside the transaction that makes the change."""
     grading = where if isinstance(where, Grading) else None
-    HistoryEntry.objects.create(
+    entry = HistoryEntry(
         study_id=grading.study_id if grading else where.pk,
         grading=grading,
         actor=actor.username if actor else "",
@@ -62,3 +62,4 @@ def record(
         after=after,
         reason=reason,
     )
+    save(entry)

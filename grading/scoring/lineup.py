@@ -7,7 +7,7 @@ from functools import cache
 from django.db import transaction
 from django.db.models import Count, F, Q, QuerySet
 
-from benchmark.prepared import prepared
+from benchmark.prepared import prepared, update
 from benchmark.studies.models import Study
 from grading.scoring import history
 from grading.scoring.lineup_models import Cell, Lineup, Ticket
@@ -54,19 +54,19 @@ def recount(run_id: int, *, taking: bool = False) -> int | None:
     """
     if not (rows := _places(run_id)):
         return None
-    cell_id, quota, was_vacant, _ = rows[0]
+    cell_id, in_cell, quota, was_vacant, _ = rows[0]
     held = {place for *_, place in rows if place is not None}
     vacant = len(held) + taking < quota
     if vacant != was_vacant:
-        Ticket.objects.filter(pk=run_id).update(vacant=vacant)
-        Cell.objects.filter(pk=cell_id).update(vacant=F("vacant") + (1 if vacant else -1))
+        update(Ticket, run_id, vacant=vacant)
+        update(Cell, cell_id, vacant=in_cell + (1 if vacant else -1))
     return min(set(range(quota)) - held) if len(held) < quota else None
 
 
 @prepared
-def _places(run_id: int) -> QuerySet[Ticket, tuple[int, int, bool, int | None]]:
+def _places(run_id: int) -> QuerySet[Ticket, tuple[int, int, int, bool, int | None]]:
     ticket = Ticket.objects.filter(pk=run_id)
-    return ticket.values_list("cell", "quota", "vacant", "run__gradings__place")
+    return ticket.values_list("cell", "cell__vacant", "quota", "vacant", "run__gradings__place")
 
 
 @prepared

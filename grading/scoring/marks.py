@@ -7,6 +7,7 @@ from typing import Any
 
 from django.utils import timezone
 
+from benchmark.prepared import save
 from grading.scoring import history
 from grading.scoring.gradings import changing
 from grading.scoring.models import Correction, Grading, Mark, Outcome
@@ -40,7 +41,7 @@ def judging(grading: Grading, seen: Seen) -> Iterator[tuple[Progress, Mark]]:
         yield progress, mark
 
 
-def first_try(grading: Grading, seen: Seen) -> None:
+def first_try(grading: Grading, seen: Seen) -> Progress:
     with judging(grading, seen) as (progress, mark):
         if progress.earlier_failures(mark):
             raise Refused(
@@ -49,6 +50,7 @@ def first_try(grading: Grading, seen: Seen) -> None:
             )
         _refuse_while_pending(progress, mark)
         store(progress, mark, Outcome.FIRST_TRY, worked=True, mode=seen.mode)
+    return progress
 
 
 def works_now(progress: Progress, mark: Mark, mode: str) -> None:
@@ -155,7 +157,7 @@ def store(
     mark.revision = grading.revision
     mark.version += 1
     mark.updated_at = timezone.now()
-    mark.save()
+    save(mark)
     after = _summary(progress, mark)
     history.record(
         grading, grading.grader, "marked", mark.criterion.key, before=before, after=after

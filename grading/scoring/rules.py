@@ -8,6 +8,7 @@ from collections.abc import Iterable
 
 from django.db.models import prefetch_related_objects
 
+from benchmark.prepared import blank, relate
 from benchmark.studies.dependencies import active_dependencies
 from benchmark.studies.models import Mode
 from grading.scoring import reads
@@ -47,8 +48,8 @@ class Progress:
             for needed in needs:
                 self._needed_by[needed].append(key)
         for criterion in criteria:
-            mark = saved.get(criterion.pk) or Mark()
-            mark.grading, mark.criterion = grading, criterion
+            mark = saved.get(criterion.pk) or blank(Mark)
+            relate(mark, grading=grading, criterion=criterion)
             if criterion.retired_at:
                 self._retired.append(mark)
             else:
@@ -84,10 +85,14 @@ class Progress:
         return [correction for correction in self.corrections if correction.state in states]
 
     def naming(self, mark: Mark, *states: str) -> list[Correction]:
+        if not self.corrections:
+            return []
         return [each for each in self.in_state(*states) if mark.criterion in each.criteria.all()]
 
     def blocker(self, mark: Mark) -> Mark | None:
         """It may have been retired since."""
+        if mark.blocked_by_id is None:
+            return None
         marks = (*self.marks.values(), *self._retired)
         return next((each for each in marks if each.criterion_id == mark.blocked_by_id), None)
 

@@ -18,6 +18,8 @@ from django.db import connection
 from django.http import HttpResponseBase
 from django.urls import set_script_prefix
 
+from benchmark import right_of_way
+
 THREADS = 4  # Python runs one at a time, so more would only lengthen each request.
 # Not uploads or documents, which can take long, and nothing that streams.
 PATHS = re.compile(
@@ -44,9 +46,9 @@ class GraderLane(ASGIHandler):
         except RequestAborted:
             return
         loop = asyncio.get_running_loop()
-        await self.send_response(
-            await loop.run_in_executor(self._threads, self._respond, scope, body), send
-        )
+        with right_of_way.taken():
+            response = await loop.run_in_executor(self._threads, self._respond, scope, body)
+        await self.send_response(response, send)
 
     def _respond(self, scope: Any, body: IO[bytes]) -> HttpResponseBase:
         with body:

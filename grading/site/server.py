@@ -1,6 +1,7 @@
 """A process that serves pages, sockets and previews. Alone, it also does the jobs."""
 
 import asyncio
+import gc
 import socket
 from collections.abc import Callable
 from contextlib import suppress
@@ -8,6 +9,8 @@ from typing import NoReturn
 
 import uvicorn
 from django.conf import settings
+from django.db import connection
+from django.urls import reverse
 from filelock import FileLock, Timeout
 
 from benchmark.inputs import BadInput
@@ -15,9 +18,11 @@ from benchmark.jobs import notices, registry
 from grading.accounts import consumers
 from grading.installation import addresses
 from grading.preview.socket_relay import MOST_MESSAGE_BYTES
-from grading.site import postgres
 from grading.site.asgi import application
 from grading.site.background import Background, exit_now
+
+# Each request has a thread of its own, and would else open a connection of its own.
+POOL = {"min_size": 1, "max_size": 16, "max_idle": 60, "timeout": 5, "reconnect_timeout": 2}
 
 
 class Server(uvicorn.Server):
@@ -83,8 +88,21 @@ def serve(host: str, port: int | None, on_ready: Callable[[], None]) -> NoReturn
             f"First Try is already serving {settings.HOME} at {addresses.dashboard_url()}. "
             "Use that, or stop it first."
         ) from None
-    postgres.use_pool()
-    registry.handlers()  # Now, and not inside the first grader's claim.
+    _get_ready_for_requests()
     with suppress(KeyboardInterrupt):
         Server(on_ready).run([listen(host, port)])
     exit_now()
+
+
+def _get_ready_for_requests() -> None:
+    connection.close()
+    if settings.TEAM:  # Not otherwise: jobs hold PostgreSQL's connections too long to share so few.
+        connection.settings_dict["OPTIONS"]["pool"] = POOL
+    elif connection.vendor == "sqlite":
+        connection.settings_dict["KEEP_IDLE"] = 8
+    # Loaded now, and not inside the first grader's request.
+    registry.handlers()
+    reverse("home")
+    # A full collection would walk through all the modules, and hold up a request for 100 ms.
+    gc.freeze()
+    gc.set_threshold(20_000)

@@ -1,5 +1,7 @@
 """The shapes of the workbench's writes. The rules of grading are checked behind the desk."""
 
+from typing import Any
+
 from django import forms
 
 from grading.blinding.desk import MODES
@@ -20,15 +22,24 @@ class Keys(forms.MultipleChoiceField):
         return True  # Only the desk knows the rubric.
 
 
-class NoFields(forms.Form):
+class Shape(forms.Form):
+    """Never shown or changed, so its fields need not be copied for each request."""
+
+    def __init__(self, *given: Any) -> None:
+        fields, self.base_fields = self.base_fields, {}  # type: ignore[misc]
+        super().__init__(*given)
+        self.fields = fields
+
+
+class NoFields(Shape):
     pass
 
 
-class TextForm(forms.Form):
+class TextForm(Shape):
     text = Text()
 
 
-class CriterionForm(forms.Form):
+class CriterionForm(Shape):
     key = forms.CharField()
 
 
@@ -49,7 +60,7 @@ class NoteForm(CriterionForm):
     replacing = Text()
 
 
-class RatingForm(forms.Form):
+class RatingForm(Shape):
     key = forms.CharField()
     value = forms.IntegerField(required=False)
     replacing = forms.IntegerField(required=False)
@@ -63,7 +74,7 @@ class RemoveScreenshotForm(CriterionForm):
     digest = forms.CharField()
 
 
-class NumberForm(forms.Form):
+class NumberForm(Shape):
     number = forms.IntegerField()
 
 
@@ -78,6 +89,6 @@ class ResultForm(NumberForm):
     transcript = forms.FileField(required=False)
 
 
-class LaunchForm(forms.Form):
+class LaunchForm(Shape):
     mode = forms.ChoiceField(choices=MODE_CHOICES)
     command = forms.CharField()

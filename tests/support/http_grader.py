@@ -18,7 +18,6 @@ from websockets.sync.client import connect
 
 STUDY = "/studies/retro"
 KEYS = [str(number) for number in range(1, 15)]
-BOUNDARY = "FormBoundary"
 
 
 def fill(installation, runs, graders):
@@ -125,18 +124,13 @@ class Grader(Visitor):
                 break
 
     def write(self, action, write_key=None, **fields):
-        parts = [
-            f'--{BOUNDARY}\r\nContent-Disposition: form-data; name="{name}"\r\n\r\n{value}\r\n'
-            for name, value in fields.items()
-        ]
         headers = {
-            "Content-Type": f"multipart/form-data; boundary={BOUNDARY}",
+            "Content-Type": "application/x-www-form-urlencoded;charset=UTF-8",
             "HX-Request": "true",
             "Idempotency-Key": write_key or secrets.token_hex(8),
             "X-CSRFToken": next(value for name, value in self.cookies.items() if "csrf" in name),
         }
-        body = "".join([*parts, f"--{BOUNDARY}--\r\n"]).encode()
-        self.request(action, f"/grade/{self.code}/{action}/", body, headers)
+        self.request(action, f"/grade/{self.code}/{action}/", urlencode(fields).encode(), headers)
 
     def mark(self, key, write_key=None):
         fields = {"revision": 0, "mode": "container", "kind": "first-try"}

@@ -49,10 +49,10 @@ export function write(action, fields = () => ({})) {
   const token = {};
   setUnsaved(token, true);
   return inTurn(async () => {
-    const body = new FormData();
-    for (const [name, value] of Object.entries(fields())) {
-      for (const each of [value ?? []].flat()) body.append(name, each);
-    }
+    const pairs = Object.entries(fields()).flatMap(([name, value]) => [value ?? []].flat().map((each) => [name, each]));
+    // The server reads the plain kind several times as quickly.
+    const body = pairs.some(([, each]) => each instanceof Blob) ? new FormData() : new URLSearchParams();
+    for (const pair of pairs) body.append(...pair);
     const key = crypto.getRandomValues(new Uint32Array(3)).join("-");
     const refusal = await exchange(action, { method: "POST", body }, { "Idempotency-Key": key });
     // A rule's "not yet" loses nothing, but a refused note is still only on this page.
