@@ -1,4 +1,4 @@
-"""Graders' frequent requests, served on a few lasting threads of their own.
+"""Graders' frequent requests, served on lasting threads of their own.
 
 For each request Django's ASGI handler starts a thread, connects to the database, and goes to and
 fro between the event loop and that thread for every middleware. That costs more than saving a
@@ -20,10 +20,11 @@ from django.urls import set_script_prefix
 
 from benchmark import right_of_way
 
-THREADS = 4  # Python runs one at a time, so more would only lengthen each request.
-# Not uploads or documents, which can take long, and nothing that streams.
+# Python runs one thread at a time, and taking turns costs more than SQLite's waits give back.
+THREADS = {"sqlite": 1, "postgresql": 4}
+# Not lists, uploads or documents, which can take long, and nothing that streams.
 PATHS = re.compile(
-    r"/studies/[^/]+/grade/(next/)?"
+    r"/studies/[^/]+/grade/next/"
     r"|/grade/[^/]+/((state|mark|note|rate|write|send|withdraw|submit)/)?"
 )
 
@@ -35,7 +36,7 @@ class GraderLane(ASGIHandler):
         # whenever another is busy, as with a lead's report, and a mark makes twenty queries.
         sys.setswitchinterval(0.0005)
         self._others = others
-        self._threads = ThreadPoolExecutor(THREADS, "grader")
+        self._threads = ThreadPoolExecutor(THREADS[connection.vendor], "grader")
 
     async def __call__(self, scope: Any, receive: Any, send: Any) -> None:
         if not PATHS.fullmatch(scope["path"]):
