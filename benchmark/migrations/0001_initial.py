@@ -1,6 +1,7 @@
 import benchmark.sandbox.models
 import benchmark.studies.models
 import django.db.models.deletion
+import django.db.models.functions.text
 import django.utils.timezone
 from django.db import migrations, models
 
@@ -479,6 +480,10 @@ class Migration(migrations.Migration):
         migrations.AddConstraint(
             model_name='task',
             constraint=models.UniqueConstraint(fields=('study', 'key'), name='task_key'),
+        ),
+        migrations.AddIndex(
+            model_name='run',
+            index=models.Index(models.F('study'), django.db.models.functions.text.Lower('name'), models.F('name'), name='runs_as_listed'),
         ),
         migrations.AddConstraint(
             model_name='run',

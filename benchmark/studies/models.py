@@ -1,6 +1,7 @@
 import secrets
 
 from django.db import models
+from django.db.models.functions import Lower
 
 from benchmark.studies.spend import Spend
 
@@ -152,6 +153,7 @@ class Run(models.Model):
     class Meta:
         ordering = ["name"]
         constraints = [models.UniqueConstraint(fields=["study", "name"], name="run_name")]
+        indexes = [models.Index("study", Lower("name"), "name", name="runs_as_listed")]
 
 
 class RunLevel(models.Model):

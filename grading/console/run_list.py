@@ -139,7 +139,9 @@ class RunList:
         elif factor != column and factor in self.columns:
             levels = RunLevel.objects.filter(run=OuterRef("pk"), factor__name=factor)
             key = Lower(Subquery(levels.values("level__name")[:1]))
-        order = key.desc(nulls_last=True) if sort.startswith("-") else key.asc(nulls_last=True)
+        # A name is never null, and saying where nulls go would keep SQLite from its index.
+        last = True if column == "size" or factor != column else None
+        order = key.desc(nulls_last=last) if sort.startswith("-") else key.asc(nulls_last=last)
         return runs.order_by(order, "name").only("study", "final")
 
 

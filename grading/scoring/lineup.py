@@ -5,7 +5,7 @@ from collections import Counter
 from functools import cache
 
 from django.db import transaction
-from django.db.models import Count, F, Q, QuerySet
+from django.db.models import Count, Q, QuerySet
 
 from benchmark.prepared import prepared, update
 from benchmark.studies.models import Study

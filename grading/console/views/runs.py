@@ -4,8 +4,9 @@ import json
 
 from django.contrib import messages
 from django.core.paginator import Paginator
-from django.http import HttpResponse
+from django.http import HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect, render
+from django.template.loader import render_to_string
 from django.views.decorators.http import require_POST, require_safe
 from django_htmx.http import HttpResponseClientRefresh
 
@@ -14,6 +15,7 @@ from benchmark.inputs import BadInput
 from benchmark.studies.models import Study
 from grading.accounts.access import Need, SignedInRequest, requires
 from grading.console.checklist import checklist_of
+from grading.console.early_pages import render_early
 from grading.console.run_list import STATES, RunList
 from grading.console.run_steps import contradictions, first_delivery
 from grading.console.run_story import stories_of
@@ -21,12 +23,12 @@ from grading.console.views.revisions import FILES_PER_PAGE
 from grading.reports.results import run_results
 from grading.scoring import gradings
 
-RUNS_PER_PAGE = 50
+RUNS_PER_PAGE = 25
 
 
 @requires(Need.CONFIGURATION)
 @require_safe
-def runs(request: SignedInRequest, study: Study) -> HttpResponse:
+def runs(request: SignedInRequest, study: Study) -> HttpResponseBase:
     total, target = study.runs.count(), request.headers.get("HX-Target")
     if target == "no-runs":
         return HttpResponseClientRefresh() if total else HttpResponse(status=204)
@@ -36,12 +38,9 @@ def runs(request: SignedInRequest, study: Study) -> HttpResponse:
         matching = listing.matching()
     except BadInput as error:
         matching, problem = study.runs.none(), str(error)
-    page = Paginator(matching, RUNS_PER_PAGE).get_page(request.GET.get("page"))
     failed = request.GET.get("failed", "")
     context = {
         "listing": listing,
-        "page": page,
-        "rows": listing.rows(list(page)),
         "total": total,
         "problem": problem,
         "states": STATES,
@@ -52,10 +51,16 @@ def runs(request: SignedInRequest, study: Study) -> HttpResponse:
             any(request.GET.getlist(name)) for name in ("q", "where", "state", "failed")
         ),
     }
+
+    def table() -> str:
+        page = Paginator(matching, RUNS_PER_PAGE).get_page(request.GET.get("page"))
+        shown = {"page": page, "rows": listing.rows(list(page))}
+        return render_to_string("console/run_table.html", context | shown, request)
+
     if target == "runs":
-        return render(request, "console/run_table.html", context)
+        return HttpResponse(table())
     context["checklist"] = checklist_of(study, request.standing)
-    return render(request, "console/runs.html", context, status=400 if problem else 200)
+    return render_early(request, "console/runs.html", context, table, 400 if problem else 200)
 
 
 @requires(Need.CONFIGURATION)
