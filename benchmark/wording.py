@@ -1,5 +1,19 @@
 """Words that messages everywhere share."""
 
+UNKNOWN = "unknown"
+HALF_UP = 1e-9  # So that $4.345 is shown as $4.35, as people round it.
+
 
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def dollars(cost: float | None) -> str:
+    if cost is None:
+        return UNKNOWN
+    return f"${cost:.4f}" if 0 < cost < 0.01 else f"${cost + HALF_UP:,.2f}"
+
+
+def some(names: list[str], most: int = 5) -> str:
+    more = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + more

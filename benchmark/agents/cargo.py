@@ -11,6 +11,7 @@ from typing import IO
 from benchmark.agents.container import HOME, USER, WORKSPACE
 from benchmark.artifacts import archives, blobs, store
 from benchmark.artifacts.intake import StoredFile
+from benchmark.artifacts.limits import ARTIFACT_LIMITS
 from benchmark.artifacts.models import Artifact
 
 
@@ -62,8 +63,8 @@ def _add(tar: tarfile.TarFile, header: tarfile.TarInfo, content: IO[bytes]) -> N
 def store_folder(archive: Path) -> list[StoredFile]:
     """Keeps each plain file of a fetched folder, named by its path inside that."""
     stored = []
-    with archives.scratch(archives.ARTIFACT_LIMITS) as scratch:
-        tree = scratch.unpack(archive, "The agent's transcripts", archives.ARTIFACT_LIMITS)
+    with archives.scratch(ARTIFACT_LIMITS) as scratch:
+        tree = scratch.unpack(archive, "The agent's transcripts", ARTIFACT_LIMITS)
         for path, file in _files(tree):
             with file.location.open("rb") as content:
                 name = path.split("/", 1)[-1][-255:]

@@ -15,7 +15,7 @@ from docker.types import LogConfig
 from docker.utils.socket import SocketError, frames_iter
 
 from benchmark.agents.base import AgentFault, LastingFault
-from benchmark.artifacts.archives import ARTIFACT_LIMITS
+from benchmark.artifacts.limits import ARTIFACT_LIMITS
 from benchmark.jobs import holders
 from benchmark.sandbox import engine
 from benchmark.sandbox.container_app import close

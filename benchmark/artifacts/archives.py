@@ -20,6 +20,7 @@ from pathlib import Path
 from typing import IO
 
 from benchmark.artifacts import tars
+from benchmark.artifacts.limits import CLUTTER_LIMITS, IMPORT_LIMITS, Limits, Tally
 from benchmark.artifacts.zips import Refused, open_zip
 from benchmark.inputs import BadInput
 
@@ -45,40 +46,6 @@ DAMAGE = (
     NotImplementedError,
     RecursionError,
 )
-
-
-@dataclass(frozen=True)
-class Limits:
-    files: int
-    size: int
-    of: str  # What they apply to, for the message.
-
-    @property
-    def packed(self) -> int:
-        """An archive may also hold as much again that is left out."""
-        return 2 * self.size
-
-    def check_packed(self, label: str, size: int) -> None:
-        if size > self.packed:
-            self.refuse(label, f"{self.packed >> 20:,} MiB packed")
-
-    def check(self, label: str, files: int, size: int) -> None:
-        if files > self.files:
-            self.refuse(label, f"{self.files:,} files")
-        if size > self.size:
-            self.refuse(label, f"{self.size >> 20:,} MiB unpacked")
-
-    def refuse(self, label: str, excess: str) -> None:
-        raise BadInput(
-            f"{label}: this holds more than {excess}, the limit for {self.of}. "
-            "Leave out dependencies, build output and data, or split it."
-        )
-
-
-ARTIFACT_LIMITS = Limits(20_000, 1 << 30, "one artifact")
-IMPORT_LIMITS = Limits(500_000, 10 << 30, "the archives of one import")
-# Clutter is not kept, but it takes time to pass over.
-CLUTTER_LIMITS = Limits(1_000_000, 10 << 30, "what is left out of an archive")
 
 
 @dataclass(frozen=True)
@@ -139,19 +106,6 @@ def is_archive(path: Path) -> bool:
         head.startswith((b"PK\x03\x04", b"PK\x05\x06", *tars.COMPRESSIONS))
         or b"ustar" in head[257:262]
     )
-
-
-class Tally:
-    def __init__(self, limits: Limits) -> None:
-        self._limits = limits
-        self._files = self._size = 0
-
-    def add(self, label: str, size: int) -> None:
-        self._files += 1
-        if size > 0:
-            self._size += size
-        if self._files > self._limits.files or self._size > self._limits.size:
-            self._limits.check(label, self._files, self._size)
 
 
 class Scratch:

@@ -8,7 +8,8 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from benchmark.artifacts import archives, blobs, store
-from benchmark.artifacts.archives import ARTIFACT_LIMITS, File, Link, Scratch, Tally, Tree
+from benchmark.artifacts.archives import File, Link, Scratch, Tree
+from benchmark.artifacts.limits import ARTIFACT_LIMITS, Tally
 from benchmark.artifacts.models import Artifact
 from benchmark.artifacts.places import Place, on_disk, unreadable
 from benchmark.artifacts.store import Entry
@@ -156,13 +157,13 @@ def _add_entries(contents: Contents, items: dict[str, File | Link], label: str) 
     for path, item in sorted(items.items()):
         if isinstance(item, File):
             contents.entries.append(Entry(path, contents.digest(item), item.size, item.executable))
-        elif target := _inner_target(path, item.target, links):
+        elif target := inner_target(path, item.target, links):
             contents.entries.append(Entry(path, link=target))
         else:
             contents.warnings.append(f"{label}: the link {path} leads outside, and is left out.")
 
 
-def _inner_target(path: str, target: str, links: set[str]) -> str:
+def inner_target(path: str, target: str, links: set[str]) -> str:
     """The target, if it stays inside. Normalised, it climbs only through real folders."""
     target = posixpath.normpath(target.encode(errors="replace").decode().replace("\\", "/"))
     folders = path.casefold().split("/")[:-1]

@@ -11,7 +11,8 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from benchmark.artifacts import archives
-from benchmark.artifacts.archives import File, Limits, Link, Scratch, Tally, Tree
+from benchmark.artifacts.archives import File, Link, Scratch, Tree
+from benchmark.artifacts.limits import IMPORT_LIMITS, Limits, Tally
 from benchmark.inputs import BadInput
 
 MOST_READ = 200 << 20
@@ -52,7 +53,7 @@ class Place(ABC):
         except OSError as error:
             raise unreadable(self.label, error) from error
 
-    def opened(self, scratch: Scratch, limits: Limits = archives.IMPORT_LIMITS) -> "Place":
+    def opened(self, scratch: Scratch, limits: Limits = IMPORT_LIMITS) -> "Place":
         """The folder itself, or what the archive holds."""
         if self.file is None:
             return self

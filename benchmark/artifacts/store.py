@@ -3,9 +3,13 @@
 import json
 import os
 import shutil
+import stat
+import tempfile
+import zipfile
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import IO
 
 from benchmark.artifacts import blobs
 from benchmark.artifacts.models import Artifact
@@ -79,3 +83,25 @@ def _link(place: Path, link: str) -> None:
             shutil.copy(source, place)
         elif source.is_dir() and source not in place.resolve().parents:
             shutil.copytree(source, place)
+
+
+def zipped(artifact: Artifact) -> IO[bytes]:
+    packed = tempfile.TemporaryFile()  # noqa: SIM115 - the caller closes it.
+    with zipfile.ZipFile(packed, "w") as archive:
+        for entry in entries(artifact):
+            member = zipfile.ZipInfo(entry.path)
+            member.compress_type = zipfile.ZIP_DEFLATED
+            member.create_system = 3  # Unix, or readers ignore the mode.
+            member.file_size = entry.size
+            kind = stat.S_IFLNK if entry.link else stat.S_IFREG
+            member.external_attr = (kind | (0o755 if entry.executable else 0o644)) << 16
+            if entry.link:
+                archive.writestr(member, entry.link)
+            else:
+                with (
+                    blobs.path_of(entry.blob).open("rb") as source,
+                    archive.open(member, "w") as target,
+                ):
+                    shutil.copyfileobj(source, target)
+    packed.seek(0)
+    return packed

@@ -111,9 +111,3 @@ def ledger_of(plan: Plan) -> Ledger:
         in_flight=len(allowances),
         set_aside=None if None in allowances else sum(filter(None, allowances)),
     )
-
-
-def dollars(amount: float | None) -> str:
-    if amount is None:
-        return "unknown"
-    return f"${amount:.4f}" if 0 < amount < 0.01 else f"${amount:,.2f}"

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass, field
 
-from benchmark.plans.costs import Estimator, Ledger, dollars, ledger_of
+from benchmark.plans.costs import Estimator, Ledger, ledger_of
 from benchmark.plans.models import Plan, PlannedRun
-from benchmark.wording import count
+from benchmark.wording import count, dollars
 
 TRIES = 3
 # More than one run's tries, so that a cell which cannot run does not hold up the others.

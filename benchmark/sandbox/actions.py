@@ -11,7 +11,7 @@ from django.utils import timezone
 from benchmark.artifacts.models import Revision
 from benchmark.jobs.notices import announce, owner_topic, study_topic
 from benchmark.prepared import prepared, save
-from benchmark.sandbox import building, placement, smoke, work
+from benchmark.sandbox import building, smoke, work
 from benchmark.sandbox.models import FAILED, UNDER_WAY, Launch, Renewal, SmokeTest, Status
 from benchmark.sandbox.recipes import check_fields
 from benchmark.studies.models import Mode, Run, Study, Task
@@ -82,11 +82,6 @@ def touch(launch: Launch) -> None:
     if now - launch.used_at > TOUCH_EVERY:
         launch.used_at = now
         Launch.objects.filter(pk=launch.pk).update(used_at=now)
-
-
-def stop(launch: Launch) -> None:
-    """Stops a ready app, unless it has been asked for anew. `launch` resumes it with its data."""
-    placement.stop(launch)
 
 
 def rescue(launch: Launch) -> None:

@@ -8,23 +8,33 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from benchmark.jobs import workers
-from benchmark.sandbox import actions, attempts, building, engine, folders, watching, work
+from benchmark.sandbox import (
+    actions,
+    attempts,
+    building,
+    engine,
+    folders,
+    placement,
+    watching,
+    work,
+)
 from benchmark.sandbox.failures import EnvironmentFault
 from benchmark.sandbox.limits import LIMITS
 from benchmark.sandbox.models import UNDER_WAY, Build, Launch, SmokeTest, Status
-from benchmark.sandbox.placement import held_here
 from benchmark.sandbox.proposals import BARE_PYTHON_IMAGE
 from benchmark.sandbox.runtime import Runtime
 
 
 def stop_idle() -> None:
     """Also stops apps that a killed server left running, whose logs nobody follows."""
-    for launch in Launch.objects.filter(held_here(), status=Status.READY, released_at=None):
+    for launch in Launch.objects.filter(
+        placement.held_here(), status=Status.READY, released_at=None
+    ):
         is_prepared = launch.priority == work.PREPARING
         allowed = LIMITS.prepared_idle_seconds if is_prepared else LIMITS.idle_seconds
         is_idle = timezone.now() - launch.used_at > timedelta(seconds=allowed)
         if is_idle or not folders.is_attended(launch.key):
-            actions.stop(launch)
+            placement.stop(launch)
 
 
 def mind_the_team() -> None:
@@ -57,7 +67,7 @@ def shut_down() -> None:
     work.interrupt_all()
     launches = list(Launch.objects.filter(key__in=list(watching.watches)))
     for launch in launches:
-        actions.stop(launch)
+        placement.stop(launch)
     with ThreadPoolExecutor(16) as pool:
         list(pool.map(attempts.stop, launches))
 
@@ -65,7 +75,7 @@ def shut_down() -> None:
 def _reclaim_apps(runtime: Runtime) -> None:
     # Listed before the rows are read, so that an app made in between is never taken for a stray.
     found = runtime.app_keys()
-    launches = Launch.objects.filter(held_here(), released_at=None)
+    launches = Launch.objects.filter(placement.held_here(), released_at=None)
     tests = _tests_under_way()
     wanted = {*launches.values_list("key", flat=True), *tests.values_list("key", flat=True)}
     for key in found - wanted:
@@ -74,7 +84,9 @@ def _reclaim_apps(runtime: Runtime) -> None:
 
 def _reclaim_images(runtime: Runtime) -> None:
     found = runtime.image_keys()
-    for key in found - set(Build.objects.filter(held_here()).values_list("key", flat=True)):
+    for key in found - set(
+        Build.objects.filter(placement.held_here()).values_list("key", flat=True)
+    ):
         runtime.remove_image(key)
     cutoff = timezone.now() - timedelta(days=LIMITS.image_days)
     for build in _spare_builds().filter(contained=runtime.contained, used_at__lt=cutoff):
@@ -92,7 +104,7 @@ def _give_up_plain_builds() -> None:
 
 
 def _spare_builds() -> QuerySet[Build]:
-    spare = Build.objects.filter(held_here(), status=Status.READY)
+    spare = Build.objects.filter(placement.held_here(), status=Status.READY)
     for users in (Launch.objects.filter(released_at=None), _tests_under_way()):
         spare = spare.exclude(pk__in=users.exclude(build=None).values("build"))
     return spare

@@ -1,11 +1,23 @@
 from collections.abc import Mapping
-from dataclasses import asdict
+from dataclasses import asdict, fields
+from typing import Any
 
+from django.core.exceptions import ValidationError
 from django.db import transaction
 
 from benchmark.inputs import BadInput
 from benchmark.studies.models import Criterion, Level, RatingScale, Run, RunLevel, Study, Task
-from benchmark.studies.rubric import Rubric
+from benchmark.studies.rubric import CriterionSpec, RatingSpec, Rubric
+
+
+def check_slug(slug: str) -> None:
+    try:
+        Study._meta.get_field("slug").clean(slug, None)
+    except ValidationError:
+        raise BadInput(
+            f"'{slug}' cannot be a study's slug. "
+            "Use 1 to 60 of the letters a to z, digits, hyphens and underscores."
+        ) from None
 
 
 @transaction.atomic
@@ -32,6 +44,22 @@ def add_task(study: Study, rubric: Rubric) -> Task:
         for position, spec in enumerate(rubric.ratings)
     )
     return task
+
+
+def rubric_of(task: Task) -> Rubric:
+    """What `add_task` would make it from. Retired criteria are in it."""
+
+    def values(spec: Any, row: object) -> dict[str, Any]:
+        return {field.name: getattr(row, field.name) for field in fields(spec)}
+
+    return Rubric(
+        task.key,
+        task.title,
+        task.specification,
+        (task.first_try_points, task.after_one_correction_points, task.broken_points),
+        [CriterionSpec(**values(CriterionSpec, row)) for row in task.criteria.all()],
+        [RatingSpec(**values(RatingSpec, row)) for row in task.rating_scales.all()],
+    )
 
 
 def level_key(name: str) -> str:

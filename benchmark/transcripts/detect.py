@@ -1,6 +1,5 @@
 """Tells an agent's transcript from other files, by its content."""
 
-import io
 import re
 from dataclasses import dataclass
 from itertools import islice
@@ -34,10 +33,6 @@ def detect_file(path: Path, name: str) -> Detection | None:
             return None
         text.seek(0)
         return detect_text(text)
-
-
-def detect(data: bytes) -> Detection | None:
-    return detect_text(as_text(io.BytesIO(data)))
 
 
 def detect_text(text: IO[str]) -> Detection | None:

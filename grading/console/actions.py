@@ -2,13 +2,13 @@
 
 from typing import Any
 
-from django.core.exceptions import ValidationError
 from django.db import transaction
 
 from benchmark.agents.resuming import why_not_resumable, with_first_transcripts
 from benchmark.inputs import BadInput
 from benchmark.jobs.notices import announce, study_topic
 from benchmark.studies import actions as studies
+from benchmark.studies.actions import check_slug
 from benchmark.studies.models import Route, Study, Task
 from benchmark.studies.rubric import Rubric
 from grading.accounts.actions import add_role
@@ -21,13 +21,7 @@ def create_study(
     slug: str, name: str, *, actor: Person | None, rubric: Rubric | None = None, **fields: Any
 ) -> Study:
     """The actor becomes its lead. A rubric becomes its first task."""
-    try:
-        Study._meta.get_field("slug").clean(slug, None)
-    except ValidationError:
-        raise BadInput(
-            f"'{slug}' cannot be a study's slug. "
-            "Use 1 to 60 of the letters a to z, digits, hyphens and underscores."
-        ) from None
+    check_slug(slug)
     if Study.objects.filter(slug__iexact=slug).exists():
         raise BadInput(f"There is already a study with the slug '{slug}'. Choose another.")
     study = Study.objects.create(slug=slug, name=name, **fields)

@@ -20,7 +20,7 @@ from grading.accounts.models import Person
 from grading.console import plan_jobs
 from grading.console.actions import add_task
 from grading.exchange.rubrics import read_toml
-from grading.exchange.tables import file_text
+from grading.exchange.spelling import file_text
 from grading.scoring import history
 
 LARGEST_FILE = 2**20

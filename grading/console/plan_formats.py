@@ -5,11 +5,10 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
-from benchmark.plans.costs import dollars
 from benchmark.plans.design import in_words
 from benchmark.stats.power import ALPHA, POWER
 from benchmark.studies.models import Study
-from benchmark.wording import count
+from benchmark.wording import count, dollars
 from grading.console.plan_overview import Overview
 
 

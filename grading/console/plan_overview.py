@@ -7,13 +7,13 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from benchmark.inputs import BadInput
-from benchmark.plans.costs import Basis, Estimate, Estimator, dollars, ledger_of
+from benchmark.plans.costs import Basis, Estimate, Estimator, ledger_of
 from benchmark.plans.design import FULL_FACTORIAL, Definition, FactorSpec, in_words
 from benchmark.plans.models import Cell, Plan, PlannedRun
 from benchmark.stats.power import Detectable, detectable_difference
 from benchmark.studies.actions import level_key
 from benchmark.studies.models import Study
-from benchmark.wording import count
+from benchmark.wording import count, dollars
 from grading.reports.results import RunResult, run_results
 
 # With nothing known, the rate at which outcomes vary most.

@@ -10,7 +10,8 @@ from benchmark.inputs import BadInput
 from benchmark.studies import rubric
 from benchmark.studies.rubric import Rubric
 from grading.exchange.numbers import NumberColumn
-from grading.exchange.tables import file_text, read_table
+from grading.exchange.spelling import file_text
+from grading.exchange.tables import read_table
 
 TITLE_COLUMNS = ("title", "criterion", "criteria", "name")
 TEXT_FIELDS = ("layer", "passing", "failing", "mode", "panes")

@@ -5,15 +5,16 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from benchmark.stats.intervals import Interval
+from benchmark.wording import HALF_UP as HALF_UP
+from benchmark.wording import UNKNOWN as UNKNOWN
 from benchmark.wording import count
+from benchmark.wording import dollars as dollars
 from grading.reports.groups import Group
 from grading.reports.report import Report
 from grading.reports.results import LeftOut
 
 NOTHING = "\N{EN DASH}"
-UNKNOWN = "unknown"
 BETWEEN = " · "
-HALF_UP = 1e-9  # So that $4.345 is shown as $4.35, as people round it.
 SAYS_LITTLE_ALONE = re.compile(r"none|yes|no|on|off|true|false|default|[\d.]+", re.IGNORECASE)
 
 REASONS = {
@@ -68,12 +69,6 @@ def minutes(value: float | None) -> str:
 def ordinal(number: int) -> str:
     endings = {} if 11 <= number % 100 <= 13 else {1: "st", 2: "nd", 3: "rd"}
     return f"{number:,}{endings.get(number % 10, 'th')}"
-
-
-def dollars(cost: float | None) -> str:
-    if cost is None:
-        return UNKNOWN
-    return f"${cost:.4f}" if 0 < cost < 0.01 else f"${cost + HALF_UP:,.2f}"
 
 
 def rate_range(interval: Interval | None) -> str:
@@ -151,11 +146,6 @@ def cost_tile(group: Group) -> Tile:
     spread = f"; 95%: {cost_range(group.cost_interval)}" if group.cost_interval else ""
     apart = f"; {len(group.not_comparable):,} not comparable" if group.not_comparable else ""
     return Tile("Median cost", dollars(group.cost.median), f"n = {group.cost.n:,}{spread}{apart}")
-
-
-def headline(report: Report) -> str:
-    sentences = filter(None, [perfect_sentence(report.whole), failures_sentence(report.whole)])
-    return " ".join(sentences) or "No run counts yet."
 
 
 def perfect_sentence(group: Group) -> str:

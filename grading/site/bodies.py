@@ -7,7 +7,7 @@ from channels.db import DatabaseSyncToAsync
 from django.conf import settings
 from django.http import parse_cookie
 
-from benchmark.artifacts.archives import IMPORT_LIMITS
+from benchmark.artifacts.limits import IMPORT_LIMITS
 from grading.accounts import sessions, tokens
 from grading.preview.calls import Asked, Message, Receive, Scope, Send
 from grading.preview.replies import Reply

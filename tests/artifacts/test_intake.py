@@ -10,8 +10,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from benchmark.artifacts import archives, blobs, intake, store, tars, zips
-from benchmark.artifacts.archives import Limits
 from benchmark.artifacts.intake import read_delivery
+from benchmark.artifacts.limits import Limits
 from benchmark.artifacts.models import Artifact
 from benchmark.inputs import BadInput
 from tests.support.files import tar_of, write_folder, zip_of

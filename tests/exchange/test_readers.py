@@ -79,7 +79,7 @@ def test_a_damaged_table_is_refused_with_the_place(data, message):
     ],
 )
 def test_a_table_over_a_limit_is_refused(monkeypatch, limit, text, message):
-    monkeypatch.setattr(f"grading.exchange.tables.{limit}", 8)
+    monkeypatch.setattr(f"grading.exchange.table_files.{limit}", 8)
     with pytest.raises(BadInput, match=message):
         read_table(text.encode(), "runs")
 

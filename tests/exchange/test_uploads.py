@@ -8,14 +8,15 @@ from django.urls import reverse
 from django.utils import timezone
 from playwright.sync_api import expect
 
-from benchmark.artifacts import archives, store
-from benchmark.artifacts.archives import Limits
+from benchmark.artifacts import store
+from benchmark.artifacts.limits import Limits
 from benchmark.artifacts.models import Revision
 from benchmark.jobs import queue
 from benchmark.jobs.models import Job
 from benchmark.jobs.running import perform_next
 from benchmark.sandbox.models import SmokeTest
 from grading.exchange.bundles.writing import write_bundle
+from grading.exchange.imports import forms
 from grading.exchange.imports.models import Upload, uploads_folder
 from grading.exchange.imports.upload_jobs import tidy_uploads
 from grading.scoring.models import Mark
@@ -135,7 +136,7 @@ def test_problems_show_what_a_file_holds_as_text(lead):
 
 
 def test_an_upload_over_the_limit_is_not_kept(lead, monkeypatch):
-    monkeypatch.setattr(archives, "IMPORT_LIMITS", Limits(1, 1 << 20, "one import"))
+    monkeypatch.setattr(forms, "IMPORT_LIMITS", Limits(1, 1 << 20, "one import"))
     response = lead.client.post(IMPORT, {"path": SimpleUploadedFile("a.zip", bytes(3 << 20))})
     assert "more than 2 MiB packed" in response.text
     assert not Upload.objects.exists()

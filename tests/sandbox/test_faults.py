@@ -5,7 +5,7 @@ import secrets
 
 import pytest
 
-from benchmark.sandbox import actions, engine, folders, work
+from benchmark.sandbox import actions, engine, folders, placement, work
 from benchmark.sandbox.logfile import LogFile
 from benchmark.sandbox.models import Build, SmokeTest
 from grading.scoring.models import Mark
@@ -87,7 +87,7 @@ def test_apps_that_flood_their_log_or_eat_their_memory_harm_only_themselves(stud
     assert (greedy.status, "ran out of memory" in greedy.diagnosis) == ("start-failed", True)
     assert (status_of(loud), status_of(quiet), ask(quiet)) == ("ready", "ready", "hello")
     assert Mark.objects.filter(grading=begin(study), outcome="first-try").count() == 14
-    actions.stop(loud)
+    placement.stop(loud)
     do_jobs("launch")
     kept = sum(map(os.path.getsize, (folders.shelf("logs") / loud.key).iterdir()))
     assert 0 < kept < 4 * limits.log_bytes

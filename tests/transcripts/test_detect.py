@@ -1,10 +1,16 @@
+import io
 import json
 
 import pytest
 
-from benchmark.transcripts.detect import Detection, detect
+from benchmark.transcripts.detect import Detection, detect_text
+from benchmark.transcripts.records import as_text
 
 CHAT = [{"role": "user", "content": "Hi"}, {"role": "assistant", "content": "Hello"}]
+
+
+def detect(data):
+    return detect_text(as_text(io.BytesIO(data)))
 
 
 def lines(*records):

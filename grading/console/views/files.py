@@ -1,25 +1,20 @@
 """Stored files, for leads. They are untrusted, so none is served as something a browser runs."""
 
-import asyncio
 import io
-import shutil
-import stat
-import tempfile
-import zipfile
-from collections.abc import AsyncIterator
 from pathlib import PurePosixPath
 from typing import IO
 
-from django.core.handlers.asgi import ASGIRequest
 from django.http import FileResponse, Http404, HttpRequest
 from django.shortcuts import get_object_or_404
 from django.views.decorators.http import require_safe
 
 from benchmark.artifacts import blobs, store
-from benchmark.artifacts.models import Artifact, Revision
+from benchmark.artifacts.models import Revision
 from benchmark.studies.models import Study
 from benchmark.transcripts.models import Transcript
 from grading.accounts.access import Need, SignedInRequest, requires
+from grading.exchange.checked_zip import chunks_of
+from grading.exchange.exports.responses import as_sent
 from grading.scoring import history
 from grading.scoring.models import Screenshot
 
@@ -51,7 +46,7 @@ def revision_zip(
     revision = get_object_or_404(Revision, run__study=study, run=run_id, pk=revision_id)
     name = f"{revision.run.name}-revision-{revision.number}.zip"
     history.record(study, request.user, "downloaded", name)
-    return _send(request, _zipped(revision.artifact), name, "application/zip")
+    return _send(request, store.zipped(revision.artifact), name, "application/zip")
 
 
 @requires(Need.CONFIGURATION)
@@ -78,25 +73,6 @@ def _open(blob: str) -> IO[bytes]:
     return blobs.path_of(blob).open("rb")
 
 
-def _zipped(artifact: Artifact) -> IO[bytes]:
-    packed = tempfile.TemporaryFile()  # noqa: SIM115 - the response closes it.
-    with zipfile.ZipFile(packed, "w") as archive:
-        for entry in store.entries(artifact):
-            member = zipfile.ZipInfo(entry.path)
-            member.compress_type = zipfile.ZIP_DEFLATED
-            member.create_system = 3  # Unix, or readers ignore the mode.
-            member.file_size = entry.size
-            kind = stat.S_IFLNK if entry.link else stat.S_IFREG
-            member.external_attr = (kind | (0o755 if entry.executable else 0o644)) << 16
-            if entry.link:
-                archive.writestr(member, entry.link)
-            else:
-                with _open(entry.blob) as source, archive.open(member, "w") as target:
-                    shutil.copyfileobj(source, target)
-    packed.seek(0)
-    return packed
-
-
 def _send(request: HttpRequest, content: IO[bytes], name: str, content_type: str) -> FileResponse:
     response = FileResponse(
         content,
@@ -104,12 +80,5 @@ def _send(request: HttpRequest, content: IO[bytes], name: str, content_type: str
         as_attachment=content_type != TEXT and content_type not in IMAGES,
         filename="".join(c if c.isprintable() and c not in "/\\" else "_" for c in name),
     )
-    if isinstance(request, ASGIRequest):
-        # Given an ordinary file, Django's ASGI handler would read all of it into memory first.
-        response.streaming_content = _chunks(content)
+    response.streaming_content = as_sent(request, chunks_of(content))
     return response
-
-
-async def _chunks(content: IO[bytes]) -> AsyncIterator[bytes]:
-    while chunk := await asyncio.to_thread(content.read, 1 << 18):
-        yield chunk

@@ -10,10 +10,10 @@ from django.views.decorators.http import require_http_methods, require_POST, req
 
 from benchmark.inputs import BadInput
 from benchmark.plans.actions import has_results
-from benchmark.plans.costs import dollars
 from benchmark.plans.models import Plan
 from benchmark.plans.reading import EXAMPLE
 from benchmark.studies.models import Study
+from benchmark.wording import dollars
 from grading.accounts.access import Need, SignedInRequest, requires
 from grading.console import plan_actions
 from grading.console.plan_actions import Limits

@@ -1,12 +1,14 @@
 """Writing a task from nothing, changing it, and its ratings."""
 
+from collections.abc import Callable
+
 from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
 from benchmark.inputs import BadInput
-from benchmark.studies.models import Criterion, RatingScale, Study
+from benchmark.studies.models import Criterion, RatingScale, Study, Task
 from grading.accounts.access import Need, SignedInRequest, requires
 from grading.accounts.views import shows_a_form
 from grading.console import actions
@@ -35,12 +37,7 @@ def new(request: SignedInRequest, study: Study) -> HttpResponse:
 def edit(request: SignedInRequest, study: Study, key: str) -> HttpResponse:
     task = get_object_or_404(study.tasks, key=key)
     if "remove" in request.POST:
-        try:
-            task_changes.remove(task, actor=request.user)
-        except BadInput as error:
-            messages.error(request, str(error))
-            return redirect(request.path)
-        return _done(request, study, f"Removed the task “{task.title}”.")
+        return _remove(request, study, task_changes.remove, task, "task")
     form = TaskForm(request.POST or None, initial=vars(task))
     if form.is_valid():
         task_changes.change(task, actor=request.user, **form.cleaned_data)
@@ -68,12 +65,7 @@ def add_rating(request: SignedInRequest, study: Study, key: str) -> HttpResponse
 def edit_rating(request: SignedInRequest, study: Study, scale_id: int) -> HttpResponse:
     scale = get_object_or_404(RatingScale, task__study=study, pk=scale_id)
     if "remove" in request.POST:
-        try:
-            task_changes.remove_rating(scale, actor=request.user)
-        except BadInput as error:
-            messages.error(request, str(error))
-            return redirect(request.path)
-        return _done(request, study, f"Removed the rating “{scale.title}”.")
+        return _remove(request, study, task_changes.remove_rating, scale, "rating")
     form = RatingForm(request.POST or None, initial=vars(scale))
     if form.is_valid():
         task_changes.reword_rating(scale, actor=request.user, **form.cleaned_data)
@@ -93,6 +85,21 @@ def move_criterion(request: SignedInRequest, study: Study, criterion_id: int) ->
 @require_POST
 def move_rating(request: SignedInRequest, study: Study, scale_id: int) -> HttpResponse:
     return _move(request, study, get_object_or_404(RatingScale, task__study=study, pk=scale_id))
+
+
+def _remove(
+    request: SignedInRequest,
+    study: Study,
+    action: Callable[..., object],
+    row: Task | RatingScale,
+    kind: str,
+) -> HttpResponse:
+    try:
+        action(row, actor=request.user)
+    except BadInput as error:
+        messages.error(request, str(error))
+        return redirect(request.path)
+    return _done(request, study, f"Removed the {kind} “{row.title}”.")
 
 
 def _move(request: SignedInRequest, study: Study, row: Criterion | RatingScale) -> HttpResponse:

@@ -2,54 +2,24 @@
 
 import json
 import tempfile
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from django.core.exceptions import ValidationError
 from django.db import DataError, IntegrityError, transaction
 
 from benchmark.artifacts.archives import DAMAGE
 from benchmark.artifacts.zips import open_zip
 from benchmark.inputs import BadInput
 from benchmark.jobs.notices import announce, study_topic
+from benchmark.studies.actions import check_slug
 from benchmark.studies.models import Study
-from benchmark.wording import count
 from grading.accounts.models import Person
-from grading.accounts.people import person_named
 from grading.exchange import checked_zip
 from grading.exchange.bundles import parts, storing
 from grading.exchange.bundles.checking import Contents
+from grading.exchange.bundles.summary import BundleSummary, replaced_in, summarise
 from grading.exchange.progress import Progress, silent
 from grading.scoring import history
-
-COUNTED = {
-    "tasks": "task",
-    "factors": "factor",
-    "runs": "run",
-    "revisions": "revision",
-    "transcripts": "transcript",
-    "gradings": "grading",
-    "marks": "mark",
-    "ratings": "rating",
-    "corrections": "correction",
-    "screenshots": "screenshot",
-    "decisions": "decision",
-    "plans": "plan",
-}
-
-
-@dataclass(frozen=True)
-class BundleSummary:
-    added: dict[str, int]  # By the name of one such thing. Empty if nothing changed.
-    final: int  # How many of the artifacts already have fixes in them.
-    warnings: list[str]
-    levels: dict[str, list[str]]  # By factor.
-    runs: list[str]
-
-    @property
-    def phrases(self) -> list[str]:
-        return [count(number, name) for name, number in self.added.items()]
 
 
 def is_bundle(path: Path) -> bool:
@@ -84,18 +54,13 @@ def import_bundle(
     Messages call the file `label`. `progress` is called often, and never inside a transaction.
     """
     label = label or str(path)
-    try:
-        Study._meta.get_field("slug").clean(slug, None)
-    except ValidationError:
-        raise BadInput(
-            f"'{slug}' cannot name a study. Use 1 to 60 of a to z, digits, hyphens and underscores."
-        ) from None
+    check_slug(slug)
     with checked_zip.reading(path, label, "bundle") as reader, tempfile.TemporaryFile() as spool:
         contents = Contents(reader, spool, progress)
         study = Study.objects.filter(slug__iexact=slug).first()
         if study and _holds(study, contents, label):
             return BundleSummary({}, 0, [], {}, [])
-        summary = _summary(contents, study)
+        summary = summarise(contents, study)
         if not dry_run:
             storing.store_files(contents, reader, progress)
             try:
@@ -139,50 +104,6 @@ def _holds(study: Study, contents: Contents, label: str) -> bool:
     return False
 
 
-def _replaced(study: Study) -> dict[str, list[dict[str, Any]]]:
-    """What a study with no runs holds, which gives way to the bundle's."""
-    kinds = [part for part in storing.INSERTED if part is not parts.HISTORY]
-    found = {
-        part.name: list(part.rows(study).values(*(f.column.attname for f in part.fields)))
-        for part in kinds
-    }
-    return {name: rows for name, rows in found.items() if rows}
-
-
-def _summary(contents: Contents, study: Study | None) -> BundleSummary:
-    counts, warnings = contents.counts, list(contents.incoming.warnings)
-    if study and (replaced := _replaced(study)):
-        names = ", ".join(name.replace("_", " ") for name in replaced)
-        warnings.append(f"The study's {names} give way to the bundle's. The history keeps them.")
-    if people := [each["username"] for each in contents.records("people")]:
-        warnings.append(f"A bundle gives nobody a role. To go on grading, invite {_some(people)}.")
-    if known := [name for name in people if person_named(name)]:
-        warnings.append(f"Work by {_some(known)} goes to the people who have those names here.")
-    tested = {each["revision"] for each in contents.records("smoke_tests")}
-    revisions = enumerate(contents.records("revisions"), 1)
-    if untested := sum(not (each["grading"] or n in tested) for n, each in revisions):
-        warnings.append(
-            f"Runs with no smoke result: {untested:,}. A bundle starts no builds; "
-            "`firsttry smoke` does."
-        )
-    factors = [each["name"] for each in contents.records("factors")]
-    levels: dict[str, list[str]] = {name: [] for name in factors}
-    for level in contents.records("levels"):
-        levels[factors[level["factor"] - 1]].append(level["name"])
-    added = {word: counts[part] for part, word in COUNTED.items() if counts[part]}
-    return BundleSummary(
-        added=added or {"study": 1},
-        final=sum(run["final"] for run in contents.records("runs")),
-        warnings=warnings,
-        levels=levels,
-        runs=[run["name"] for run in contents.records("runs")],
-    )
-
-
-def _some(names: list[str]) -> str:
-    return ", ".join(names[:8]) + (f" and {len(names) - 8:,} more" if len(names) > 8 else "")
-
-
 @transaction.atomic
 def _write(
     slug: str, records: storing.Staged, label: str, summary: BundleSummary, actor: Person | None
@@ -193,7 +114,7 @@ def _write(
     if existing and existing.pk != records.study_id:
         raise BadInput(f"The study '{slug}' has just been made. Try again.")
     study = existing or Study.objects.create(pk=records.study_id, slug=slug)
-    replaced = _replaced(study) if existing else {}
+    replaced = replaced_in(study) if existing else {}
     for part in reversed(storing.INSERTED):
         if part.name in replaced:
             part.rows(study).delete()

@@ -3,6 +3,7 @@
 from typing import Any
 
 from benchmark.artifacts import archives, intake, store
+from benchmark.artifacts.limits import ARTIFACT_LIMITS
 from benchmark.artifacts.models import Artifact
 from benchmark.artifacts.store import Entry
 from benchmark.inputs import BadInput
@@ -33,13 +34,13 @@ def read(files: Any, incoming: Incoming) -> list[Entry]:
         raise Wrong("a list that has each path once")
     tree: archives.Tree = {}
     try:
-        archives.ARTIFACT_LIMITS.check("files", len(entries), sum(each.size for each in entries))
+        ARTIFACT_LIMITS.check("files", len(entries), sum(each.size for each in entries))
         for entry in entries:
             parts = archives.parts_of(entry.path, "files")
             if not parts or "/".join(parts) != entry.path or UNSTORABLE.search(entry.path):
                 raise Wrong(f"a list of plain relative paths, unlike {entry.path[:200]!r}")
             archives.insert(tree, parts, archives.Link(""), "files")
-            if entry.link and intake._inner_target(entry.path, entry.link, links) != entry.link:
+            if entry.link and intake.inner_target(entry.path, entry.link, links) != entry.link:
                 raise Wrong(f"free of links that lead outside, such as {entry.path[:200]!r}")
     except BadInput as error:
         raise Wrong(f"safe to unpack ({error})") from error

@@ -2,12 +2,12 @@
 
 from collections.abc import Callable
 
-from django.core.exceptions import ValidationError
 from django.db import transaction
 
 from benchmark.artifacts.archives import Scratch
 from benchmark.inputs import BadInput
 from benchmark.jobs.notices import announce, study_topic
+from benchmark.studies.actions import check_slug, rubric_of
 from benchmark.studies.models import Run, Study
 from benchmark.transcripts.parsing import parse_file
 from benchmark.transcripts.reading import read_files
@@ -18,7 +18,7 @@ from grading.exchange.imports.changes import Changes
 from grading.exchange.imports.plan import Plan
 from grading.exchange.imports.reading import Sources, read_plan
 from grading.exchange.imports.settling import queue_settling, settle_now
-from grading.exchange.imports.stored import Stored, rubric_of, stamp_of, tasks_of
+from grading.exchange.imports.stored import Stored, stamp_of, tasks_of
 from grading.exchange.imports.summary import Summary, summarise
 from grading.exchange.imports.writing import Writing
 from grading.exchange.progress import Progress, counted, silent
@@ -89,12 +89,8 @@ def _read(slug: str, sources: Sources, scratch: Scratch, progress: Progress) -> 
         task_of=dict(Run.objects.filter(study__slug__iexact=slug).values_list("name", "task__key")),
         progress=progress,
     )
-    try:
-        Study._meta.get_field("slug").clean(slug, None)
-    except ValidationError:
-        plan.problems.append(
-            f"'{slug}' cannot name a study. Use 1 to 60 of a to z, digits, hyphens and underscores."
-        )
+    with plan.noting_problems():
+        check_slug(slug)
     read_plan(sources, plan, scratch)
     return plan
 

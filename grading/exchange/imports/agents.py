@@ -3,7 +3,8 @@
 from collections.abc import Mapping
 
 from benchmark.studies.models import Run
-from grading.exchange.imports.plan import AgentPlan, Plan, some
+from benchmark.wording import some
+from grading.exchange.imports.plan import AgentPlan, Plan
 from grading.exchange.imports.stored import Stored
 
 

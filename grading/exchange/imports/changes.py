@@ -6,9 +6,11 @@ from dataclasses import dataclass, field, replace
 
 from benchmark.artifacts import store
 from benchmark.artifacts.intake import Contents
+from benchmark.studies.actions import rubric_of
 from benchmark.studies.models import Run, Usage
 from benchmark.studies.rubric import Rubric
 from benchmark.studies.spend import AMOUNTS, CostSource, Spend
+from benchmark.wording import some
 from grading.exchange.imports import sheets
 from grading.exchange.imports.agents import agent_changes
 from grading.exchange.imports.grading_changes import CURE, grading_changes
@@ -19,9 +21,8 @@ from grading.exchange.imports.plan import (
     RunPlan,
     TaskPlan,
     filled,
-    some,
 )
-from grading.exchange.imports.stored import Stored, rubric_of
+from grading.exchange.imports.stored import Stored
 
 UNKNOWN = Spend()
 

@@ -8,10 +8,11 @@ from benchmark.artifacts.archives import Scratch
 from benchmark.artifacts.intake import SHEET_NAME, sort_delivery
 from benchmark.artifacts.places import MOST_PROSE, Packed, Place
 from benchmark.inputs import BadInput
-from grading.exchange.imports.plan import Plan, RunPlan, some
+from benchmark.wording import some
+from grading.exchange.imports.plan import Plan, RunPlan
 from grading.exchange.imports.sheets import read_sheet
 from grading.exchange.progress import counted
-from grading.exchange.tables import tidy
+from grading.exchange.spelling import tidy
 
 APP_FILES = {"dockerfile", "package.json"}
 PAPERS = re.compile(r"\..*|[^.]*|.*\.(md|txt|csv|tsv|xlsx|pdf|toml)", re.IGNORECASE)

@@ -2,7 +2,7 @@ from typing import IO, Any
 
 from django import forms
 
-from benchmark.artifacts import archives
+from benchmark.artifacts.limits import IMPORT_LIMITS
 from benchmark.inputs import BadInput
 from benchmark.studies.models import Study
 from benchmark.studies.rubric import built_in_names
@@ -42,7 +42,7 @@ class ImportForm(forms.Form):
             raise forms.ValidationError("Choose a task or a rubric file, but not both.")
         try:
             for file in self.files.values():
-                archives.IMPORT_LIMITS.check_packed(file.name, file.size)  # type: ignore[union-attr, arg-type]
+                IMPORT_LIMITS.check_packed(file.name, file.size)  # type: ignore[union-attr, arg-type]
         except BadInput as error:
             raise forms.ValidationError(str(error)) from error
 

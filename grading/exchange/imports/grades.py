@@ -7,9 +7,10 @@ from benchmark.artifacts.places import Place
 from benchmark.inputs import BadInput
 from benchmark.studies.models import Mode
 from benchmark.studies.rubric import Rubric
+from benchmark.wording import some
 from grading.exchange.imports import marks
 from grading.exchange.imports.marks import Names
-from grading.exchange.imports.plan import TABLE_GRADER, GradingPlan, MarkPlan, Plan, some
+from grading.exchange.imports.plan import TABLE_GRADER, GradingPlan, MarkPlan, Plan
 from grading.exchange.imports.run_tables import without_footer
 from grading.exchange.numbers import UNKNOWN
 from grading.exchange.progress import counted

@@ -7,7 +7,7 @@ from functools import lru_cache
 from benchmark.studies.rubric import Rubric
 from grading.exchange.imports.plan import SHEET_GRADER, GradingPlan, MarkPlan, Plan, RunPlan, filled
 from grading.exchange.imports.sheets import Sheet
-from grading.exchange.tables import LONGEST_HEADING, folded
+from grading.exchange.spelling import LONGEST_HEADING, folded
 from grading.scoring.models import Outcome
 
 Points = tuple[float, float, float]

@@ -126,11 +126,6 @@ class Plan:
         return self.gradings[key]
 
 
-def some(names: list[str], most: int = 5) -> str:
-    more = f" and {len(names) - most:,} more" if len(names) > most else ""
-    return ", ".join(names[:most]) + more
-
-
 def filled(spend: Spend, other: Spend) -> Spend:
     """What the first does not know is taken from the other."""
     pairs = zip(spend.amounts, other.amounts, strict=True)

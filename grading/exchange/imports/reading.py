@@ -7,10 +7,11 @@ from benchmark.artifacts.archives import Scratch
 from benchmark.artifacts.places import Place, unreadable
 from benchmark.artifacts.zips import open_zip
 from benchmark.inputs import BadInput
+from benchmark.wording import some
 from grading.exchange import checked_zip
 from grading.exchange.bundles import parts
 from grading.exchange.imports import folders, grades, marks
-from grading.exchange.imports.plan import Plan, RunPlan, filled, some
+from grading.exchange.imports.plan import Plan, RunPlan, filled
 from grading.exchange.imports.run_tables import RunRow, read_paths, read_runs_table
 from grading.exchange.imports.study_file import read_study_file
 from grading.exchange.imports.tasks_of_runs import assign_tasks

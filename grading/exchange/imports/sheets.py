@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from benchmark.inputs import BadInput, decode
 from benchmark.studies.spend import Spend
 from grading.exchange.imports.sheet_usage import usage_blocks
-from grading.exchange.tables import column_key, tidy
+from grading.exchange.spelling import column_key, tidy
 
 FACTORS = {
     "model_name": "model",

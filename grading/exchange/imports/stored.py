@@ -1,20 +1,17 @@
 """What a study already holds, in a fixed number of queries, for a plan to be compared with."""
 
 from collections import defaultdict
-from dataclasses import dataclass, field, fields
-from typing import Any, TypeVar
+from dataclasses import dataclass, field
+from typing import Any
 
 from django.db.models import Count, Max, QuerySet
 
 from benchmark.artifacts.models import Artifact, Revision
 from benchmark.studies.models import Run, RunLevel, Study, Task, Usage
-from benchmark.studies.rubric import CriterionSpec, RatingSpec, Rubric
 from benchmark.transcripts.models import Transcript
 from grading.exchange.imports.names import KnownNames
 from grading.scoring.history import ABOUT_PEOPLE
 from grading.scoring.models import Grading, Mark, Rating
-
-Spec = TypeVar("Spec", CriterionSpec, RatingSpec)
 
 
 @dataclass
@@ -26,24 +23,9 @@ class StoredGrading:
     ratings: dict[str, int] = field(default_factory=dict)
 
 
-def _spec(kind: type[Spec], row: Any) -> Spec:
-    return kind(**{each.name: getattr(row, each.name) for each in fields(kind)})
-
-
 def tasks_of(study: Study | None) -> dict[str, Task]:
     tasks = study.tasks.prefetch_related("criteria", "rating_scales") if study else []
     return {task.key: task for task in tasks}
-
-
-def rubric_of(task: Task) -> Rubric:
-    return Rubric(
-        task.key,
-        task.title,
-        task.specification,
-        (task.first_try_points, task.after_one_correction_points, task.broken_points),
-        [_spec(CriterionSpec, criterion) for criterion in task.criteria.all()],
-        [_spec(RatingSpec, scale) for scale in task.rating_scales.all()],
-    )
 
 
 def stamp_of(study: Study | None) -> object:

@@ -7,8 +7,9 @@ from django.utils.text import slugify
 from benchmark.artifacts.places import MOST_PROSE, Place
 from benchmark.studies import rubric as rubrics
 from benchmark.studies.rubric import Rubric
+from benchmark.wording import some
 from grading.exchange.imports import marks
-from grading.exchange.imports.plan import Plan, RunPlan, TaskPlan, some
+from grading.exchange.imports.plan import Plan, RunPlan, TaskPlan
 from grading.exchange.rubrics import no_such_rubric, rubric_from_file
 
 SHEETS_RUBRIC = "retro-board"

@@ -10,7 +10,7 @@ from django.utils import timezone
 from benchmark.artifacts import archives
 from benchmark.artifacts.archives import File
 from benchmark.artifacts.places import Packed
-from benchmark.inputs import BadInput
+from benchmark.inputs import BadInput, storable
 from benchmark.jobs.registry import handler
 from grading.exchange.imports.actions import import_study
 from grading.exchange.imports.models import Upload, uploads_folder
@@ -97,8 +97,7 @@ def _kept(summary: Summary) -> dict[str, Any]:
 
 def _storable(messages: list[str]) -> list[str]:
     """They quote files, which may hold characters that no database takes."""
-    listed = (each.replace("\0", "\ufffd") for each in messages[:MOST_LISTED])
-    return [each.encode(errors="replace").decode() for each in listed]
+    return [storable(each) for each in messages[:MOST_LISTED]]
 
 
 def _refuse(upload_id: int, problems: list[str]) -> None:

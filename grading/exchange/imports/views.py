@@ -6,7 +6,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_http_methods
 from django_htmx.http import HttpResponseClientRedirect, HttpResponseClientRefresh
 
-from benchmark.artifacts import archives
+from benchmark.artifacts.limits import ARTIFACT_LIMITS, IMPORT_LIMITS
 from benchmark.inputs import BadInput
 from benchmark.studies.models import Study
 from grading.accounts.access import Need, SignedInRequest, requires
@@ -36,8 +36,8 @@ def import_page(request: SignedInRequest, study: Study) -> HttpResponse:
             return HttpResponseClientRedirect(onward.url) if request.htmx else onward
     context = {
         "form": form,
-        "limits": archives.ARTIFACT_LIMITS,
-        "largest": archives.IMPORT_LIMITS.packed,
+        "limits": ARTIFACT_LIMITS,
+        "largest": IMPORT_LIMITS.packed,
         "uploads": study.uploads.select_related("person").defer("summary", "problems")[:10],
     }
     # Only the errors are replaced, so the chosen files stay chosen.

@@ -6,8 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from django.core.management.base import CommandError
-from rich.console import Console
-from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
+from rich.progress import Progress
 
 from benchmark.inputs import BadInput
 from benchmark.plans.design import in_words
@@ -16,6 +15,7 @@ from benchmark.studies.models import Study
 from grading.console import plan_actions, plan_batch, plan_formats
 from grading.console.plan_overview import Overview, plans_named
 from grading.site.command import FirstTryCommand, add_format_option, study_named
+from grading.site.progress_bar import progress_bar
 
 
 class Command(FirstTryCommand):
@@ -67,14 +67,12 @@ class Command(FirstTryCommand):
 
     def see_through(self, plan: Plan) -> bool:
         """Returns whether it was interrupted."""
-        columns = ("Runs", BarColumn(), MofNCompleteColumn(), TimeElapsedColumn())
-        console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
         signals: list[int] = []
 
         def note_signal(number: int, frame: object) -> None:
             signals.append(number)
 
-        with Progress(*columns, "{task.description}", console=console) as bar:
+        with progress_bar("Runs") as bar:
             reporter = Reporter(plan, bar)
 
             def report() -> None:
@@ -82,7 +80,7 @@ class Command(FirstTryCommand):
                     reporter.pausing = True
                     plan_actions.pause(plan, actor=None)
                     if signal.SIGTERM not in signals:
-                        console.print("Runs under way will finish. Ctrl+C again abandons them.")
+                        bar.console.print("Runs under way will finish. Ctrl+C again abandons them.")
                 if len(signals) > 1 or signal.SIGTERM in signals:
                     raise KeyboardInterrupt
                 reporter.report()

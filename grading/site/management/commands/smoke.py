@@ -7,15 +7,13 @@ from collections import Counter
 from difflib import get_close_matches
 from typing import Any
 
-from rich.console import Console
-from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
-
 from benchmark.artifacts.models import Revision
 from benchmark.inputs import BadInput
 from benchmark.sandbox import batch
 from benchmark.sandbox.queries import SmokeResult, smoke_json, smoke_results
 from benchmark.studies.models import Study
 from grading.site.command import FirstTryCommand, add_format_option, study_named
+from grading.site.progress_bar import progress_bar
 
 
 class Command(FirstTryCommand):
@@ -55,10 +53,9 @@ class Command(FirstTryCommand):
         return revisions
 
     def see_through(self, revisions: list[Revision], again: bool) -> None:
-        columns = ("Smoke tests", BarColumn(), MofNCompleteColumn(), TimeElapsedColumn())
         before = signal.signal(signal.SIGTERM, signal.default_int_handler)
         try:
-            with Progress(*columns, console=Console(stderr=True), disable=not revisions) as bar:
+            with progress_bar("Smoke tests", hidden=not revisions) as bar:
                 task = bar.add_task("", total=None)
                 batch.see_through(
                     revisions,
