@@ -64,11 +64,10 @@ class Records:
         self._gradings = Grading.objects.filter(
             self._scope, WHOLE_AND_REGULAR, state=Grading.State.SUBMITTED
         )
-        once = Grading.objects.filter(self._scope, WHOLE_AND_REGULAR, submitted_at__isnull=False)
+        once = study.gradings.filter(WHOLE_AND_REGULAR, submitted_at__isnull=False).order_by()
         self.reopened = set(once.filter(state=Grading.State.OPEN).values_list("run", flat=True))
         self.levels = self._read_levels(study)
-        self.deliveries = self._read_usages(Usage.Scope.DELIVERY)
-        self.totals = self._read_usages(Usage.Scope.TOTAL)
+        self.deliveries, self.totals = self._read_usages()
         self.submissions = submissions_by_run(self._gradings)
         self.marks = self._read_marks()
         self.messages = self._read_messages()
@@ -91,9 +90,13 @@ class Records:
 
         return _unpacked(texts, levels)
 
-    def _read_usages(self, scope: str) -> dict[int, Spend]:
-        rows = Usage.objects.filter(self._scope, scope=scope).values_list("run", *SPEND)
-        return {row[0]: Spend(*row[1:]) for row in rows}
+    def _read_usages(self) -> list[dict[int, Spend]]:
+        scopes = (Usage.Scope.DELIVERY.value, Usage.Scope.TOTAL.value)
+        rows = Usage.objects.filter(self._scope, scope__in=scopes)
+        found: dict[str, dict[int, Spend]] = {scope: {} for scope in scopes}
+        for row in rows.values_list("scope", "run", *SPEND):
+            found[row[0]][row[1]] = Spend(*row[2:])
+        return list(found.values())
 
     def _read_marks(self) -> dict[int, str]:
         """By grading, for `marks_in`. A blank outcome has no code, and so is left out."""
@@ -129,9 +132,10 @@ class Records:
         columns = ["grading_id", "pk", "criteria", *(f"usage__{field}" for field in SPEND)]
         messages: dict[int, dict[int, Message]] = defaultdict(dict)
         for row in sent.values_list(*columns):
-            message = messages[row[0]].setdefault(row[1], Message(row[3:], set()))
+            if row[1] not in (own := messages[row[0]]):
+                own[row[1]] = Message(row[3:], set())
             if row[2] is not None:
-                message.criterion_ids.add(row[2])
+                own[row[1]].criterion_ids.add(row[2])
         return messages
 
 

@@ -132,9 +132,9 @@ class _Counting:
         self.known: dict[tuple[str, str], _Marks] = {}
 
     def marks(self, task: str, text: str) -> _Marks:
-        if (task, text) not in self.known:
-            self.known[task, text] = self._summed(task, marks_in(text))
-        return self.known[task, text]
+        if (marks := self.known.get((task, text))) is None:
+            marks = self.known[task, text] = self._summed(task, marks_in(text))
+        return marks
 
     def _summed(self, task: str, rows: dict[int, Found]) -> _Marks:
         rubric = self.rubrics[task]
@@ -165,11 +165,14 @@ class _Counting:
         grading = eligible[0] if len(eligible) == 1 else primary(eligible)
         text = records.marks.get(grading.id, "") if grading else ""
         marks = own = self.marks(task, text)
-        decisions = []
+        decided: tuple[str, ...] = ()
+        decided_unblinded = 0
         if grading and (standing := records.disputes.decided.get(run_id)):
             decisions = [each for pk, each in standing.items() if pk in self.keys]
-            decided = {each.criterion_id: self._found(each) for each in decisions}
-            marks = self._summed(task, marks_in(text) | decided)
+            decided = tuple(self.keys[each.criterion_id] for each in decisions)
+            decided_unblinded = sum(not each.blind for each in decisions)
+            found = {each.criterion_id: self._found(each) for each in decisions}
+            marks = self._summed(task, marks_in(text) | found)
         disputes = records.disputes.open.get(run_id)
 
         messages = records.messages.get(grading.id) if grading else None
@@ -191,48 +194,51 @@ class _Counting:
             left_out = LeftOut.INCOMPLETE if self.rubrics[task] else LeftOut.NO_CRITERIA
 
         delivery = records.deliveries.get(run_id, UNKNOWN)
+        total = records.totals.get(run_id)
+        unblinded = grading is not None and not (grading.blind or grading.imported)
+        disputed = disputes is not None and not self.keys.keys().isdisjoint(disputes)
+        # By position: naming so many arguments takes a fifth of a large report's counting.
         return RunResult(
-            run_id=run_id,
-            name=name,
-            task=task,
-            levels=records.levels.get(run_id, NOTHING),
-            left_out=left_out,
-            grading_id=grading.id if grading else None,
-            unblinded=grading is not None and not (grading.blind or grading.imported),
-            disputed=disputes is not None and not self.keys.keys().isdisjoint(disputes),
-            decided=tuple([self.keys[each.criterion_id] for each in decisions]),
-            decided_unblinded=len([each for each in decisions if not each.blind]),
-            gradings_set_aside=len(submitted) - len(eligible),
-            outcomes=marks.outcomes,
-            failed=marks.failed,
-            blocked=marks.blocked,
-            complete=marks.complete,
-            score=marks.score,
-            max_score=self.max_scores[task],
-            first_try_perfect=not marks.failed if marks.complete else None,
-            worked_in_the_end=marks.worked_in_the_end,
-            corrections=corrections if grading else None,
-            corrections_inferred=inferred,
-            spend=_whole_spend(records.totals.get(run_id), delivery, spends),
-            delivery_spend=delivery,
-            cost_comparable=comparable,
-            ratings=records.ratings.get(run_id, NOTHING),
+            run_id,
+            name,
+            task,
+            records.levels.get(run_id, NOTHING),
+            left_out,
+            grading.id if grading else None,
+            unblinded,
+            disputed,
+            decided,
+            decided_unblinded,
+            len(submitted) - len(eligible),
+            marks.outcomes,
+            marks.failed,
+            marks.blocked,
+            marks.complete,
+            marks.score,
+            self.max_scores[task],
+            not marks.failed if marks.complete else None,
+            marks.worked_in_the_end,
+            corrections if grading else None,
+            inferred,
+            _whole_spend(total, delivery, spends) if spends else total or delivery,
+            delivery,
+            comparable,
+            records.ratings.get(run_id, NOTHING),
         )
 
 
 def _whole_spend(total: Spend | None, delivery: Spend, corrections: list[tuple[Any, ...]]) -> Spend:
     """A total takes what is known of the corrections. A delivery needs all of them known."""
-    start = total or delivery
-    if not corrections:
-        return start
-    costs, *tokens, sources = zip(_columns_of(start), *corrections, strict=True)
-    amounts: list[Any] = [
-        sum(filter(None, each)) if None not in (each[:1] if total else each) else None
-        for each in (costs, *tokens)
-    ]
-    if amounts[0] is not None:
-        # Rounded far below a cent, so that 3.74 + 0.0398 is not 3.7798000000000003.
-        amounts[0] = round(amounts[0], 10)
-        priced = [source for source, cost in zip(sources, costs, strict=True) if cost is not None]
-        amounts.append(_joined_sources(*priced))
-    return Spend(*amounts)
+    *amounts, source = _columns_of(total or delivery)
+    for *more, another in corrections:
+        if more[0] is not None and another != source:
+            source = _joined_sources(source, another)
+        for kind, amount in enumerate(more):
+            if amounts[kind] is not None and amount is not None:
+                amounts[kind] += amount
+            elif not total:
+                amounts[kind] = None
+    if amounts[0] is None:
+        return Spend(*amounts)
+    # Rounded far below a cent, so that 3.74 + 0.0398 is not 3.7798000000000003.
+    return Spend(round(amounts[0], 10), *amounts[1:], source)  # type: ignore[call-arg]
