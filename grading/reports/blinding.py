@@ -102,21 +102,20 @@ class Blinding:
 def blinding_of(study: Study, run_ids: Collection[int]) -> Blinding:
     actual = RunLevel.objects.filter(run=OuterRef("run"), factor=OuterRef("guessed_factor"))
     gradings = study.gradings.filter(state=Grading.State.SUBMITTED, kind=Grading.Kind.REGULAR)
-    rows = gradings.annotate(actual=Subquery(actual.values("level"))).values(
+    rows = gradings.annotate(actual=Subquery(actual.values("level"))).values_list(
         *("run", "blind", "imported", "could_tell", "handled_identifying_material"),
         *("guessed_factor__name", "guess", "actual"),
     )
-    counts: Counter[str] = Counter()
+    counts: dict[str, int] = defaultdict(int)
     guesses: dict[str, dict[int, list[Guess]]] = defaultdict(lambda: defaultdict(list))
-    for row in rows:
-        if row["run"] in run_ids:
-            counts["blind" if row["blind"] else "imported" if row["imported"] else "unblinded"] += 1
-            counts["could tell"] += bool(row["could_tell"])
-            counts["handled"] += row["handled_identifying_material"]
+    for run, blind, imported, could_tell, handled, factor, guessed, level in rows:
+        if run in run_ids:
+            counts["blind" if blind else "imported" if imported else "unblinded"] += 1
+            counts["could tell"] += bool(could_tell)
+            counts["handled"] += handled
             # Only blind graders are asked, so a guess stands even if they were unblinded later.
-            if row["actual"] is not None:
-                guess = Guess(row["actual"], row["guess"])
-                guesses[row["guessed_factor__name"]][row["run"]].append(guess)
+            if level is not None:
+                guesses[factor][run].append(Guess(level, guessed))
     return Blinding(
         blind=counts["blind"],
         unblinded=counts["unblinded"],

@@ -1,6 +1,7 @@
 """Where a figure leads: to the runs behind it."""
 
 from collections.abc import Iterable, Mapping
+from functools import lru_cache
 from urllib.parse import urlencode
 
 from django.urls import reverse
@@ -8,6 +9,11 @@ from django.urls import reverse
 from grading.reports.groups import Group, Tally
 from grading.reports.report import Report
 from grading.reports.selection import where_to_query
+
+
+@lru_cache(maxsize=1024)  # A page has hundreds of links, made of a few dozen parts.
+def _encoded(pair: tuple[str, str]) -> str:
+    return urlencode([pair])
 
 
 class Links:
@@ -29,7 +35,7 @@ class Links:
             return ""
         where = {**self._where, **{factor: [level] for factor, level in (levels or {}).items()}}
         query = [*where_to_query(where), *self._without, *(("failed", name) for name in failed)]
-        return f"{self._runs}?{urlencode([*query, *more.items()])}".rstrip("?")
+        return f"{self._runs}?{'&'.join(map(_encoded, [*query, *more.items()]))}".rstrip("?")
 
     def to_run(self, run_id: int) -> str:
         return self._runs and f"{self._runs}?{urlencode([('run', run_id), *self._without])}"

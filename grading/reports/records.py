@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Collection
-from functools import cache
+from functools import cache, cached_property
 from statistics import fmean
 from typing import Any, NamedTuple
 
@@ -11,6 +11,7 @@ from django.db.models import Case, Exists, F, OuterRef, Q, QuerySet, When
 from benchmark.studies.models import Level, RatingScale, Run, RunLevel, Study, Usage
 from benchmark.studies.spend import AMOUNTS, Spend
 from grading.reports.joined import Joined, pairs_in
+from grading.reports.planning import in_bulk
 from grading.scoring.differences import Disputes
 from grading.scoring.dispute_models import Decision
 from grading.scoring.models import Correction, Grading, Mark, Outcome
@@ -71,7 +72,7 @@ class Records:
         self.submissions = submissions_by_run(self._gradings)
         self.marks = self._read_marks()
         self.messages = self._read_messages()
-        self.ratings = self._read_ratings(study)
+        self.ratings = RatingsByRun(study, self._scope)
         self.disputes = Disputes(self._scope)
         worked = Decision.objects.filter(self._scope, mark__worked_in_the_end=True)
         self.decided_as_worked = set(worked.values_list("pk", flat=True))
@@ -105,26 +106,6 @@ class Records:
         rows = marks.values_list("grading").annotate(all=Joined("criterion", code))
         return {pk: text or "" for pk, text in rows}
 
-    def _read_ratings(self, study: Study) -> dict[int, dict[str, float]]:
-        rated = Grading.objects.filter(
-            self._scope,
-            kind=Grading.Kind.REGULAR,
-            state=Grading.State.SUBMITTED,
-            ratings__isnull=False,
-        )
-        joined = Joined("ratings__scale", F("ratings__value"))
-        texts = list(rated.order_by().values_list("run").annotate(all=joined))
-        scales = RatingScale.objects.filter(task__study=study).values_list("pk", "key")
-        keys = dict(scales)
-
-        def means(text: str) -> dict[str, float]:
-            values = defaultdict(list)
-            for pk, value in pairs_in(text):
-                values[keys[pk]].append(value)
-            return {key: fmean(each) for key, each in values.items()}
-
-        return _unpacked(texts, means)
-
     def _read_messages(self) -> dict[int, dict[int, Message]]:
         sent = Correction.objects.filter(
             grading__in=self._gradings.values("pk"), state__in=Correction.COUNTED
@@ -137,6 +118,35 @@ class Records:
             if row[2] is not None:
                 own[row[1]].criterion_ids.add(row[2])
         return messages
+
+
+class RatingsByRun:
+    """Read when first asked for, since most pages show none."""
+
+    def __init__(self, study: Study, scope: Q) -> None:
+        self._study, self._scope = study, scope
+
+    @cached_property
+    def by_run(self) -> dict[int, dict[str, float]]:
+        rated = Grading.objects.filter(
+            self._scope,
+            kind=Grading.Kind.REGULAR,
+            state=Grading.State.SUBMITTED,
+            ratings__isnull=False,
+        )
+        joined = Joined("ratings__scale", F("ratings__value"))
+        with in_bulk():
+            texts = list(rated.order_by().values_list("run").annotate(all=joined))
+        scales = RatingScale.objects.filter(task__study=self._study).values_list("pk", "key")
+        keys = dict(scales)
+
+        def means(text: str) -> dict[str, float]:
+            values = defaultdict(list)
+            for pk, value in pairs_in(text):
+                values[keys[pk]].append(value)
+            return {key: fmean(each) for key, each in values.items()}
+
+        return _unpacked(texts, means)
 
 
 def _unpacked(texts: list[tuple[int, str]], unpack: Callable[[str], Any]) -> dict[int, Any]:

@@ -16,7 +16,7 @@ from benchmark.studies.spend import Spend, joined_sources
 from grading.reports.collector import uncollected
 from grading.reports.criteria import CountedCriterion, criteria_of, named_criteria
 from grading.reports.planning import in_bulk
-from grading.reports.records import SPEND, Found, Records, marks_in, primary
+from grading.reports.records import SPEND, Found, RatingsByRun, Records, marks_in, primary
 from grading.scoring.differences import JUDGED
 from grading.scoring.dispute_models import Decision
 from grading.scoring.models import Outcome
@@ -71,7 +71,12 @@ class RunResult:
     spend: Spend
     delivery_spend: Spend
     cost_comparable: bool
-    ratings: dict[str, float]  # By the scale's key: the mean of its submitted gradings' ratings.
+    _ratings: RatingsByRun
+
+    @property
+    def ratings(self) -> dict[str, float]:
+        """By the scale's key: the mean of its submitted gradings' ratings."""
+        return self._ratings.by_run.get(self.run_id, NOTHING)
 
     @property
     def first_try_failures(self) -> int:
@@ -223,7 +228,7 @@ class _Counting:
             _whole_spend(total, delivery, spends) if spends else total or delivery,
             delivery,
             comparable,
-            records.ratings.get(run_id, NOTHING),
+            records.ratings,
         )
 
 

@@ -3,6 +3,7 @@
 import html
 import textwrap
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 Trace = dict[str, Any]
@@ -69,6 +70,7 @@ def plain(text: str) -> str:
     return html.escape(text, quote=False).replace("%{", "%&#123;")
 
 
+@lru_cache(maxsize=2048)  # A heat map repeats each name in a row of cells.
 def wrapped(text: str, width: int, lines: int = 2) -> str:
     """A label cut to fit. The hover text and the table have all of it."""
     parts = textwrap.wrap(text, width, max_lines=lines, placeholder="…", break_on_hyphens=False)

@@ -1,7 +1,7 @@
 """What is set side by side besides the first-try rate: amounts, layers and criteria."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 from itertools import chain, groupby
 from typing import NamedTuple
@@ -11,7 +11,7 @@ from benchmark.stats.exact import Counts, holm
 from grading.reports import wording
 from grading.reports.comparing.comparison import Comparison, Rates
 from grading.reports.comparing.strata import Side
-from grading.reports.groups import Sample, score_share
+from grading.reports.groups import Group, Sample, score_share
 from grading.reports.results import LeftOut, RunResult
 from grading.scoring.differences import JUDGED
 
@@ -28,12 +28,16 @@ class Measure:
     by_ratio: bool = False  # Of medians. Otherwise it is a difference of means.
     admits: Collection[LeftOut | None] = (None,)
 
-    def values(self, results: list[RunResult]) -> list[float]:
-        return [
-            value
-            for each in results
-            if each.left_out in self.admits and (value := self.of_run(each)) is not None
-        ]
+    def values(self, sides: Iterable[Side | Group]) -> list[list[float]]:
+        """Of each side. One loop serves them all, since there may be thousands."""
+        found: list[list[float]] = []
+        admits, of_run = self.admits, self.of_run
+        for side in sides:
+            found.append(values := [])
+            for each in side.results:
+                if each.left_out in admits and (value := of_run(each)) is not None:
+                    values.append(value)
+        return found
 
     def summary(self, sample: Sample) -> float | None:
         return sample.median if self.by_ratio else sample.mean
@@ -49,11 +53,12 @@ class Amount(NamedTuple):
 
 def amounts_of(comparison: Comparison) -> dict[str, Amount]:
     seed = comparison.report.study.seed
+    sides = [[each.a for each in comparison.strata], [each.b for each in comparison.strata]]
     amounts = {}
     for measure in _measures(comparison):
-        values = measure.values
-        strata = [(values(a.results), values(b.results)) for _, a, b in comparison.strata]
-        a, b = (Sample(chain.from_iterable(each[side] for each in strata)) for side in (0, 1))
+        in_a, in_b = map(measure.values, sides)
+        strata = list(zip(in_a, in_b, strict=True))
+        a, b = Sample(chain.from_iterable(in_a)), Sample(chain.from_iterable(in_b))
         within, pooled = (
             median_ratio(each, seed) if measure.by_ratio else mean_difference(each)
             for each in (strata, [(a.values, b.values)])
@@ -153,6 +158,8 @@ class _Marks(NamedTuple):
 
 def _marks(side: Side) -> tuple[_Marks, ...]:
     rubric = tuple(side.counted[0].outcomes)
+    if len(side.results) == 1:
+        return (_Marks(rubric, side.results[0].failed, 1),)
     failures = groupby(sorted([each.failed for each in side.counted]))
     marks = [_Marks(rubric, failed, len(list(runs))) for failed, runs in failures]
     for each in side.results:

@@ -15,7 +15,7 @@ Key = tuple[str, ...]  # A level of each factor that is matched on. A blank one 
 class Side:
     """The runs of one configuration. It is counted once, however many comparisons it is in."""
 
-    __slots__ = ("costs", "counted", "perfect", "results", "runs")
+    __slots__ = ("costs", "counted", "perfect", "results", "runs", "sole_failures")
 
     def __init__(self, results: list[RunResult]) -> None:
         self.results = results
@@ -23,11 +23,8 @@ class Side:
         self.runs = len(self.counted)
         self.perfect = [each.failed for each in self.counted].count(())
         self.costs = [cost for each in self.counted if (cost := each.comparable_cost) is not None]
-
-    @property
-    def sole_failures(self) -> list[str]:
-        """For each run that would be perfect but for one criterion, its key."""
-        return [each.failed[0] for each in self.counted if len(each.failed) == 1]
+        # For each run that would be perfect but for one criterion, its key.
+        self.sole_failures = [each.failed[0] for each in self.counted if len(each.failed) == 1]
 
 
 class Configurations:

@@ -53,7 +53,7 @@ def unmatched_table(detail: Detail, links: Links) -> Table:
     link, groups = _link(comparison, links, []), comparison.unmatched
     rows = [Row([PERFECT], [_runs(*groups), *map(_perfect, groups)], link)]
     for measure, *_ in detail.amounts.values():
-        samples = [Sample(measure.values(group.results)) for group in groups]
+        samples = [Sample(values) for values in measure.values(groups)]
         if any(sample.n for sample in samples):
             sides = [_amount(measure, *pair) for pair in zip(samples, groups, strict=True)]
             rows.append(Row([measure.title], [f"{sum(s.n for s in samples):,}", *sides], link))
