@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from benchmark.artifacts import archives
+from benchmark.artifacts import archives, tars
 from benchmark.artifacts.intake import sort_delivery
 from benchmark.artifacts.places import Packed
 from benchmark.inputs import BadInput, decode
@@ -248,6 +248,17 @@ def test_a_damaged_archive_gives_safe_paths_or_a_message(packed, data):
         file = scratch.keep(io.BytesIO(data.draw(damaged(packed))))
         for entry in sort_delivery(Packed("app", file), scratch).entries:
             assert not {"", ".", ".."} & set(entry.path.split("/"))
+
+
+@FEWER
+@given(st.dictionaries(st.text("aé ", min_size=1, max_size=120), st.integers(0, 1100), max_size=4))
+def test_a_survey_finds_each_entry_of_a_tar(sizes):
+    files = {name: bytes(size) for name, size in sizes.items()}
+    with archives.scratch() as scratch:
+        file = scratch.keep(io.BytesIO(tar_of(files, "gz", links={"link": "x" * 200})))
+        found = list(tars.survey(file.location))
+    for (texts, size, is_file), entry in zip(found, (sizes | {"link": 0}).items(), strict=True):
+        assert (entry[0].encode() in texts, size, is_file) == (True, entry[1], True)
 
 
 @given(st.lists(st.dictionaries(st.sampled_from(["run", "a", ""]), VALUES), max_size=4))
