@@ -30,10 +30,10 @@ def test_smoke_gives_each_run_a_status_and_keeps_progress_out_of_it(study, no_en
     assert "2/2" in printed.err
     assert "no artifact: 1" in printed.err
 
-    finished = list(SmokeTest.objects.values_list("finished_at"))
+    finished = list(SmokeTest.objects.order_by("pk").values_list("finished_at"))
     call_command("smoke", study.slug, run="fails")
     assert "| error: asset check failed" in capsys.readouterr().out
-    assert list(SmokeTest.objects.values_list("finished_at")) == finished
+    assert list(SmokeTest.objects.order_by("pk").values_list("finished_at")) == finished
 
 
 def test_smoke_names_the_nearest_run_to_an_unknown_one(study):
