@@ -1,8 +1,9 @@
 PYTHON ?= python3
-BIN := .venv/bin
+VENV ?= .venv
+BIN := $(VENV)/bin
 ifeq ($(OS),Windows_NT)
 PYTHON := python
-BIN := .venv/Scripts
+BIN := $(VENV)/Scripts
 endif
 
 export UV_COMPILE_BYTECODE ?= 1
@@ -11,16 +12,16 @@ USUAL := not on_demand and not team
 
 .PHONY: setup demo test test-postgres test-team has-postgres lint bench promises
 
-setup: .venv/.installed
+setup: $(VENV)/.installed
 
-.venv/.installed: pyproject.toml constraints.txt
+$(VENV)/.installed: pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "First Try needs Python 3.11 or later. Name one with: make PYTHON=python3.12")'
 	@if command -v uv >/dev/null 2>&1; then \
-		uv venv --quiet --allow-existing --python $(PYTHON) .venv && \
-		uv pip install --quiet --python .venv -c constraints.txt -e '.[dev]'; \
+		uv venv --quiet --allow-existing --python $(PYTHON) $(VENV) && \
+		uv pip install --quiet --python $(VENV) -c constraints.txt -e '.[dev]'; \
 	else \
-		echo "Installing into .venv with pip. This takes a minute or two, once." >&2 && \
-		$(PYTHON) -m venv .venv && \
+		echo "Installing into $(VENV) with pip. This takes a minute or two, once." >&2 && \
+		$(PYTHON) -m venv $(VENV) && \
 		$(BIN)/python -m pip install --quiet -c constraints.txt -e '.[dev]'; \
 	fi
 	@touch $@

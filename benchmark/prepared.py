@@ -17,6 +17,7 @@ Arguments = ParamSpec("Arguments")
 Row = TypeVar("Row")
 Instance = TypeVar("Instance", bound=Model)
 
+_SHAPES: dict[type, Any] = {FlatValuesListIterable: itemgetter(0), ValuesListIterable: tuple}
 _STAND_IN = 1_987_654_000  # With an argument's position added. It fits every integer column.
 
 
@@ -123,8 +124,7 @@ class _Statement:
         if queryset._iterable_class is ModelIterable:
             self._make = _Instances(compiler, compiler.klass_info, compiler.annotation_col_map)
         else:
-            shapes = {FlatValuesListIterable: itemgetter(0), ValuesListIterable: tuple}
-            self._make = shapes[queryset._iterable_class]  # type: ignore[assignment]
+            self._make = _SHAPES[queryset._iterable_class]
 
     def run(self, arguments: tuple[Any, ...]) -> list[Any]:
         parameters = list(self._parameters)

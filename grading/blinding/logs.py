@@ -1,6 +1,7 @@
 from collections.abc import Iterable
 from typing import Any
 
+from benchmark import right_of_way
 from benchmark.jobs.notices import owner_topic
 from benchmark.sandbox import logs
 from benchmark.sandbox.models import Launch
@@ -25,6 +26,7 @@ class MaskedLogs:
         """Raises Http404 once the person may no longer see them."""
         raise NotImplementedError
 
+    @right_of_way.yielded()
     def news(self) -> list[dict[str, Any]]:
         found = []
         shown, masker = list(self.launches()), masker_for(self._study)

@@ -3,7 +3,6 @@ from typing import Any
 from channels.db import database_sync_to_async
 from django.http import Http404
 
-from benchmark import right_of_way
 from grading.accounts.consumers import NoticeConsumer
 from grading.accounts.models import Person
 from grading.blinding.logs import LogFollower, MaskedLogs
@@ -32,13 +31,9 @@ class WorkbenchConsumer(NoticeConsumer):
             await super().notice(message)
         await self._send_logs()
 
-    @right_of_way.yielded()
-    def _news(self) -> list[dict[str, Any]]:
-        return self._follower.news()
-
     async def _send_logs(self) -> None:
         try:
-            news = await database_sync_to_async(self._news, thread_sensitive=False)()
+            news = await database_sync_to_async(self._follower.news, thread_sensitive=False)()
         except Http404:  # The grader's role has been taken away.
             await self.close()
             return

@@ -50,7 +50,12 @@ def test_only_matched_strata_count_and_the_rest_are_listed(study, add, compare, 
     raw = read.client.get(f"/studies/retro/report/compare/?{ADDRESS}").text
     link = re.search(r'href="([^"]+failed=7)"', raw)[1]
     listed = read.client.get(html.unescape(link)).text
-    assert set(re.findall(r">\s*(run-\d{3})\b", listed)) == {"run-002", "run-003", "run-006", "run-008"}
+    assert set(re.findall(r">\s*(run-\d{3})\b", listed)) == {
+        "run-002",
+        "run-003",
+        "run-006",
+        "run-008",
+    }
 
 
 def test_an_uneven_mix_cannot_reverse_the_result(add, compare, read):
