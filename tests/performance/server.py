@@ -4,9 +4,11 @@ Run: pytest -m on_demand -p no:randomly tests/performance/server.py
 """
 
 import os
+import platform
 import re
 import sqlite3
 import time
+import timeit
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from statistics import median, quantiles
@@ -55,6 +57,14 @@ def show(capsys):
     return show
 
 
+@pytest.fixture(autouse=True)
+def _pace(show):
+    """A shared machine's speed can halve from one minute to the next."""
+    yield
+    seconds = timeit.timeit("sum(n * n for n in range(100_000))", number=40) / 40
+    show("  the machine's pace just after: 100,000 squares summed", 1000 * seconds, "ms")
+
+
 def times(visitors, name):
     return [1000 * seconds for each in visitors for seconds in each.seconds[name]]
 
@@ -99,7 +109,7 @@ def test_first_start(installation, show):
 
 
 def test_idle_memory(site, show):
-    show("Runs in the study", RUNS)
+    show(f"Runs in the study, on Python {platform.python_version()}", RUNS)
     show("Lining them up, once after an import", site.people["lineup_seconds"], "s")
     Visitor(site, site.people["lead"]).request("runs", f"{STUDY}/runs/")
     Grader(site, site.people["graders"][0]).arrive()
@@ -109,11 +119,12 @@ def test_idle_memory(site, show):
 
 
 @pytest.mark.browser
-def test_the_run_list(site, new_page, show):
+def test_the_run_list(site, browser, show):
     seconds = []
     for _ in range(7):
-        page = new_page()  # With nothing in its cache.
+        page = browser.new_page(viewport={"width": 1440, "height": 900})  # With an empty cache.
         sign_in(page, site, site.people["lead"])
+        time.sleep(1)  # For the browser to finish opening it, and closing the last.
         page.goto(f"{site.url}{STUDY}/runs/", wait_until="domcontentloaded")
         seconds.append(page.evaluate(USABLE) / 1000)
         page.close()
