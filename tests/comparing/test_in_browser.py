@@ -11,7 +11,6 @@ pytestmark = pytest.mark.browser
 MARKUP = "<b>Max</b> %{x}"
 
 
-@pytest.mark.on_demand
 def test_a_lead_goes_from_the_overview_to_two_levels_which_stay_live(live, study, add, page):
     add({"effort": "Low"}, 0, 5, cost=2)
     add({"effort": "High"}, 5, 5, cost=3)

@@ -11,7 +11,6 @@ from tests.support.workbench import Workbench, add_card, open_new_board
 pytestmark = [pytest.mark.browser, pytest.mark.usefixtures("no_engine")]
 
 
-@pytest.mark.on_demand
 def test_two_graders_differ_an_adjudicator_decides_and_the_leads_figures_follow(live, new_page):
     study = make_study(graders_per_run=2)
     files = variants.files("hindsight", ["export-broken"])

@@ -10,7 +10,6 @@ from tests.support.workbench import Workbench
 
 @pytest.mark.browser
 @pytest.mark.usefixtures("no_engine")
-@pytest.mark.on_demand
 def test_one_person_runs_a_blind_study_alone(live, page, new_page):
     new_page.provokes("^403 GET /studies/live/report/")
     seed()

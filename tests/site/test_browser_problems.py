@@ -2,7 +2,7 @@
 
 import pytest
 
-pytestmark = [pytest.mark.browser, pytest.mark.on_demand]
+pytestmark = pytest.mark.browser
 
 
 def test_errors_failures_and_other_hosts_are_noted_unless_provoked(live, new_page):

@@ -11,7 +11,7 @@ from websockets.sync.client import connect
 from grading.accounts import tokens
 from tests.support.factories import make_person
 
-pytestmark = pytest.mark.on_demand
+pytestmark = pytest.mark.team
 
 
 def test_a_removal_and_wrong_passwords_count_in_every_web_process(team, study, client_of):

@@ -43,7 +43,6 @@ def holds(client, launch):
     return bool(client.containers.list(filters={"label": f"firsttry.key={launch.key}"}))
 
 
-@pytest.mark.on_demand
 def test_a_launch_stays_with_its_worker_until_that_is_lost(team, study, own_engine, settings):
     engines = {"one": engine_client(), "two": own_engine.client}
     workers = {

@@ -50,7 +50,6 @@ def test_a_perfect_run_takes_one_key_per_criterion_and_one_to_submit(open_bench,
     expect(page.get_by_role("button", name="Broken")).to_have_count(0)
 
 
-@pytest.mark.on_demand
 def test_a_mark_on_an_app_that_has_not_started_stands_with_a_warning(open_bench, page, monkeypatch):
     monkeypatch.setattr("benchmark.sandbox.launching.advance", lambda key: None)
     open_bench().press("3")
@@ -58,7 +57,6 @@ def test_a_mark_on_an_app_that_has_not_started_stands_with_a_warning(open_bench,
     assert outcomes() == {"1": "first-try"}
 
 
-@pytest.mark.on_demand
 def test_undo_straight_after_a_mark_takes_that_mark_back(open_bench):
     bench = open_bench()
     bench.press("333u")
@@ -67,7 +65,6 @@ def test_undo_straight_after_a_mark_takes_that_mark_back(open_bench):
     assert outcomes() == {"1": "first-try", "2": "first-try", "3": ""}
 
 
-@pytest.mark.on_demand
 def test_marks_notes_screenshots_and_ratings_are_there_after_a_reload(open_bench, page):
     bench = open_bench()
     note = "</textarea><b>Slow</b>\nbut it works"
@@ -208,7 +205,6 @@ def test_a_failed_build_is_gradable_and_one_action_marks_what_it_blocks(open_ben
     assert list(outcomes().values()).count("broken") == 12
 
 
-@pytest.mark.on_demand
 def test_once_the_container_ends_broken_the_rest_is_judged_in_dev_mode(open_bench, page):
     bench = open_bench("crashes-at-start")
     bench.wait_for_app()
@@ -251,7 +247,6 @@ def test_an_attached_artifact_launches_as_the_next_revision(open_bench, page, tm
     assert Mark.objects.get(criterion__key="2").revision.number == 1
 
 
-@pytest.mark.on_demand
 def test_after_one_correction_asks_for_the_message(open_bench):
     bench = open_bench()
     bench.write("2", "npm start was missing.")
