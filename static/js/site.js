@@ -59,6 +59,19 @@ document.addEventListener("htmx:afterSwap", () => {
   held = null;
 });
 
+// Not every browser lets the keyboard reach a box that scrolls and has no link in it.
+const scrollers = new ResizeObserver((boxes) => {
+  for (const { target: box } of boxes) {
+    const scrolls = box.scrollWidth > box.clientWidth || box.scrollHeight > box.clientHeight;
+    if (scrolls && !box.querySelector(FOCUSABLE)) box.tabIndex = 0;
+  }
+});
+function watchScrollers() {
+  for (const box of document.querySelectorAll(".page :is(.card.flush, pre, .long)")) scrollers.observe(box);
+}
+document.addEventListener("htmx:afterSwap", watchScrollers);
+watchScrollers();
+
 document.addEventListener("click", async ({ target }) => {
   for (const menu of document.querySelectorAll("details.menu[open]")) {
     if (!menu.contains(target) || target.closest("button[type=button]")) close(menu);
