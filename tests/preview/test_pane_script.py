@@ -53,6 +53,20 @@ def test_a_key_hands_the_keyboard_back_and_the_app_hears_none_of_it(bench, launc
     assert frame.evaluate("heard") == ["g", "Alt"]
 
 
+def test_an_app_that_focuses_a_field_as_it_loads_gets_the_keyboard_only_once_entered(bench, launch):
+    html = "<h1>Board</h1><input id=a><input id=b><script>a.focus()</script>"
+    page, frame = bench.page, bench.open(launch, at("/", html=html))
+    frame.wait_for_load_state()
+    page.keyboard.press("3")
+    assert page.evaluate("document.activeElement.tagName") == "BODY"
+    frame.click("h1")
+    expect(frame.locator("#a")).to_be_focused()
+    page.keyboard.press("x")
+    expect(frame.locator("#a")).to_have_value("x")
+    frame.evaluate("b.focus()")
+    expect(frame.locator("#b")).to_be_focused()
+
+
 def test_messages_from_elsewhere_are_ignored(bench, launch):
     one, two = bench.open(launch, "/mine"), bench.open(launch, pane=2, name="two")
     one.evaluate("window.same = true; onmessage = () => (window.told = true)")

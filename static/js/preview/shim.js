@@ -225,6 +225,27 @@ addEventListener(
   true,
 );
 
+// An app that focuses a field as it loads would swallow the grader's keys. So that focus waits
+// until they first enter the pane.
+let entered = document.hasFocus();
+let awaited = null;
+HTMLElement.prototype.focus = new Proxy(HTMLElement.prototype.focus, {
+  apply(focus, element, given) {
+    if (entered) return Reflect.apply(focus, element, given);
+    awaited = element;
+  },
+});
+addEventListener(
+  "focus",
+  () => {
+    if (entered) return;
+    entered = true;
+    // Later, since a click or the Tab key may be choosing something else.
+    setTimeout(() => document.hasFocus() && document.activeElement === document.body && awaited?.focus());
+  },
+  true,
+);
+
 addEventListener(
   "keydown",
   (event) => {

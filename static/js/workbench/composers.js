@@ -87,11 +87,12 @@ export function broken() {
 
   const dependents = dialog.querySelector("[data-dependents]");
   const inDev = !stage.isReady(facts.mode) && stage.isReady("dev");
+  const blocked = `${facts.wouldBlock.includes(",") ? "criteria" : "criterion"} ${facts.wouldBlock}`;
   dependents.hidden = !facts.wouldBlock;
   dependents.querySelector("input").checked = Boolean(facts.wouldBlock) && !inDev;
   dependents.querySelector(".hint").textContent = inDev
-    ? `The app runs in dev mode, so ${facts.wouldBlock} can be judged there.`
-    : `${facts.wouldBlock} will be marked broken, as blocked by this one.`;
+    ? `The app runs in dev mode, so ${blocked} can be judged there.`
+    : `This also marks ${blocked} broken, as blocked by this one.`;
 }
 
 // "After one correction" was chosen with no message on record.
