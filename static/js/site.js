@@ -5,16 +5,22 @@ import { toast } from "./toast.js";
 // <body data-live="/sockets/…"> gets a "changed" event, at most once a second, for hx-trigger.
 if (document.body.dataset.live) {
   let timer = null;
+  // A page that is slow to make asks less often, so that it leaves the server to the graders.
+  let pause = 1_000;
+  new PerformanceObserver((list) => {
+    const asked = list.getEntries().filter((each) => ["fetch", "xmlhttprequest"].includes(each.initiatorType));
+    if (asked.length) pause = Math.min(5_000, Math.max(1_000, 10 * asked.at(-1).duration));
+  }).observe({ type: "resource" });
   const changed = () => {
     timer ??= setTimeout(() => {
       timer = null;
       document.body.dispatchEvent(new Event("changed"));
-    }, 1_000);
+    }, pause);
   };
   // A short break, or leaving the page, is not worth a word.
   const offline = document.getElementById("offline");
   let lost = null;
-  follow(document.body.dataset.live, {
+  const listeners = {
     onMessage: changed,
     onOpen: () => {
       clearTimeout(lost);
@@ -23,7 +29,8 @@ if (document.body.dataset.live) {
       changed();
     },
     onClose: () => (lost ??= setTimeout(() => (offline.hidden = false), 3_000)),
-  });
+  };
+  setTimeout(follow, 200, document.body.dataset.live, listeners); // Once the page is drawn.
 }
 
 document.addEventListener("htmx:responseError", ({ detail: { xhr } }) => {

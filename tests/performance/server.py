@@ -206,7 +206,8 @@ def test_a_hundred_graders(site, show):
         def watch_progress():
             while time.monotonic() < start + marks_each * MARK_EVERY:
                 if lead.was_told(1):
-                    time.sleep(1)  # As the page does, to gather notices.
+                    last = lead.seconds["progress"][-1:] or [0]
+                    time.sleep(min(5, max(1, 10 * last[0])))  # As the page does.
                     path = f"{STUDY}/progress/"
                     lead.request("progress", path, headers={"HX-Request": "true"})
 
