@@ -3,7 +3,6 @@ const CONFIG = { displayModeBar: false, responsive: true, showTips: false };
 // Users' text lies under other keys, so a level that looks like a token is left alone.
 const THEMED = /(color|family)$/;
 const PHONE = matchMedia("(max-width: 640px)");
-const WIDE_ROWS = /^chart-(heat-|ranking$)/; // Their labels must stay beside them.
 const LETTERS_ON_A_PHONE = 52;
 const drawnFrom = new WeakMap();
 
@@ -21,7 +20,8 @@ export function drawCharts() {
     if (drawnFrom.get(chart) === version) continue;
     const { data, layout } = JSON.parse(source, themed);
     const isOfRows = layout.yaxis2 || layout.yaxis?.anchor;
-    const isFolded = PHONE.matches && isOfRows && !WIDE_ROWS.test(chart.id);
+    const fillsItsRows = chart.id === "chart-ranking" || data.some(({ type }) => type === "heatmap");
+    const isFolded = PHONE.matches && isOfRows && !fillsItsRows;
     if (isFolded) putLabelsAboveRows(layout);
     chart.classList.toggle("fits", Boolean(isFolded && layout.yaxis2));
     chart.style.height = `${layout.height}px`;
