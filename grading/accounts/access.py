@@ -219,6 +219,9 @@ def _ask_to_sign_in(request: HttpRequest) -> HttpResponse:
 class DenyByDefault(MiddlewareMixin):
     """A view that declares no need serves nobody."""
 
+    # As the innermost, this keeps all middleware on the view's thread, with no hop for each.
+    async_capable = False
+
     def process_view(self, request: HttpRequest, view: View, *arguments: Any) -> None:
         if not hasattr(view, "need"):
             raise Http404

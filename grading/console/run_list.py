@@ -12,7 +12,7 @@ from benchmark.artifacts.models import Revision
 from benchmark.inputs import BadInput
 from benchmark.sandbox.queries import SmokeResult, smoke_results
 from benchmark.studies.models import Run, RunLevel, Study
-from grading.reports.criteria import CountedCriterion, criteria_of, named_criteria
+from grading.reports.criteria import criteria_of, named_criteria
 from grading.reports.results import RunResult, run_results
 from grading.reports.selection import TASK, Factors, runs_where, where_from_query
 from grading.scoring.models import Grading, Mark, Outcome
@@ -30,7 +30,7 @@ class Row:
     smoke: SmokeResult | None
     open: int
     submitted: int
-    strip: list[tuple[CountedCriterion, str]]  # Each criterion with its outcome, or a blank.
+    strip: tuple[tuple[str, str, str], ...]  # Each criterion's key, title, and outcome or blank.
 
     @property
     def name_parts(self) -> list[str]:
@@ -106,7 +106,7 @@ class RunList:
                     smoke=smokes.get(revision.pk) if revision else None,
                     open=states.count((run.pk, Grading.State.OPEN)),
                     submitted=states.count((run.pk, Grading.State.SUBMITTED)),
-                    strip=[(each, result.outcomes.get(each.key, "")) for each in criteria],
+                    strip=tuple((c.key, c.title, result.outcomes.get(c.key, "")) for c in criteria),
                 )
             )
         return rows
