@@ -140,7 +140,7 @@ def _workloads(
 def _kinds_of_run(study: Study) -> list[tuple[int, int, int, int, int]]:
     """Runs that are alike: one of them, how many, and the quota, submissions and claims of each.
 
-    The database counts them, since an open page asks again every second while people grade.
+    The database counts them, since an open page keeps asking again while people grade.
     """
     lineup.bring_up_to_date(study)
     placed = Grading.objects.exclude(place=None).order_by()

@@ -27,6 +27,7 @@ PATHS = re.compile(
     r"/studies/[^/]+/grade/next/"
     r"|/grade/[^/]+/((state|mark|note|rate|write|send|withdraw|submit)/)?"
 )
+OWN_LIST = re.compile(r"/studies/[^/]+/grade/")  # It too goes ahead of jobs.
 
 
 class GraderLane(ASGIHandler):
@@ -39,6 +40,10 @@ class GraderLane(ASGIHandler):
         self._threads = ThreadPoolExecutor(THREADS[connection.vendor], "grader")
 
     async def __call__(self, scope: Any, receive: Any, send: Any) -> None:
+        if OWN_LIST.fullmatch(scope["path"]):
+            with right_of_way.taken():
+                await self._others(scope, receive, send)
+            return
         if not PATHS.fullmatch(scope["path"]):
             await self._others(scope, receive, send)
             return

@@ -20,6 +20,7 @@ from grading.installation import addresses
 from grading.preview.socket_relay import MOST_MESSAGE_BYTES
 from grading.site.asgi import application
 from grading.site.background import Background, exit_now
+from grading.site.sqlite import checkpoints
 
 # Each request has a thread of its own, and would else open a connection of its own.
 POOL = {"min_size": 1, "max_size": 16, "max_idle": 60, "timeout": 5, "reconnect_timeout": 2}
@@ -100,6 +101,7 @@ def _get_ready_for_requests() -> None:
         connection.settings_dict["OPTIONS"]["pool"] = POOL
     elif connection.vendor == "sqlite":
         connection.settings_dict["KEEP_IDLE"] = 8
+        checkpoints.start()
     # Loaded now, and not inside the first grader's request.
     registry.handlers()
     reverse("home")

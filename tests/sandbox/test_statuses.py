@@ -94,7 +94,6 @@ def test_an_apps_own_failure_is_never_an_environment_fault(study, files, status)
     assert result.telling_lines
 
 
-@pytest.mark.on_demand
 def test_a_failure_on_a_full_disk_is_the_environments_and_retry_mends_it(study, monkeypatch):
     revision = revision_of(study, probe_app(steps="COPY absent ./"))
     with monkeypatch.context() as full:
