@@ -41,6 +41,9 @@ def contending_marks(scope: Q) -> QuerySet[Mark]:
 
 def differing(scope: Q) -> set[Unit]:
     """Decided or not. A grading of first delivery only can differ only on first-try-or-not."""
+    runs = Grading.objects.filter(scope, state=Grading.State.SUBMITTED).values_list("run")
+    if not runs.order_by().annotate(gradings=Count("pk")).filter(gradings__gt=1).exists():
+        return set()  # As is usual, and the query below is slow to build.
     whole = Q(grading__first_delivery_only=False)
     first_try = Q(outcome=Outcome.FIRST_TRY)
     tallies = (

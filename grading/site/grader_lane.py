@@ -9,6 +9,8 @@ import asyncio
 import re
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
+from functools import lru_cache
 from typing import IO, Any
 
 from django.core import signals
@@ -28,6 +30,11 @@ PATHS = re.compile(
     r"|/grade/[^/]+/((state|mark|note|rate|write|send|withdraw|submit)/)?"
 )
 OWN_LIST = re.compile(r"/studies/[^/]+/grade/")  # It too goes ahead of jobs.
+
+
+@lru_cache(maxsize=1)
+def _line_for_states(loop: asyncio.AbstractEventLoop) -> asyncio.Semaphore:
+    return asyncio.Semaphore(THREADS[connection.vendor])
 
 
 class GraderLane(ASGIHandler):
@@ -52,8 +59,11 @@ class GraderLane(ASGIHandler):
         except RequestAborted:
             return
         loop = asyncio.get_running_loop()
+        # One change can send many pages for their state at once. A write need not wait for all.
+        line = _line_for_states(loop) if scope["path"].endswith("/state/") else nullcontext()
         with right_of_way.taken():
-            response = await loop.run_in_executor(self._threads, self._respond, scope, body)
+            async with line:
+                response = await loop.run_in_executor(self._threads, self._respond, scope, body)
         await self.send_response(response, send)
 
     def _respond(self, scope: Any, body: IO[bytes]) -> HttpResponseBase:

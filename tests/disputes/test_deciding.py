@@ -145,6 +145,13 @@ def test_adjudicators_can_change_their_own_decision_and_no_other(case):
     assert case.study.history.last().before == {"outcome": CORRECTED}
 
 
+def test_a_decision_that_is_sent_again_is_made_once(case):
+    seen = choice(case.run, "2", case.second)
+    for _ in range(2):
+        disputes.decide(adjudication_of(case.adjudicator, case.run), **seen)
+    assert case.study.history.filter(action="decided a dispute").count() == 1
+
+
 def test_a_choice_among_marks_that_have_since_changed_is_refused(case):
     seen = choice(case.run, "2", case.second)
     remark(case.second, "2", outcome="broken")
