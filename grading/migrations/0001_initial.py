@@ -404,7 +404,7 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name='grading',
-            index=models.Index(fields=['grader', 'study', 'state'], name='gradings_of_grader'),
+            index=models.Index(fields=['grader', 'study', 'state', 'kind', 'imported', 'run'], name='gradings_of_grader'),
         ),
         migrations.AddIndex(
             model_name='grading',

@@ -113,7 +113,11 @@ class Grading(models.Model):
         ordering = ["id"]
         constraints = [models.UniqueConstraint(fields=["run", "place"], name="one_per_place")]
         indexes = [
-            models.Index(fields=["grader", "study", "state"], name="gradings_of_grader"),
+            # With all that a claim reads of a grader's earlier gradings.
+            models.Index(
+                fields=["grader", "study", "state", "kind", "imported", "run"],
+                name="gradings_of_grader",
+            ),
             models.Index(fields=["study", "state"], name="gradings_in_state"),
             models.Index(
                 fields=["grader", "study"],

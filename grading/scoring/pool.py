@@ -96,7 +96,8 @@ class Pool:
     @cached_property
     def _tally(self) -> Counter[tuple[int, bool, str]]:
         """The runs that the person has had: by cell, by whether they are vacant, and by kind."""
-        tally = Counter({row[:3]: row[3] for row in pool_reads.tally(*self._ids)})
+        rows = (row for row in pool_reads.tally(*self._ids) if row[0] is not None)
+        tally = Counter({(where // 2, bool(where % 2), kind): n for where, kind, n in rows})
         tally.update((*each, Kind.REGULAR) for each in pool_reads.adjudicated_tickets(*self._ids))
         return tally
 
@@ -114,7 +115,7 @@ class Pool:
 
     @cached_property
     def _repeats(self) -> list[tuple[int, int, datetime]]:
-        return pool_reads.repeats(*self._ids)
+        return pool_reads.repeats(*self._ids) if pool_reads.any_repeat() else []
 
     @cached_property
     def _due_repeats(self) -> dict[int, list[int]]:

@@ -3,7 +3,7 @@
 from datetime import datetime, timedelta
 from typing import Any, TypeVar
 
-from django.db.models import Count, Exists, F, OuterRef, Q, QuerySet
+from django.db.models import Case, Count, Exists, F, OuterRef, Q, QuerySet, Subquery, When
 from django.utils import timezone
 
 from benchmark.prepared import prepared
@@ -59,8 +59,12 @@ def next_vacant(study_id: int, person_id: int, cell_id: int, start: int) -> Quer
 
 @prepared
 def tally(study_id: int, person_id: int) -> QuerySet[Grading, Any]:
+    """By kind, and by twice the cell's id plus one if the run is vacant."""
     own = Grading.objects.filter(HAD, grader=person_id, study=study_id).order_by()
-    return own.values_list("run__ticket__cell", "run__ticket__vacant", "kind").annotate(Count("pk"))
+    # A join would go through the runs, and read a page of the disk for each.
+    ticket = Ticket.objects.filter(pk=OuterRef("run"))
+    where = ticket.values_list(2 * F("cell") + Case(When(vacant=True, then=1), default=0))
+    return own.annotate(where=Subquery(where)).values_list("where", "kind").annotate(Count("pk"))
 
 
 @prepared
@@ -81,3 +85,8 @@ def repeats(study_id: int, person_id: int) -> QuerySet[Repeat, tuple[int, int, d
     due = drawn.filter(~_has_had("of__run", person_id, Kind.REPEAT), of__run__ticket__isnull=False)
     in_order = due.order_by("of__run__ticket__lot")
     return in_order.values_list("of__run", "of__run__ticket__cell", "due_at")
+
+
+@prepared
+def any_repeat() -> QuerySet[Repeat, int]:
+    return Repeat.objects.values_list("pk", flat=True)[:1]

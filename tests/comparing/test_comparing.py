@@ -261,3 +261,13 @@ def test_many_levels_and_strata_are_cut_short_and_add_no_queries(add, read, monk
 def test_a_p_is_never_rounded_onto_the_threshold_or_to_nothing():
     shown = [numbers.p_equals(p) for p in (1.0, 0.05, 0.050012, 0.0000417, 1e-300)]
     assert shown == ["p = 1", "p = 0.05", "p = 0.050012", "p = 0.0000417", "p < 0.000001"]
+
+
+def test_an_interval_that_leaves_out_zero_where_the_test_shows_nothing_is_explained(add, read):
+    add(LOW, 2, 5)
+    add(HIGH, 5, 5)
+    page = read(ADDRESS)
+    assert "No difference found" in page
+    assert "(95%: +3 to +88; p = 0.167). The interval leaves out zero" in page
+    add(LOW, 5, 5)
+    assert "leaves out zero" not in read(ADDRESS)

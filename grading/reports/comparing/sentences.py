@@ -111,6 +111,8 @@ def _first_try(detail: Detail) -> Iterator[str]:
     )
     if not perfect.is_shown:
         yield f"No difference found between {b} and {a}: {evidence}"
+        if found.interval and found.interval.low * found.interval.high > 0:
+            yield "The interval leaves out zero, but it is approximate, so the exact test decides."
         yield detectable(perfect)
     else:
         yield f"{b} did {'better' if found.value > 0 else 'worse'} than {a}: {evidence}"
