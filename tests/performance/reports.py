@@ -1,5 +1,6 @@
 """Every report page on a large study. Run: pytest -m on_demand tests/performance/reports.py"""
 
+import gc
 import itertools
 import time
 from statistics import median
@@ -47,6 +48,7 @@ def grow(study, runs):
 
 def seconds_of(work, clock=time.perf_counter):
     def once():
+        gc.collect()  # The test client keeps earlier pages' data in cycles, as no server does.
         start = clock()
         work()
         return clock() - start

@@ -1,10 +1,12 @@
 """Small pieces that many pages share. Loaded in every template."""
 
 import re
+from functools import cache
+from pathlib import Path
 from typing import Any
 
 from django import template
-from django.templatetags.static import static
+from django.contrib.staticfiles import finders
 from django.urls import reverse
 from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
@@ -21,11 +23,27 @@ TONES = {
 }
 
 
+@cache
+def _drawing(name: str) -> str:
+    """Drawings go into the page: the browser makes a document of each file that it is sent to."""
+    return Path(str(finders.find(name))).read_text(encoding="utf-8").strip()
+
+
+@cache
+def _shapes() -> dict[str, str]:
+    return dict(re.findall(r'<symbol id="([\w-]+)"[^>]*>(.*?)</symbol>', _drawing("icons.svg")))
+
+
 @register.simple_tag
 def icon(name: str) -> SafeString:
-    return format_html(
-        '<svg class="icon" aria-hidden="true"><use href="{}#{}"/></svg>', static("icons.svg"), name
-    )
+    shapes = _shapes().get(name, "")
+    return SafeString(f'<svg class="icon" viewBox="0 0 16 16" aria-hidden="true">{shapes}</svg>')
+
+
+@register.simple_tag
+def logo() -> SafeString:
+    sized = '<svg width="20" height="20" aria-hidden="true"'
+    return SafeString(re.sub(r'<svg xmlns="[^"]*"', sized, _drawing("logo.svg")))
 
 
 @register.simple_tag
