@@ -10,6 +10,7 @@ from io import BytesIO
 import pytest
 from django.db import transaction
 from django.urls import get_resolver
+from django.utils import timezone
 
 from benchmark.studies.models import Run, RunLevel, Usage
 from grading.accounts import tokens
@@ -196,3 +197,11 @@ def test_documentation_is_masked_and_runs_and_loads_nothing(planted):
     assert f"Built by {HIDDEN}" in html
     assert "&lt;script&gt;" in html
     assert re.findall(r"<script|<img|example.test", html) == []
+
+
+def test_the_page_after_submitting_names_nothing(planted):
+    """The walk cannot see it, since its gradings are open."""
+    person = planted.people["grader"]
+    person.gradings.update(state="submitted", submitted_at=timezone.now(), could_tell="")
+    page = client_for(person).get(f"/grade/{planted.own['grader']['code']}/debrief/")
+    assert (page.status_code, PLANTED.findall(page.text)) == (200, [])
