@@ -58,7 +58,7 @@ def test_two_graders_differ_an_adjudicator_decides_and_the_leads_figures_follow(
     page.get_by_role("button", name="Logs").click()
     expect(page.get_by_role("log")).not_to_be_empty()
     page.keyboard.press("d")
-    expect(page.get_by_role("document")).to_be_visible()
+    expect(page.get_by_role("document", name="README.md")).to_be_visible()
     for name in ("kestrel", "plover", "grader-one", "grader-two"):
         assert name not in page.content().lower()
 
