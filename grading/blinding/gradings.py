@@ -19,7 +19,7 @@ from grading.blinding.masking import masker_for
 from grading.blinding.present import debrief_of, present
 from grading.blinding.types import BlindDebrief, BlindGrading
 from grading.preview.panes import FRAME_ALLOW, FRAME_SANDBOX
-from grading.scoring import corrections, debriefs, evidence, gradings, launches, marks
+from grading.scoring import corrections, debriefs, gradings, launches, marks, notes
 from grading.scoring.gradings import once
 from grading.scoring.marks import Seen
 from grading.scoring.models import Grading, Screenshot
@@ -140,16 +140,16 @@ class OwnGrading:
                 raise Refused("That is not a verdict.")
 
     def write_note(self, key: str, text: str, replacing: str) -> None:
-        evidence.write_note(self._to_change(), key, text, replacing=replacing)
+        notes.write_note(self._to_change(), key, text, replacing=replacing)
 
     def rate(self, key: str, value: int | None, replacing: int | None) -> None:
-        evidence.rate(self._to_change(), key, value, replacing=replacing)
+        notes.rate(self._to_change(), key, value, replacing=replacing)
 
     def add_screenshot(self, key: str, image: UploadedFile) -> None:
-        evidence.add_screenshot(self._to_change(), key, image.read(evidence.LARGEST_SCREENSHOT + 1))
+        notes.add_screenshot(self._to_change(), key, image.read(notes.LARGEST_SCREENSHOT + 1))
 
     def remove_screenshot(self, key: str, digest: str) -> None:
-        evidence.remove_screenshot(self._to_change(), digest, key)
+        notes.remove_screenshot(self._to_change(), digest, key)
 
     def write_correction(
         self, number: int, message: str, keys: Sequence[str], version: int

@@ -15,7 +15,7 @@ from benchmark.sandbox.diagnose.logfile import LogFile
 from benchmark.sandbox.models import Launch, SmokeTest
 from benchmark.studies.spend import Spend
 from grading.plans.actions import create_plan
-from grading.scoring import debriefs, evidence, history, launches
+from grading.scoring import debriefs, history, launches, notes
 from grading.scoring.assignment import claims
 from grading.scoring.disputes import actions
 from grading.site.asgi import application
@@ -119,7 +119,7 @@ def plant():
 
 def _open_grading(study, person):
     grading = claims.next_grading(study, person, accepts_seal=True)
-    evidence.add_screenshot(grading, "1", PNG)
+    notes.add_screenshot(grading, "1", PNG)
     correction = grading.corrections.create(
         number=1,
         message="Hello",

@@ -15,7 +15,7 @@ from grading.accounts import tokens
 from grading.accounts.models import Deletion, Person
 from grading.blinding.masking import HIDDEN, masker_for
 from grading.exchange import stored_files
-from grading.scoring import evidence
+from grading.scoring import notes
 from grading.scoring.models import Grading, HistoryEntry, Mark
 from grading.studies import deleting
 from tests.blinding.planted import plant
@@ -105,7 +105,7 @@ def test_an_accounts_marks_stay_without_the_name(client_of):
     person.refresh_from_db()
     person.gradings.update(grader_name="priya")
     done = make_submitted(make_run(planted.study, "done"), grader=person)
-    evidence.write_note(person.gradings.get(state="open"), "1", "Priya here.", replacing="")
+    notes.write_note(person.gradings.get(state="open"), "1", "Priya here.", replacing="")
     theirs, owner = client_of(person), client_of(planted.people["sealed"])
     address = f"/accounts/{person.pk}/delete/"
     assert "1 unfinished grading" in owner.get(address).text

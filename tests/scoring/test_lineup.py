@@ -7,7 +7,7 @@ from benchmark.artifacts.models import Revision
 from benchmark.sandbox.models import Launch
 from benchmark.studies.models import Run, Study
 from grading.blinding.masking import HIDDEN
-from grading.scoring import evidence, gradings, history
+from grading.scoring import gradings, history, notes
 from grading.scoring.assignment import claims
 from grading.scoring.assignment.pool import Pool
 from grading.scoring.models import Grading
@@ -86,7 +86,7 @@ def test_a_mark_of_any_kind_makes_ten_queries(study, run, client_of, is_owner):
     person = make_person("grader", study, "grader", is_owner=is_owner)
     client, grading = client_of(person), claims.next_grading(study, person, accepts_seal=True)
     for image in (b"GIF89a one", b"GIF89a two"):
-        evidence.add_screenshot(grading, "14", image)
+        notes.add_screenshot(grading, "14", image)
     counts = {}
     for version, kind in enumerate(["first-try", "fails", "broken", "not-judged", "clear"]):
         fields = {"key": 14, "version": version, "revision": 0, "kind": kind, "reason": "Seen."}

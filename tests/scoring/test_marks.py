@@ -1,6 +1,6 @@
 import pytest
 
-from grading.scoring import corrections, evidence, gradings, launches, marks
+from grading.scoring import corrections, gradings, launches, marks, notes
 from grading.scoring.corrections import after_one_correction
 from grading.scoring.models import HistoryEntry
 from grading.scoring.refusals import Refused, Stale
@@ -156,23 +156,23 @@ def test_a_write_from_a_stale_tab_is_refused_and_not_applied(work):
 
 def test_notes_from_two_browsers_are_both_kept_and_neither_is_doubled(work):
     for text, replacing in [("One", ""), ("Two", ""), ("Two more", "Two"), ("One too", "One")]:
-        evidence.write_note(work.grading, "3", text, replacing=replacing)
-    evidence.write_note(work.grading, "3", "Two more", replacing="Two")
-    assert evidence.merged("One\nTwo", "One\nTwo", "One") == "One\nTwo"
+        notes.write_note(work.grading, "3", text, replacing=replacing)
+    notes.write_note(work.grading, "3", "Two more", replacing="Two")
+    assert notes.merged("One\nTwo", "One\nTwo", "One") == "One\nTwo"
     assert work.mark("3").note == "One too\nTwo more"
 
 
 def test_a_rating_from_a_stale_tab_is_refused(work):
-    evidence.rate(work.grading, "polish", 4, replacing=None)
+    notes.rate(work.grading, "polish", 4, replacing=None)
     with pytest.raises(Stale):
-        evidence.rate(work.grading, "polish", 2, replacing=None)
+        notes.rate(work.grading, "polish", 2, replacing=None)
     assert work.grading.ratings.get().value == 4
 
 
 def test_a_screenshot_must_be_an_image(work):
     with pytest.raises(Refused, match="PNG"):
-        evidence.add_screenshot(work.grading, "3", b"<svg onload='alert(1)'/>")
-    evidence.add_screenshot(work.grading, "3", PNG)
+        notes.add_screenshot(work.grading, "3", b"<svg onload='alert(1)'/>")
+    notes.add_screenshot(work.grading, "3", PNG)
     assert work.mark("3").screenshots.get().content_type == "image/png"
 
 

@@ -6,7 +6,7 @@ from grading.blinding.present import present
 from grading.exchange.rubrics import rubric_of
 from grading.reports.data.report import build_report
 from grading.reports.render import wording
-from grading.scoring import evidence, gradings, marks, rubric_changes
+from grading.scoring import gradings, marks, notes, rubric_changes
 from grading.scoring.refusals import Refused
 from grading.scoring.rubric_changes import Effect
 from grading.scoring.rules import Scorecard
@@ -60,10 +60,10 @@ def test_an_added_criterion_sends_the_grader_back_for_just_that(study, task, sub
         lambda: submitted.do(marks.first_try, "13"),
         lambda: submitted.do(marks.clear, "3"),
         lambda: submitted.draft("15", "3"),
-        lambda: evidence.write_note(grading, "3", "Second thoughts", replacing=""),
-        lambda: evidence.add_screenshot(grading, "3", b"GIF8"),
-        lambda: evidence.remove_screenshot(grading, "digest", "3"),
-        lambda: evidence.rate(grading, task.rating_scales.first().key, 3, replacing=None),
+        lambda: notes.write_note(grading, "3", "Second thoughts", replacing=""),
+        lambda: notes.add_screenshot(grading, "3", b"GIF8"),
+        lambda: notes.remove_screenshot(grading, "digest", "3"),
+        lambda: notes.rate(grading, task.rating_scales.first().key, 3, replacing=None),
     ):
         with pytest.raises(Refused, match="stays as you submitted it"):
             change()

@@ -42,7 +42,7 @@ from grading.exchange.bundles.values import (
 from grading.reports.checks.models import Check
 from grading.scoring import models as scoring
 from grading.scoring.disputes.models import Adjudication, Decision
-from grading.scoring.evidence import IMAGE_SIGNATURES
+from grading.scoring.notes import IMAGE_SIGNATURES
 
 FORMAT = "firsttry-bundle"
 LACKS = "secrets-removed.json"

@@ -21,8 +21,8 @@ from grading.scoring.assignment.quotas import seeded_fraction
 from grading.scoring.assignment.seals import grades_blind
 from grading.scoring.disputes.differences import FAILED_AS_DELIVERED, Disputes, contending_marks
 from grading.scoring.disputes.models import Adjudication, Decision
-from grading.scoring.evidence import merged
 from grading.scoring.models import Grading, Mark
+from grading.scoring.notes import merged
 from grading.scoring.refusals import Refused, Stale, typed
 
 
