@@ -1,5 +1,6 @@
 """Gathers the packages' models into one Django app."""
 
+import benchmark.agents.models
 import benchmark.artifacts.models
 import benchmark.jobs.models
 import benchmark.plans.models

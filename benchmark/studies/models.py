@@ -51,6 +51,7 @@ class Study(models.Model):
     second_graders_correct = models.BooleanField(default=True)
     claim_hours = models.PositiveSmallIntegerField(default=24)  # Idle longer, others may take it.
     show_agent_reply = models.BooleanField(default=False)
+    records_evidence = models.BooleanField(default=True)
     guess_factor = models.ForeignKey(
         "Factor", models.SET_NULL, null=True, blank=True, related_name="+"
     )

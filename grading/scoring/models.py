@@ -169,6 +169,32 @@ class Screenshot(models.Model):
         ordering = ["id"]
 
 
+class Evidence(models.Model):
+    """One thing that was recorded of the app while a criterion was open. The app may have lied."""
+
+    class Kind(models.TextChoices):
+        PICTURE = "picture", "Picture"
+        STEP = "step", "Step"
+        CONSOLE = "console", "Console error"
+        REQUEST = "request", "Failed request"
+        DOWNLOAD = "download", "Download"
+
+    # Not the mark, which has no row until the grader has said something.
+    grading = models.ForeignKey(Grading, models.CASCADE, related_name="evidence")
+    criterion = models.ForeignKey(Criterion, models.CASCADE, related_name="+")
+    round = models.PositiveIntegerField(default=0)  # How many corrections had been answered.
+    revision = models.PositiveIntegerField(default=0)  # The number of the one on show.
+    pane = models.PositiveSmallIntegerField(default=0)  # 1 or 2. 0: the whole app, as in a restart.
+    kind = models.CharField(max_length=10, choices=Kind)
+    text = models.TextField()  # In words, and not masked. A picture's says when it was taken.
+    blob = models.CharField(max_length=64, blank=True)  # A picture, or a download's text.
+    content_type = models.CharField(max_length=40, blank=True)
+    at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        ordering = ["at", "id"]
+
+
 class Rating(models.Model):
     grading = models.ForeignKey(Grading, models.CASCADE, related_name="ratings")
     scale = models.ForeignKey(RatingScale, models.RESTRICT, related_name="ratings")

@@ -98,6 +98,12 @@ def _add_files_and_corrections(grading):
     mark.blocked_by = run.task.criteria.get(key="2")
     mark.save()
     mark.screenshots.create(blob=blobs.put(PNG), content_type="image/png")
+    seen = {"criterion": mark.criterion, "pane": 1}
+    mark.grading.evidence.create(kind="step", text="Clicked 'Add card'", **seen)
+    mark.grading.evidence.create(
+        kind="picture", text="At the mark", blob=blobs.put(PNG), content_type="image/png", **seen
+    )
+    mark.grading.run.sent.create(model="claude-opus-4-7", effort="high", tools=["Bash"], calls=3)
     grading.ratings.create(scale=run.task.rating_scales.first(), value=4)
     environment = {"engine": "Docker 28", "limits": {"memory": 1, "cpus": 2}}
     test = delivered.smoke_tests.create(

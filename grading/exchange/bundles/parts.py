@@ -10,6 +10,7 @@ from typing import Any
 from django.db.models import Q
 from pydantic import StrictFloat, StrictInt
 
+from benchmark.agents.models import Sent
 from benchmark.artifacts.models import Artifact, Revision
 from benchmark.plans import models as plans
 from benchmark.plans.design import Definition
@@ -42,6 +43,7 @@ from grading.exchange.bundles.values import (
 from grading.reports.checks.models import Check
 from grading.scoring import models as scoring
 from grading.scoring.disputes.models import Adjudication, Decision
+from grading.scoring.evidence import EVIDENCE_TYPES
 from grading.scoring.notes import IMAGE_SIGNATURES
 
 FORMAT = "firsttry-bundle"
@@ -102,8 +104,8 @@ STUDY = Part(
     Study,
     "pk",
     "name description simulated measure route graders_per_run double_percent "
-    "second_graders_correct claim_hours show_agent_reply outbound_network deleted_graded_runs "
-    "seed created_at",
+    "second_graders_correct claim_hours show_agent_reply records_evidence outbound_network "
+    "deleted_graded_runs seed created_at",
     guess_factor=FACTOR,
 )
 PEOPLE = Part("people", Person, _named, "username")
@@ -240,6 +242,16 @@ PARTS = [
         sources={"grading": "owner", "file": "blob"},
     ),
     Part(
+        "sent",
+        Sent,
+        _owned,
+        "turn model effort calls main",
+        run=RUN,
+        grading=Owner(),
+        tools=TEXTS,
+        sources={"grading": "owner"},
+    ),
+    Part(
         "accommodations",
         Accommodation,
         "study",
@@ -283,6 +295,17 @@ PARTS = [
         mark=MARK,
         file=FILE,
         content_type=one_of(*IMAGE_SIGNATURES.values()),
+        sources={"file": "blob"},
+    ),
+    Part(
+        "evidence",
+        scoring.Evidence,
+        _graded("grading"),
+        "round revision pane kind text at",
+        grading=GRADING,
+        criterion=CRITERION,
+        file=FILE,
+        content_type=one_of("", *EVIDENCE_TYPES),
         sources={"file": "blob"},
     ),
     Part(

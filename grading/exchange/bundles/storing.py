@@ -21,7 +21,7 @@ from grading.accounts.models import Person
 from grading.accounts.people import person_named
 from grading.exchange.bundles import parts
 from grading.exchange.bundles.checking import Contents
-from grading.exchange.bundles.values import FILES, Field, Owner, Part, Record
+from grading.exchange.bundles.values import FILES, Field, Part, Record
 from grading.exchange.checked_zip import Reader
 from grading.exchange.database import Stage, reserve_ids, staging
 from grading.exchange.progress import Progress
@@ -169,7 +169,7 @@ def _add_rows(stage: Stage, part: Part, additions: Additions, study_id: int) -> 
     if "study_id" in others:
         others["study_id"] = lambda: study_id
     columns = ["id", *(field.column.column for field in fields), *others]
-    steps = [(f.name, f.value.store, "" if isinstance(f.value, Owner) else None) for f in fields]
+    steps = [(f.name, f.value.store, None if f.column.null else "") for f in fields]
 
     def rows() -> Iterator[list[Any]]:
         keys = incoming.keys[part.name]

@@ -223,8 +223,8 @@ class File(Value):
     def __init__(self) -> None:
         super().__init__(StrictStr, "file", f"the SHA-256 of one of the bundle's {FILES}")
 
-    def write(self, value: str, out: Outgoing) -> str:
-        return out.file(value)
+    def write(self, value: str, out: Outgoing) -> str | None:
+        return out.file(value) if value else None
 
     def read(self, value: Any, incoming: Incoming) -> Any:
         if super().read(value, incoming) not in incoming.sizes:
@@ -323,7 +323,7 @@ class Field:
 
     @cached_property
     def null(self) -> bool:
-        return self.column.null or (isinstance(self.value, Owner) and self.column.blank)
+        return self.column.null or (isinstance(self.value, Owner | File) and self.column.blank)
 
 
 class Part:

@@ -8,6 +8,8 @@
 //   pane.href;                            // Opens that page in a new tab.
 //   pane.reload();
 //   pane.back();
+//   pane.tell(type, details);             // To the shim of the page on show.
+//   pane.hear(type, (data) => {});        // From that shim. Check `data`: the app can send it too.
 //   pane.disconnect();                    // Before the iframe is removed.
 //
 // `onLeave` is called when the person presses LEAVE_KEY in the app: move the focus there.
@@ -41,6 +43,7 @@ export function connectPane(frame, { onPath = () => {}, onLeave = () => {}, onDi
   let retries = 0;
   let silence = null;
   let listening = false; // A page that is not HTML has no shim.
+  const hearers = [];
 
   function isPane(sender) {
     const [key, number] = new URL(frame.src, location).pathname.split("/").slice(-3);
@@ -82,6 +85,7 @@ export function connectPane(frame, { onPath = () => {}, onLeave = () => {}, onDi
       path = data.path;
       onPath(path);
     }
+    for (const [type, hearer] of hearers) if (data?.firsttry === type) hearer(data);
   }
 
   function tell(type, details) {
@@ -132,6 +136,8 @@ export function connectPane(frame, { onPath = () => {}, onLeave = () => {}, onDi
     },
     reload: () => (listening ? tell("reload") : reopen()),
     back,
+    tell,
+    hear: (type, hearer) => void hearers.push([type, hearer]),
     disconnect() {
       clearTimeout(silence);
       steps = steps.filter((each) => each !== frame);

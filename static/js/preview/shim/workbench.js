@@ -24,15 +24,15 @@ function back(to) {
   else if (navigation.canGoBack) navigation.back();
 }
 
+// What to do for each type of message from the workbench. Later parts add their own.
+const heard = new Map(Object.entries({ hello: () => tellPath(), reload: () => location.reload(), back: ({ to }) => back(to) }));
+
 addEventListener(
   "message",
   (event) => {
     if (event.source !== parent || event.origin !== pane.dashboard) return;
     event.stopImmediatePropagation(); // The app would get no such message on its own.
-    const type = event.data?.firsttry;
-    if (type === "hello") tellPath();
-    if (type === "reload") location.reload();
-    if (type === "back") back(event.data.to);
+    heard.get(event.data?.firsttry)?.(event.data);
   },
   true,
 );
