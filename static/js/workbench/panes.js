@@ -1,6 +1,21 @@
 // The two panes of one launch. The second loads only once it is first shown.
 import { connectPane } from "../preview/pane.js";
 
+const living = new Set();
+const watchers = new Set();
+
+// Calls `watcher(link, number, frame)` for each pane that is made, before it loads. A `signal` ends that.
+export function onPane(watcher, signal) {
+  watchers.add(watcher);
+  signal?.addEventListener("abort", () => watchers.delete(watcher));
+  for (const { link, number, frame } of living) watcher(link, number, frame);
+}
+
+export const shownPanes = () =>
+  [...living]
+    .filter(({ isOpen, frame }) => isOpen && frame.getClientRects().length)
+    .map(({ link, number, frame }) => ({ link, number, frame }));
+
 class Pane {
   constructor(parent, number, address, onRelease) {
     const stage = document.getElementById("stage");
@@ -33,6 +48,14 @@ class Pane {
     field.onkeydown = ({ key }) => {
       if (key === "Enter") this.open({ path: field.value.replace(/^\/*/, "/") });
     };
+    Object.assign(this, { number, frame });
+    living.add(this);
+    for (const watcher of watchers) watcher(this.link, number, frame);
+  }
+
+  disconnect() {
+    living.delete(this);
+    this.link.disconnect();
   }
 
   open(options) {
@@ -69,7 +92,7 @@ export class PanePair {
 
   // In new frames: a dev server's page reloads itself on reconnecting, which would cancel ours.
   renew() {
-    for (const pane of this.panes) pane.link.disconnect();
+    for (const pane of this.panes) pane.disconnect();
     this.element.replaceChildren();
     this.panes = this.addresses
       .split(" ")
@@ -77,7 +100,7 @@ export class PanePair {
   }
 
   remove() {
-    for (const pane of this.panes) pane.link.disconnect();
+    for (const pane of this.panes) pane.disconnect();
     this.element.remove();
   }
 }
