@@ -13,6 +13,7 @@ import threading
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from benchmark.agents.calls import CallLog
 from benchmark.agents.meter import Meter
 from benchmark.agents.providers import Provider
 
@@ -37,6 +38,7 @@ class KeyProxy:
         self.token = f"job-{secrets.token_hex(20)}"
         self.last_trouble = ""
         self.key_refused = False
+        self.calls = CallLog()
         self._provider, self._meter = provider, meter
         self._url, self._key = provider.url(), provider.key()
         self._closed = threading.Event()
@@ -103,7 +105,9 @@ class KeyProxy:
                 for name, value in response.headers.items()
                 if _RETURNED.fullmatch(name)
             }
-            if not response.is_success:
+            if response.is_success:
+                self.calls.note(call["url"], headers, body)
+            else:
                 self.last_trouble = f"The provider answered {response.status_code}."
                 self.key_refused |= response.status_code == 401
             yield "head", {"status": response.status_code, "headers": returned}

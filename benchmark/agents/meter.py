@@ -24,9 +24,6 @@ class Meter:
         self.spend = Spend(0, 0, 0, 0, 0)
         self.counted_dollars = 0.0
         self.turned_away = False
-        # From the call that offered the most tools, which is the agent's and no helper's.
-        self.tools: list[str] = []
-        self.system_prompt = self.user_agent = ""
         self._lock = threading.Lock()
 
     @property
@@ -48,7 +45,6 @@ class Meter:
                 model = named[1] if named else str(request.get("model", ""))
                 with self._lock:
                     self._count(model, len(body), b"".join(received))
-                    self._note(request, headers.get("user-agent", ""))
 
     def _count(self, model: str, sent_bytes: int, response: bytes) -> None:
         usage: Json = {}
@@ -68,16 +64,6 @@ class Meter:
             self.spend += Spend()
         dear = sum((n or 0) * rate for n, rate in zip(tokens[:4], DEAR_PER_MILLION, strict=True))
         self.counted_dollars += dear / 1e6 if cost is None else cost
-
-    def _note(self, request: Json, user_agent: str) -> None:
-        said = [*_list(request.get("input")), *_list(request.get("messages"))]
-        offered = [request.get("tools"), *(_get(item, "tools") for item in said)]
-        tools = list(dict.fromkeys(_tool_names(offered)))
-        if len(tools) > len(self.tools) or not self.user_agent:
-            own = [request.get(name) for name in ("system", "instructions", "systemInstruction")]
-            own += [item for item in said if _get(item, "role") in ("system", "developer")]
-            self.tools, self.user_agent = tools, user_agent or "unknown"
-            self.system_prompt = "\n\n".join(_texts(own))
 
 
 def _tokens(usage: Json) -> Tokens:
@@ -105,27 +91,6 @@ def _objects(content: bytes) -> Iterator[Json]:
         with suppress(ValueError, RecursionError):
             parsed = json.loads(text)
             yield from (each for each in _list(parsed) or [parsed] if isinstance(each, dict))
-
-
-def _tool_names(tools: Any, prefix: str = "") -> Iterator[str]:
-    for tool in _list(tools):
-        name = _get(tool, "name") or _get(tool, "function", "name")
-        if isinstance(tool, list):
-            yield from _tool_names(tool, prefix)
-        elif inner := _get(tool, "functionDeclarations") or _get(tool, "tools"):
-            yield from _tool_names(inner, f"{name}." if name else "")
-        elif name := name or _get(tool, "type"):
-            yield f"{prefix}{name}"
-
-
-def _texts(value: Any) -> Iterator[str]:
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, dict):
-        yield from _texts([value.get(name) for name in ("text", "content", "parts")])
-    else:
-        for each in _list(value):
-            yield from _texts(each)
 
 
 def _get(value: Any, *path: str) -> Any:

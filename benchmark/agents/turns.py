@@ -14,6 +14,7 @@ from django.utils.module_loading import import_string
 
 from benchmark.agents import container, container_files
 from benchmark.agents.base import Agent, AgentFault, LastingFault, OverLimit, Request
+from benchmark.agents.calls import CallLog
 from benchmark.agents.container import Container
 from benchmark.agents.key_proxy import KeyProxy
 from benchmark.agents.meter import Meter
@@ -127,9 +128,9 @@ class _Contained:
             workspace = self._scratch / "workspace.tar"
             found = box.fetch(container.WORKSPACE, workspace)
         delivery = read_delivery(workspace, "The agent's workspace") if found else None
-        meter = self._meter
-        metered = meter.spend if self._provider else None
-        version = re.search(r"/(\d+\.\d+[\w.-]*)", meter.user_agent) if program.provider else None
+        calls = self._proxy.calls if self._proxy else CallLog()
+        metered = self._meter.spend if self._provider else None
+        version = re.search(r"/(\d+\.\d+[\w.-]*)", calls.user_agent) if program.provider else None
         return Turn(
             ending.reply,
             delivery.artifact if delivery else None,
@@ -137,8 +138,8 @@ class _Contained:
             spend=None if program.needs_session else metered,
             metered=metered,
             agent_version=version[1] if version else f"image {box.image_id[7:19]}",
-            tools=meter.tools,
-            system_prompt=meter.system_prompt,
+            tools=calls.tools,
+            system_prompt=calls.system_prompt,
             removed=delivery.removed if delivery else "",
         )
 
