@@ -1,0 +1,1 @@
+CLASSES = {"public": "drawing-frame"}
