@@ -6,7 +6,7 @@ import * as notes from "./workbench/notes.js";
 import * as stage from "./workbench/stage.js";
 import { command, heading, onState, orTell, refresh, start as startSync, write } from "./workbench/sync.js";
 
-const KEYS = { a: "app", l: "logs", d: "documentation", p: "panes", w: "phone", r: "restart" };
+const KEYS = { a: "app", l: "logs", d: "documentation", p: "panes", w: "phone", r: "restart", ...stage.ZOOM_KEYS };
 
 async function launch(button) {
   const { key, layer, panes } = button.closest(".question").dataset;

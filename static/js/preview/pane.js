@@ -6,6 +6,7 @@
 //   pane.open(panePath, { fresh: true }); // With no cookies and no storage.
 //   pane.path;                            // The app's path, query and fragment. Show it as text.
 //   pane.href;                            // Opens that page in a new tab.
+//   pane.isListening;                     // Whether the page on show has a shim that has spoken.
 //   pane.reload();
 //   pane.back();
 //   pane.tell(type, details);             // To the shim of the page on show.
@@ -13,9 +14,11 @@
 //   pane.disconnect();                    // Before the iframe is removed.
 //
 // `onLeave` is called when the person presses LEAVE_KEY in the app: move the focus there.
+// `onKey(name)` is called when they press one of `keys`, such as "123c", with the modifier.
 // `onDifference` is called when the app meets something that a preview cannot do as localhost does.
+import { MODIFIER, keyChannel } from "./keys.js";
 
-export const LEAVE_KEY = "Alt+G";
+export const LEAVE_KEY = `${MODIFIER}+G`;
 
 const MOST_RETRIES = 2;
 // Beside a second pane, Firefox ignores `navigation.back()`. So elsewhere the last page loads anew.
@@ -35,7 +38,8 @@ const DIFFERENCES = new Map(
 // The frame that made each step of the tab's history, oldest first.
 let steps = [];
 
-export function connectPane(frame, { onPath = () => {}, onLeave = () => {}, onDifference = () => {} } = {}) {
+export function connectPane(frame, { keys = "", onKey, onPath, onLeave, onDifference } = {}) {
+  const channel = keyChannel(frame, `${keys}g`, (name) => (name === "g" ? onLeave?.() : onKey(name)));
   let path = "/";
   let step = 0;
   let trail = []; // The paths that led here, and this one.
@@ -71,19 +75,20 @@ export function connectPane(frame, { onPath = () => {}, onLeave = () => {}, onDi
     tell("back", { to: trail.at(-1) });
   }
 
-  // The app can send these too, so each is checked, and none does more than it could anyway.
+  // The app can send these too, so each is checked, and none but a key does more than it could anyway.
   function receive({ source, origin: sender, data }) {
     if (!isPane(sender)) return;
     // From any of the app's frames.
-    if (data?.firsttry === "differs" && DIFFERENCES.has(data.kind)) onDifference(DIFFERENCES.get(data.kind));
+    if (data?.firsttry === "differs" && DIFFERENCES.has(data.kind)) onDifference?.(DIFFERENCES.get(data.kind));
     if (source !== frame.contentWindow) return;
     origin = sender;
-    if (data?.firsttry === "leave" && document.activeElement === frame) onLeave();
+    if (data?.firsttry === "key") channel.receive(data);
     if (data?.firsttry === "path" && typeof data.path === "string" && data.path.startsWith("/")) {
       listening = true;
       follow(data);
       path = data.path;
-      onPath(path);
+      tell("keys", channel.offer);
+      onPath?.(path);
     }
     for (const [type, hearer] of hearers) if (data?.firsttry === type) hearer(data);
   }
@@ -130,6 +135,9 @@ export function connectPane(frame, { onPath = () => {}, onLeave = () => {}, onDi
     open,
     get path() {
       return path;
+    },
+    get isListening() {
+      return listening;
     },
     get href() {
       return address(plainPath(), { path }).href;

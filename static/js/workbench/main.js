@@ -1,9 +1,15 @@
 // Binds keys, buttons and the socket to what the other modules do.
 import { beforeLeaving, isLeaving, onPage, reload } from "../pages.js";
+import { MODIFIER, chordOf } from "../preview/keys.js";
 import { follow } from "../socket.js";
 import { toast } from "../toast.js";
 import * as composers from "./composers.js";
+import * as appConsole from "./console.js";
 import * as drafts from "./drafts.js";
+import * as evidence from "./evidence.js";
+import * as files from "./files.js";
+import * as folding from "./folding.js";
+import * as keyboard from "./keyboard.js";
 import * as log from "./log.js";
 import * as notes from "./notes.js";
 import * as rubric from "./rubric.js";
@@ -24,6 +30,7 @@ const reading = {
   previous: () => rubric.move(-1),
   ratings: rubric.selectRatings,
   help: () => document.getElementById("keys").showModal(),
+  fold: folding.toggle,
   ...Object.fromEntries(stage.TABS.map((tab) => [tab, () => stage.showTab(tab)])),
 };
 
@@ -39,6 +46,7 @@ const changing = {
   note: onCriterion(() => rubric.current.querySelector(".note").focus()),
   rate: (button) => rubric.rate(button.closest(".entry"), button.ariaPressed === "true" ? "" : button.value),
   "remove-screenshot": (button) => rubric.removeScreenshot(button.dataset.digest),
+  picture: () => evidence.extraPicture(),
   close: composers.close,
   submit: () => finish("submit").then((refusal) => refusal && toast(refusal)),
   "pass-on": () => composers.askForText("pass-on", "", (text) => finish("pass-on", { text })),
@@ -100,14 +108,20 @@ const KEYS = {
   j: "next",
   k: "previous",
   a: "app",
+  o: "console",
   l: "logs",
   d: "documentation",
   m: "corrections",
   p: "panes",
   w: "phone",
   r: "restart",
+  i: "picture",
+  z: "fold",
   "?": "help",
+  ...stage.ZOOM_KEYS,
 };
+// With the modifier, these work in the app too. It keeps all other keys, and so does the browser.
+const chords = () => [..."1234567890bcfijknrsuvx"].filter((key) => "12345".includes(key) || commands[keys[key]]).join("");
 
 // Ends the grading and opens the next run, or resolves to the reason why not.
 async function finish(action, fields = {}) {
@@ -137,9 +151,9 @@ function onSubmit(event) {
   const form = event.target;
   if (form.dataset.form !== "attach") return;
   event.preventDefault();
-  const files = [...new FormData(form)].filter(([, file]) => file.name);
-  if (!files.length) return toast("Choose a file to attach.");
-  orTell(command("attach", { number: numberOf(form), ...Object.fromEntries(files) }));
+  const chosen = [...new FormData(form)].filter(([, file]) => file.name);
+  if (!chosen.length) return toast("Choose a file to attach.");
+  orTell(command("attach", { number: numberOf(form), ...Object.fromEntries(chosen) }));
 }
 
 function onKey(event) {
@@ -151,16 +165,38 @@ function onKey(event) {
     return form ? form.requestSubmit() : rubric.focus();
   }
   const typing = target.closest("input, textarea, select");
-  const chord = event.ctrlKey || event.metaKey || event.altKey;
-  if (typing || chord || composers.isOpen()) return;
+  const chord = chordOf(event, `${chords()}g`);
+  // On a Mac, Control and a letter edit the text.
+  if (typing && !/\d/.test(chord)) return;
+  if (chord) event.preventDefault(); // Even if it does nothing just now, or the browser would change tabs.
+  else if (event.ctrlKey || event.metaKey || event.altKey || keyboard.wasThrownHere(event)) return;
+  const name = chord || key.toLowerCase();
   // A key held down may move the cursor, but never marks.
-  if (event.repeat && !"jk".includes(key)) return;
-  if (!locked && rubric.onRating() && /^[1-5]$/.test(key)) return rubric.rateCurrent(key);
-  const act = commands[keys[key.toLowerCase()]];
-  if (act) {
-    event.preventDefault();
-    act();
+  if (composers.isOpen() || (event.repeat && !"jk".includes(name))) return;
+  if (name === "s" && keyboard.restsOnPane()) return toast(`Check your marks, then press ${MODIFIER}+S.`, "warning");
+  if (press(name)) event.preventDefault();
+}
+
+// Returns whether the key has a meaning.
+function press(name) {
+  const rates = !locked && rubric.onRating() && /^[1-5]$/.test(name);
+  const act = rates ? () => rubric.rateCurrent(name) : commands[keys[name]];
+  act?.();
+  return Boolean(act);
+}
+
+// What cannot be taken back never rests on a pane's word: it takes a key that this page hears itself.
+function onKeyInApp(name) {
+  if (document.querySelector("dialog:modal") || isLeaving()) return;
+  if (composers.isOpen()) return toast("Save or cancel the open form first.", "warning");
+  keyboard.heardFromPane();
+  if (name === "s") {
+    rubric.focus();
+    return toast(`The workbench has the keyboard now. Press ${MODIFIER}+S again to go on.`, "warning");
   }
+  const before = rubric.current;
+  press(name);
+  if (before && !rubric.current) rubric.focus(); // Only the next step is left.
 }
 
 function followRounds() {
@@ -204,7 +240,12 @@ onPage("[data-page=workbench]", (signal) => {
   notes.start(rubric.criteria.map(noteOf));
   followRounds();
   const mode = document.querySelector(rubric.criteria.length ? ".entry-head" : ".launch")?.dataset.mode;
-  stage.start(signal, { locked, mode, onRelease: rubric.focus });
+  folding.start();
+  keyboard.start(signal);
+  evidence.start(signal);
+  files.start();
+  appConsole.start();
+  stage.start(signal, { locked, mode, keys: chords(), onKey: onKeyInApp, onRelease: rubric.focus, onStep: evidence.step });
   rubric.advance();
   body.addEventListener("click", onClick);
   body.addEventListener("submit", onSubmit);

@@ -1,5 +1,6 @@
 // The two panes of one launch. The second loads only once it is first shown.
 import { connectPane } from "../preview/pane.js";
+import { scaleFrame } from "../preview/scaling.js";
 
 const living = new Set();
 const watchers = new Set();
@@ -17,7 +18,7 @@ export const shownPanes = () =>
     .map(({ link, number, frame }) => ({ link, number, frame }));
 
 class Pane {
-  constructor(parent, number, address, onRelease) {
+  constructor(parent, number, address, { keys, onKey, onRelease, onStep, onScale }) {
     const stage = document.getElementById("stage");
     const template = document.getElementById("pane-template");
     const element = template.content.firstElementChild.cloneNode(true);
@@ -32,7 +33,10 @@ class Pane {
     link.href = this.address = address;
     parent.append(element);
 
+    this.scaled = scaleFrame(frame, onScale);
     this.link = connectPane(frame, {
+      keys,
+      onKey,
       onLeave: onRelease,
       onDifference: (sentence) => {
         if ([...differences.children].some(({ textContent }) => textContent === sentence)) return;
@@ -43,10 +47,16 @@ class Pane {
         link.href = this.link.href;
       },
     });
-    element.querySelector("[data-command=pane-back]").onclick = this.link.back;
+    element.querySelector("[data-command=pane-back]").onclick = () => {
+      onStep?.("Went back", number);
+      this.link.back();
+    };
     element.querySelector("[data-command=pane-reload]").onclick = this.link.reload;
     field.onkeydown = ({ key }) => {
-      if (key === "Enter") this.open({ path: field.value.replace(/^\/*/, "/") });
+      if (key !== "Enter") return;
+      const path = field.value.replace(/^\/*/, "/");
+      onStep?.(`Opened ${path}`, number);
+      this.open({ path });
     };
     Object.assign(this, { number, frame });
     living.add(this);
@@ -55,6 +65,7 @@ class Pane {
 
   disconnect() {
     living.delete(this);
+    this.scaled.disconnect();
     this.link.disconnect();
   }
 
@@ -67,15 +78,15 @@ class Pane {
 export class PanePair {
   panes = [];
 
-  constructor(addresses, onRelease) {
+  constructor(addresses, options) {
     this.addresses = addresses;
-    this.onRelease = onRelease;
+    this.options = options;
     this.element = document.createElement("div");
     document.getElementById("frames").append(this.element);
   }
 
   // `starts` goes up with each restart, after which the pages must load again.
-  show(count, starts) {
+  show(count, starts, layout) {
     if (starts !== this.starts) {
       const wasOpen = this.panes.filter(({ isOpen }) => isOpen).map(({ link }) => link.path);
       this.renew();
@@ -86,6 +97,7 @@ export class PanePair {
       this.emptied = false;
     }
     for (const pane of this.panes.slice(0, count)) {
+      pane.scaled.set(layout);
       if (!pane.isOpen) pane.open({ path: this.panes[0].link.path });
     }
   }
@@ -96,7 +108,7 @@ export class PanePair {
     this.element.replaceChildren();
     this.panes = this.addresses
       .split(" ")
-      .map((address, index) => new Pane(this.element, index + 1, address, this.onRelease));
+      .map((address, index) => new Pane(this.element, index + 1, address, this.options));
   }
 
   remove() {
@@ -107,7 +119,7 @@ export class PanePair {
 
 // Keys go to the app while its frame has the focus, and the page must say so.
 export function showWhoHasKeyboard() {
-  const holder = document.activeElement.matches("iframe") && document.activeElement.parentNode;
+  const holder = document.activeElement.matches("iframe") && document.activeElement.closest(".pane");
   document.getElementById("keyboard-hint").hidden = !holder;
   for (const pane of document.querySelectorAll(".pane")) {
     pane.classList.toggle("has-keyboard", pane === holder);

@@ -57,14 +57,3 @@ addEventListener(
   },
   true,
 );
-
-addEventListener(
-  "keydown",
-  (event) => {
-    if (event.code !== "KeyG" || !event.altKey || event.ctrlKey || event.metaKey) return;
-    event.preventDefault();
-    event.stopImmediatePropagation();
-    tell("leave");
-  },
-  true,
-);
