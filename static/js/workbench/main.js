@@ -40,13 +40,21 @@ function give(kind) {
   return kind === rubric.worstVerdict() && hasMoreToSay ? composers.worst() : rubric.judgeCurrent(kind);
 }
 
+async function takePicture() {
+  if (!("records" in heading())) return toast("Recording is off here. Paste a screenshot instead.", "warning");
+  if (!rubric.criteria.includes(rubric.current)) return toast("Choose a criterion, then take the picture.", "warning");
+  const key = rubric.keyOf(rubric.current);
+  if (await evidence.extraPicture()) toast(`Picture taken for criterion ${key}.`, "success");
+  else toast("No picture was taken. The app must be on show.", "warning");
+}
+
 const changing = {
   "not-judged": onCriterion(composers.notJudged),
   clear: rubric.undo,
   note: onCriterion(() => rubric.current.querySelector(".note").focus()),
   rate: (button) => rubric.rate(button.closest(".entry"), button.ariaPressed === "true" ? "" : button.value),
   "remove-screenshot": (button) => rubric.removeScreenshot(button.dataset.digest),
-  picture: () => evidence.extraPicture(),
+  picture: takePicture,
   close: composers.close,
   submit: () => finish("submit").then((refusal) => refusal && toast(refusal)),
   "pass-on": () => composers.askForText("pass-on", "", (text) => finish("pass-on", { text })),

@@ -12,6 +12,7 @@ export function onPane(watcher, signal) {
   for (const { link, number, frame } of living) watcher(link, number, frame);
 }
 
+// Those that the App tab shows, also while the Console or Logs tab is in front of it.
 export const shownPanes = () =>
   [...living]
     .filter(({ isOpen, frame }) => isOpen && frame.getClientRects().length)

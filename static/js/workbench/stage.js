@@ -144,9 +144,10 @@ function draw() {
 
 // Keys must not go to a pane that has just been hidden or replaced.
 function keepKeyboardOnScreen(holder) {
-  if (shownPanes().some(({ frame }) => frame === holder)) return;
+  const panes = view.tab === "app" ? shownPanes() : [];
+  if (panes.some(({ frame }) => frame === holder)) return;
   // A page that is still to load would lose the next key.
-  const ready = shownPanes().find(({ link }) => link.isListening);
+  const ready = panes.find(({ link }) => link.isListening);
   if (ready) ready.frame.focus();
   else options.onRelease();
 }
