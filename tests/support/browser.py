@@ -67,5 +67,5 @@ def new_page(browser):
 
 
 @pytest.fixture
-def page(new_page):
-    return new_page()
+def page(new_page, request):
+    return new_page(**getattr(request, "param", {}))

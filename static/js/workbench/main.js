@@ -129,7 +129,8 @@ const KEYS = {
   ...stage.ZOOM_KEYS,
 };
 // With the modifier, these work in the app too. It keeps all other keys, and so does the browser.
-const chords = () => [..."1234567890bcfijknrsuvx"].filter((key) => "12345".includes(key) || commands[keys[key]]).join("");
+// None moves among the criteria, so a page that poses as the shim cannot go back to change a mark.
+const chords = () => [..."1234567890bcfinrsuvx"].filter((key) => "12345".includes(key) || commands[keys[key]]).join("");
 
 // Ends the grading and opens the next run, or resolves to the reason why not.
 async function finish(action, fields = {}) {
