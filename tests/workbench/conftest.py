@@ -1,5 +1,6 @@
 import pytest
 
+from benchmark.studies.models import Criterion
 from grading.demo import variants
 from tests.support.factories import make_person, make_run, make_study
 from tests.support.workbench import Workbench
@@ -32,6 +33,8 @@ def open_site(open_bench, monkeypatch):
     def grade(html, others=None, study=None):
         page = f"<!doctype html><meta charset=utf-8>{html}"
         own = {"server.py": SERVER, "index.html": page, **(others or {})}
+        study = study or make_study()
+        Criterion.objects.update(mode="dev")
         bench = open_bench(files=variants.files("hindsight", ()) | own, study=study)
         bench.wait_for_app()
         return bench

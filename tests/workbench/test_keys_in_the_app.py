@@ -33,7 +33,7 @@ def in_the_app(bench):
 
 def study_with(scale):
     study = Study.objects.create(slug="retro", name="Retro")
-    make_task(study, "app", scale, 6).criteria.update(mode="dev")
+    make_task(study, "app", scale, 6)
     return study
 
 
@@ -119,7 +119,7 @@ def test_a_rating_is_given_from_the_app_but_submitting_takes_the_workbenchs_own_
     bench = open_site(FORM)
     bench.press("3" * 14)
     bench.expect_saved()
-    bench.press("va")
+    bench.press("v")
     in_the_app(bench)
     page.keyboard.press("Alt+4")
     page.keyboard.press("Alt+s")
