@@ -11,7 +11,9 @@ export function start(signal) {
   on("focusin", ({ target }) => (holder = target.matches("iframe") ? target : null));
   on("pointerdown", () => ([holder, isHearsay] = [null, false]));
   for (const type of ["keydown", "keyup"]) {
-    on(type, ({ key, altKey, ctrlKey }) => (isHearsay &&= !(altKey || ctrlKey || ["Alt", "Control"].includes(key))));
+    on(type, ({ key, altKey, ctrlKey, metaKey }) => {
+      if (altKey || ctrlKey || metaKey || ["Alt", "Control"].includes(key)) isHearsay = false;
+    });
   }
 }
 
