@@ -23,6 +23,10 @@ class LastingFault(AgentFault):
     """Asking again would end the same way, or spend as much again."""
 
 
+class NotSetUp(LastingFault):
+    """A key or an image is missing or refused, so other runs would end the same way."""
+
+
 class OverLimit(LastingFault):
     """The agent was stopped at its limit on time or spend."""
 

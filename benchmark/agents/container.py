@@ -14,7 +14,7 @@ from docker.errors import APIError, DockerException, NotFound
 from docker.types import LogConfig
 from docker.utils.socket import SocketError, frames_iter
 
-from benchmark.agents.base import AgentFault, LastingFault
+from benchmark.agents.base import AgentFault, LastingFault, NotSetUp
 from benchmark.artifacts.limits import ARTIFACT_LIMITS
 from benchmark.jobs import workers
 from benchmark.jobs.registry import handler
@@ -118,17 +118,13 @@ class Container:
 @contextmanager
 def opened(image_name: str, *, network: bool) -> Iterator[Container]:
     """A container, not yet started. The engine's errors inside the block become faults."""
+    image_id = find_image(image_name)
     try:
-        image = engine.find_image(image_name)
-        if image is None:
-            cure = f"`{build_command()}`" if image_name == settings.AGENT_IMAGE else "docker build"
-            where = ", where the worker runs" if settings.TEAM else ""
-            raise LastingFault(f"The image {image_name} is not here. Make it with {cure}{where}.")
         with engine.faults():
-            container_id = _create(image["Id"], network)
+            container_id = _create(image_id, network)
             try:
                 stream = streams.attach(container_id, "stdin", "stdout", "stderr")
-                container = Container(container_id, image["Id"], stream)
+                container = Container(container_id, image_id, stream)
                 try:
                     yield container
                 finally:
@@ -136,7 +132,24 @@ def opened(image_name: str, *, network: bool) -> Iterator[Container]:
             finally:
                 _remove(container_id)
     except EnvironmentFault as fault:
-        raise AgentFault(" ".join([fault.diagnosis, *fault.lines])) from fault
+        raise _as_agent_fault(fault) from fault
+
+
+def find_image(name: str) -> str:
+    """Its id."""
+    try:
+        image = engine.find_image(name)
+    except EnvironmentFault as fault:
+        raise _as_agent_fault(fault) from fault
+    if image is None:
+        cure = f"`{build_command()}`" if name == settings.AGENT_IMAGE else "docker build"
+        where = ", where the worker runs" if settings.TEAM else ""
+        raise NotSetUp(f"The image {name} is not here. Make it with {cure}{where}.")
+    return str(image["Id"])
+
+
+def _as_agent_fault(fault: EnvironmentFault) -> AgentFault:
+    return AgentFault(" ".join([fault.diagnosis, *fault.lines]))
 
 
 def _create(image_id: str, network: bool) -> str:

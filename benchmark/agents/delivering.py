@@ -6,7 +6,7 @@ from typing import Any
 
 from django.db import transaction
 
-from benchmark.agents import turns
+from benchmark.agents import sent, turns
 from benchmark.artifacts.intake import StoredFile
 from benchmark.artifacts.models import Artifact
 from benchmark.jobs import notices
@@ -29,6 +29,7 @@ class Delivered:
     settings: Mapping[str, Any] = field(default_factory=dict)
     prompt: str = ""
     removed: str = ""  # For `Revision.removed`.
+    rows: Sequence[sent.Row] = ()  # What its calls asked for.
 
 
 def deliver(
@@ -55,6 +56,7 @@ def deliver(
         settings,
         prompt,
         turn.removed,
+        turn.sent,
     )
 
 
@@ -70,6 +72,7 @@ def keep(run: Run, delivered: Delivered) -> None:
     }
     run.prompts = {name: text for name, text in prompts.items() if text} | run.prompts
     run.save(update_fields=["agent", "agent_settings", "agent_version", "prompts"])
+    sent.store(run, delivered.rows)
     keep_with_run(run, delivered.transcripts)
     worked_out = run.usages.filter(scope=Usage.Scope.DELIVERY).first()
     if delivered.spend not in (UNKNOWN, worked_out and worked_out.spend):

@@ -34,12 +34,15 @@ def _image() -> Check:
 
 def _keys() -> Check:
     name = "Provider keys"
-    ready = [provider for provider in PROVIDERS.values() if provider.has_key]
+    ready = [provider for provider in PROVIDERS.values() if provider.is_set_up]
     if not ready:
         variables = " or ".join(f"`{provider.key_variable}`" for provider in PROVIDERS.values())
         return Check(name, "warning", "None is set.", f"{NEEDED} one. Set {variables}.")
     try:
-        found = [f"{each.name} at {each.url()}" for each in ready if each.key()]
+        found = [
+            f"{each.name} at {each.url()}{'' if each.key() else ', which is given no key'}"
+            for each in ready
+        ]
     except AgentFault as fault:
         return Check(name, "warning", str(fault))
     return Check(name, "ok", f"Set for {', '.join(found)}. No call was made to try them.")

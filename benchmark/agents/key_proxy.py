@@ -13,15 +13,19 @@ import threading
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from benchmark.agents.calls import CallLog
+from benchmark.agents.calls import Call
 from benchmark.agents.meter import Meter
-from benchmark.agents.providers import Provider
+from benchmark.agents.providers import SHORTEST_KEY, Provider
+from benchmark.agents.sent import CallLog
 
 # Its debug lines show a response's headers, before any key is taken out of them.
 logging.getLogger("httpcore").setLevel(logging.INFO)
 
 HIDDEN = b"[key]"
 CALLS_AT_ONCE = 8
+NO_WEB = "The provider's web tools are refused, as the setting 'network' is false."
+# Google answers a bad key with 400 or 403, and gives the cause as a reason.
+_BAD_KEY = re.compile(rb'"reason":\s*"API_KEY_\w+"')
 _TOKEN_HEADERS = ("authorization", "x-api-key", "x-goog-api-key")
 _NOT_FORWARDED = re.compile(
     r"host|connection|keep-alive|upgrade|te|trailer|expect|cookie|proxy-.*|x-forwarded-.*"
@@ -32,13 +36,13 @@ _RETURNED = re.compile(r"content-type|retry-after(-ms)?|x-should-retry|(x-)?requ
 
 
 class KeyProxy:
-    def __init__(self, provider: Provider, meter: Meter) -> None:
+    def __init__(self, provider: Provider, meter: Meter, calls: CallLog, *, network: bool) -> None:
         import httpx  # Late: it would add a quarter to every command's start-up.
 
         self.token = f"job-{secrets.token_hex(20)}"
         self.last_trouble = ""
         self.key_refused = False
-        self.calls = CallLog()
+        self._calls, self._network = calls, network
         self._provider, self._meter = provider, meter
         self._url, self._key = provider.url(), provider.key()
         self._closed = threading.Event()
@@ -64,41 +68,47 @@ class KeyProxy:
         def say(kind: str, **fields: Any) -> None:
             tell(kind, id=call["id"], **fields)
 
-        if refusal := self._refusal(call):
-            return _refuse(say, *refusal)
+        asked = read_call(call)
+        if refusal := self._refusal(call["method"], asked):
+            return refuse(say, *refusal)
         begun = False
         try:
-            for kind, fields in self._forward(call):
+            for kind, fields in self._forward(asked):
                 say(kind, **fields)
                 begun = True
         except Exception as error:  # Whatever it is, the agent must not be left waiting.
             said = self._scrub(f"{type(error).__name__}: {error}".encode()).decode()
             self.last_trouble = f"The call to the provider failed ({said})."
-            return say("break") if begun else _refuse(say, 502, self.last_trouble)
+            return say("break") if begun else refuse(say, 502, self.last_trouble)
         return say("end")
 
-    def _refusal(self, call: dict[str, Any]) -> tuple[int, str] | None:
-        given = (str(call["headers"].get(name, "")) for name in _TOKEN_HEADERS)
+    def _refusal(self, method: str, call: Call) -> tuple[int, str] | None:
+        given = (call.headers.get(name, "") for name in _TOKEN_HEADERS)
         if self._closed.is_set() or self.token not in (g.removeprefix("Bearer ") for g in given):
             return 401, "That is not this job's token."
-        path = call["url"].partition("?")[0]
-        if call["method"] != "POST" or not re.fullmatch(self._provider.paths, path, re.ASCII):
+        path = call.url.partition("?")[0]
+        searches = bool(path) and path == self._provider.search_path
+        if method != "POST" or not (searches or re.fullmatch(self._provider.paths, path, re.ASCII)):
             return 404, "Only model calls are passed on."
-        if "content-encoding" in call["headers"]:
+        if "content-encoding" in call.headers:
             return 415, "Send the request uncompressed."
+        if not self._network and (searches or call.web_tools):
+            self.last_trouble = NO_WEB
+            return 403, NO_WEB
         if self._meter.is_spent:
             self._meter.turned_away = True
             return 402, "This job has reached its limit on spend."
         return None
 
-    def _forward(self, call: dict[str, Any]) -> Iterator[tuple[str, dict[str, Any]]]:
+    def _forward(self, call: Call) -> Iterator[tuple[str, dict[str, Any]]]:
         headers = {
-            name: str(value)
-            for name, value in call["headers"].items()
+            name: value
+            for name, value in call.headers.items()
             if name not in _TOKEN_HEADERS and not _NOT_FORWARDED.fullmatch(name)
         }
-        headers[self._provider.key_header] = self._provider.key_prefix + self._key
-        body, url = base64.b64decode(call["body"]), self._url + call["url"]
+        if self._key:
+            headers[self._provider.key_header] = self._provider.key_prefix + self._key
+        body, url = call.body, self._url + call.url
         with self._client.stream("POST", url, headers=headers, content=body) as response:
             returned = {
                 name: self._scrub(value.encode()).decode()
@@ -106,24 +116,33 @@ class KeyProxy:
                 if _RETURNED.fullmatch(name)
             }
             if response.is_success:
-                self.calls.note(call["url"], headers, body)
+                self._calls.note(call)
             else:
                 self.last_trouble = f"The provider answered {response.status_code}."
                 self.key_refused |= response.status_code == 401
             yield "head", {"status": response.status_code, "headers": returned}
-            with self._meter.counting(call["url"], headers, body, response.is_success) as count:
+            with self._meter.counting(call.url, headers, body, response.is_success) as count:
                 for lines in _in_whole_lines(response.iter_bytes()):
                     if self._closed.is_set():
                         return
+                    self.key_refused |= response.is_client_error and bool(_BAD_KEY.search(lines))
                     count(lines)
                     yield "data", {"data": self._scrub(lines)}
 
     def _scrub(self, data: bytes) -> bytes:
         """A provider's error may quote the key, and the agent would write that down."""
+        if len(self._key) < SHORTEST_KEY:  # A local model's, which may be any common word.
+            return data
         in_json = json.dumps(self._key)[1:-1]
         for form in (self._key, in_json, in_json.replace("/", "\\/")):
             data = data.replace(form.encode(), HIDDEN)
         return data
+
+
+def read_call(message: dict[str, Any]) -> Call:
+    """From the supervisor's message."""
+    headers = {name: str(value) for name, value in message["headers"].items()}
+    return Call(message["url"], headers, base64.b64decode(message["body"]))
 
 
 def _in_whole_lines(chunks: Iterator[bytes]) -> Iterator[bytes]:
@@ -137,7 +156,7 @@ def _in_whole_lines(chunks: Iterator[bytes]) -> Iterator[bytes]:
         yield pending
 
 
-def _refuse(say: Callable[..., None], status: int, message: str) -> None:
+def refuse(say: Callable[..., None], status: int, message: str) -> None:
     body = {"type": "error", "error": {"type": "api_error", "code": status, "message": message}}
     say("head", status=status, headers={"content-type": "application/json"})
     say("data", data=json.dumps(body).encode())

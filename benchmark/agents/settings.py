@@ -19,7 +19,7 @@ TITLES = {
 }
 EFFORTS = {
     "claude-code": ("low", "medium", "high", "xhigh", "max"),
-    "codex": ("none", "minimal", "low", "medium", "high", "xhigh"),
+    "codex": ("none", "minimal", "low", "medium", "high", "xhigh", "max", "ultra"),
     "gemini-cli": ("minimal", "low", "medium", "high"),
 }
 ONLY_FOR_COMMANDS = ("command", "provider")

@@ -13,14 +13,15 @@ from django.conf import settings as site
 from django.utils.module_loading import import_string
 
 from benchmark.agents import container, container_files
-from benchmark.agents.base import Agent, AgentFault, LastingFault, OverLimit, Request
-from benchmark.agents.calls import CallLog
+from benchmark.agents.base import Agent, AgentFault, LastingFault, NotSetUp, OverLimit, Request
+from benchmark.agents.calls import Call
 from benchmark.agents.container import Container
 from benchmark.agents.key_proxy import KeyProxy
 from benchmark.agents.meter import Meter
 from benchmark.agents.programs import PROGRAMS
 from benchmark.agents.programs.base import Ending, Invocation, Session
 from benchmark.agents.providers import PROVIDERS
+from benchmark.agents.sent import CallLog, Row
 from benchmark.agents.settings import Settings, read
 from benchmark.artifacts import blobs, store, temporary
 from benchmark.artifacts.blobs import DamagedFile
@@ -58,6 +59,7 @@ class Turn:
     tools: list[str] = field(default_factory=list)
     system_prompt: str = ""
     removed: str = ""  # For `Revision.removed`.
+    sent: Sequence[Row] = ()
 
 
 def take(ask: Ask) -> Turn:
@@ -91,6 +93,7 @@ class _Contained:
         limits = (limit for limit in (settings.most_dollars, ask.most_dollars) if limit is not None)
         prices = PriceList(ask.study.prices.all() if ask.study else ())
         self._meter = Meter(min(limits), prices)
+        self._calls = CallLog(known=bool(self._program.provider))
         self._proxy: KeyProxy | None = None
         self._output = {"stdout": bytearray(), "stderr": bytearray()}
 
@@ -111,7 +114,8 @@ class _Contained:
         message = OPENING + ask.message if ask.artifact else ask.message
         with ExitStack() as stack:
             if self._provider:
-                self._proxy = stack.enter_context(closing(KeyProxy(self._provider, self._meter)))
+                proxy = KeyProxy(self._provider, self._meter, self._calls, network=settings.network)
+                self._proxy = stack.enter_context(closing(proxy))
             token = self._proxy.token if self._proxy else ""
             invocation = program.invoke(settings, message, before, token)
             image = settings.image or site.AGENT_IMAGE
@@ -120,6 +124,8 @@ class _Contained:
                 container_files.pack(tar, ask.artifact, invocation.files, program.transcript_folder)
                 box.put(tar)
             ending = self._ending(self._attend(box, invocation))
+            leading = self._calls.leading or Call("", {}, b"")
+            program.check_tools(settings, leading.tools)
             if before and ending.session_id != before.id:
                 raise LastingFault(
                     "The agent began a new conversation instead of resuming its own."
@@ -128,9 +134,8 @@ class _Contained:
             workspace = self._scratch / "workspace.tar"
             found = box.fetch(container.WORKSPACE, workspace)
         delivery = read_delivery(workspace, "The agent's workspace") if found else None
-        calls = self._proxy.calls if self._proxy else CallLog()
         metered = self._meter.spend if self._provider else None
-        version = re.search(r"/(\d+\.\d+[\w.-]*)", calls.user_agent) if program.provider else None
+        version = re.search(r"/(\d+\.\d+[\w.-]*)", leading.user_agent) if program.provider else None
         return Turn(
             ending.reply,
             delivery.artifact if delivery else None,
@@ -138,8 +143,9 @@ class _Contained:
             spend=None if program.needs_session else metered,
             metered=metered,
             agent_version=version[1] if version else f"image {box.image_id[7:19]}",
-            tools=calls.tools,
-            system_prompt=calls.system_prompt,
+            tools=list(leading.tools),
+            system_prompt=leading.system_prompt,
+            sent=self._calls.rows,
             removed=delivery.removed if delivery else "",
         )
 
@@ -165,7 +171,7 @@ class _Contained:
                 raise OverLimit(f"The agent was stopped at its limit of ${limit:g}.")
             if self._provider and self._proxy and self._proxy.key_refused:
                 variable = self._provider.key_variable
-                raise LastingFault(f"The provider refused the key. Check {variable}.")
+                raise NotSetUp(f"The provider refused the key. Check {variable}.")
             match message["kind"]:
                 case "stdout" | "stderr" as channel:
                     self._hear(channel, base64.b64decode(message["data"]))

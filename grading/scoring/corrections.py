@@ -9,6 +9,7 @@ from typing import Any
 
 from django.utils import timezone
 
+from benchmark.agents import sent
 from benchmark.artifacts import removals, store
 from benchmark.artifacts.intake import StoredFile
 from benchmark.artifacts.models import Artifact
@@ -36,6 +37,7 @@ class Answer:
     spend: Spend | None = None
     metered: Spend | None = None  # For where the transcripts cannot tell what it cost.
     removed: str = ""  # For `Revision.removed`.
+    rows: Sequence[sent.Row] = ()  # What the agent's calls asked for.
 
 
 def route_of(grading: Grading) -> str:
@@ -309,6 +311,7 @@ def keep_result(scorecard: Scorecard, correction: Correction, answer: Answer) ->
         grading.save(update_fields=["revision"])
         launches.move_to_new_revision(scorecard)
         kept["revision"] = grading.revision.number
+    sent.store(run, answer.rows, owner=grading.owner_key, turn=correction.number)
     for file in answer.transcripts:
         _add_transcript(correction, file)
         kept.setdefault("transcripts", []).append(file.blob)

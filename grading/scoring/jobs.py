@@ -59,7 +59,13 @@ def ask_agent(correction_id: int) -> None:
         return
     read_files(turn.transcripts)  # Parsed first, so that the database is not locked meanwhile.
     answer = corrections.Answer(
-        turn.artifact, turn.transcripts, turn.reply, turn.spend, turn.metered, turn.removed
+        turn.artifact,
+        turn.transcripts,
+        turn.reply,
+        turn.spend,
+        turn.metered,
+        turn.removed,
+        turn.sent,
     )
     retry_during_outage(corrections.take_answer, correction, answer)
 

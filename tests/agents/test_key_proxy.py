@@ -9,6 +9,7 @@ from benchmark.agents.base import LastingFault
 from benchmark.agents.key_proxy import KeyProxy
 from benchmark.agents.meter import Meter
 from benchmark.agents.providers import PROVIDERS
+from benchmark.agents.sent import CallLog
 from benchmark.transcripts.models import Price
 from benchmark.transcripts.prices import PriceList
 from tests.support.model_api import CACHE_READ, INPUT, KEY, OUTPUT, Fail, ModelApi
@@ -16,10 +17,10 @@ from tests.support.model_api import CACHE_READ, INPUT, KEY, OUTPUT, Fail, ModelA
 GEMINI = "/v1beta/models/own:streamGenerateContent?alt=sse"
 
 
-def proxy_to(provider="anthropic", most=10):
+def proxy_to(provider="anthropic", most=10, network=False):
     prices = PriceList([Price(model="own", input=1, cache_read=0.1, output=10)])
     meter = Meter(most, prices)
-    return KeyProxy(PROVIDERS[provider], meter), meter
+    return KeyProxy(PROVIDERS[provider], meter, CallLog(), network=network), meter
 
 
 def call(proxy, url="/v1/messages", *, method="POST", model="own", headers=None):

@@ -56,6 +56,9 @@ class Program:
         """Raises AgentFault unless the output shows a turn that ended well."""
         raise NotImplementedError
 
+    def check_tools(self, settings: Settings, offered: Sequence[str]) -> None:
+        """For a program that goes on in silence without an MCP server. Raises LastingFault."""
+
     def identify(self, record: Record) -> tuple[Any, bool] | None:
         """From a record that opens a session file: its id, and whether it is a subagent's."""
         raise NotImplementedError

@@ -36,6 +36,8 @@ class ClaudeCode(Program):
         }
         if settings.effort:
             command += ["--effort", settings.effort]
+        if not settings.network:
+            command += ["--disallowedTools", "WebSearch,WebFetch"]
         if settings.extra_prompt:
             command += ["--append-system-prompt-file", f"{HOME}/.claude/extra.txt"]
             files[".claude/extra.txt"] = settings.extra_prompt
@@ -50,6 +52,7 @@ class ClaudeCode(Program):
             "ANTHROPIC_BASE_URL": API_URL,
             "ANTHROPIC_API_KEY": token,
             "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+            "CLAUDE_CODE_DISABLE_LEGACY_MODEL_REMAP": "1",  # Or an old Opus becomes the newest.
             "DISABLE_TELEMETRY": "1",
             "DISABLE_AUTOUPDATER": "1",
         }

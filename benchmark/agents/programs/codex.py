@@ -39,6 +39,7 @@ class Codex(Program):
             "openai_base_url": KEY_PROXY["base_url"],
             "model_reasoning_effort": settings.effort,
             "developer_instructions": settings.extra_prompt,
+            "web_search": "live" if settings.network else "disabled",
             "check_for_update_on_startup": False,
             "analytics": {"enabled": False},
             "model_providers": {} if provider == BUILT_IN else {provider: KEY_PROXY},

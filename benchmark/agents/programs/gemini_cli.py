@@ -1,8 +1,10 @@
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import Any
 
+from benchmark.agents.base import LastingFault
+from benchmark.agents.calls import GEMINI_BUDGETS
 from benchmark.agents.container import API_URL, HOME
 from benchmark.agents.programs.base import (
     Ending,
@@ -35,10 +37,9 @@ class GeminiCli(Program):
     ) -> Invocation:
         config: Record = {**OWN_SETTINGS, "mcpServers": settings.mcp_servers}
         if settings.effort:
-            thinking = {"thinkingConfig": {"thinkingLevel": settings.effort.upper()}}
-            override = {"generateContentConfig": thinking}
-            overrides = [{"match": {"model": settings.model}, "modelConfig": override}]
-            config["modelConfigs"] = {"customOverrides": overrides}
+            config["modelConfigs"] = {"customOverrides": _thinking(settings)}
+        if not settings.network:
+            config["tools"] = {"exclude": ["google_web_search", "web_fetch"]}
         files: dict[str, str | StoredFile] = {
             ".gemini/settings.json": json.dumps(config),
             ".gemini/projects.json": json.dumps({"projects": {"/workspace": "workspace"}}),
@@ -72,6 +73,12 @@ class GeminiCli(Program):
                 reply += str(record.get("content", ""))
         return Ending(reply, str(last(found, "init").get("session_id")))
 
+    def check_tools(self, settings: Settings, offered: Sequence[str]) -> None:
+        for name in settings.mcp_servers:
+            # It shortens a long name in the middle.
+            if not any(tool.startswith("mcp_") and name[:24] in tool for tool in offered):
+                raise LastingFault(f"The MCP server {name} gave no tools. Check its command.")
+
     def identify(self, record: Record) -> tuple[Any, bool] | None:
         if "sessionId" in record and "projectHash" in record:
             return record["sessionId"], record.get("kind") == "subagent"
@@ -81,6 +88,24 @@ class GeminiCli(Program):
         yield from super().opening(file)
         if document := _whole_document(file):
             yield document
+
+
+def _thinking(settings: Settings) -> list[Record]:
+    """By family, as the program may put another model in place of the one that it is given.
+
+    Gemini 2.5 takes a budget and later models a level. The API refuses a call with both.
+    """
+    level = {"thinkingLevel": settings.effort.upper()}
+    budget = {"thinkingBudget": GEMINI_BUDGETS.get(settings.effort, GEMINI_BUDGETS["low"])}
+    unlisted = {"model": settings.model, "isChatModel": True}
+    return [
+        {"match": match, "modelConfig": {"generateContentConfig": {"thinkingConfig": thinking}}}
+        for match, thinking in (
+            ({"model": "chat-base-2.5"}, budget),
+            ({"model": "chat-base-3"}, level),
+            (unlisted, budget if "gemini-2." in settings.model else level),
+        )
+    ]
 
 
 def _whole_document(file: StoredFile) -> Record | None:
