@@ -8,19 +8,31 @@ from contextlib import contextmanager, suppress
 from typing import Any
 
 from benchmark.studies.spend import Spend
-from benchmark.transcripts.events import Tokens
+from benchmark.transcripts.bills import spend_of_bill
+from benchmark.transcripts.events import Call, Tokens
+from benchmark.transcripts.parsers.base import CUT_SHORT
+from benchmark.transcripts.parsers.values import dumped, name, obj, objs
 from benchmark.transcripts.prices import PriceList
-
-Json = dict[str, Any]
+from benchmark.transcripts.provider_usage import billed_calls, is_billed_search
+from benchmark.transcripts.records import Json
+from benchmark.transcripts.usage import BilledUsage
 
 # Towards the limit only, a call with no known price counts at a dear model's rates.
 DEAR_PER_MILLION = (15, 1.5, 18.75, 75)  # In the order of Tokens.
-_BYTES_PER_TOKEN = 4
+DEAR_SEARCH = 0.01
+CHARACTERS_PER_TOKEN = 4
+# Under these keys, the providers' responses hold what the model wrote.
+WRITTEN = {
+    *("delta", "text", "content", "thinking", "reasoning", "reasoning_content"),
+    *("partial_json", "arguments", "args", "input"),
+}
+ENCODED = re.compile(rb"[\w+/]{1000,}")  # An image is billed by its size, and not by its bytes.
 
 
 class Meter:
-    def __init__(self, most_dollars: float, prices: PriceList) -> None:
-        self.most_dollars, self._prices = most_dollars, prices
+    def __init__(self, most_dollars: float, prices: PriceList, *, local: bool = False) -> None:
+        """With a `local` provider, a model that has no price is taken to be free."""
+        self.most_dollars, self._prices, self._local = most_dollars, prices, local
         self.spend = Spend(0, 0, 0, 0, 0)
         self.counted_dollars = 0.0
         self.turned_away = False
@@ -39,50 +51,100 @@ class Meter:
         try:
             yield received.append
         finally:
-            if billed and not re.search("count_?tokens", url.partition("?")[0], re.I):
-                request = next(_objects(body), {})
-                named = re.search(r"/models/([^:]+):", url)
-                model = named[1] if named else str(request.get("model", ""))
+            path = url.partition("?")[0]
+            if billed and not re.search("count_?tokens", path, re.I):
                 with self._lock:
-                    self._count(model, len(body), b"".join(received))
+                    self._count(path, body, list(_objects(b"".join(received))))
 
-    def _count(self, model: str, sent_bytes: int, response: bytes) -> None:
-        usage: Json = {}
-        for event in _objects(response):
-            inner = event.get("message") or event.get("response")
-            found = event.get("usage") or event.get("usageMetadata") or _get(inner, "usage")
-            if isinstance(found, dict):
-                usage |= {name: value for name, value in found.items() if value is not None}
-        if usage:
-            tokens = _tokens(usage)
-            cost, source = self._prices.of_call(model, tokens) or (None, "")
-            uncached, read, written, output = tokens[:4]
-            self.spend += Spend(cost, uncached, output, read, written, str(source))
+    def _count(self, path: str, body: bytes, events: list[Json]) -> None:
+        named = re.search(r"/models/([^:]+):", path)
+        model = named[1] if named else name(next(_objects(body), {}).get("model"))
+        if path.endswith("/search"):
+            calls = [Call("", model, Tokens(0, 0, 0, 0, searches=1))]
         else:
-            cost = None
-            tokens = Tokens(sent_bytes // _BYTES_PER_TOKEN, 0, 0, len(response) // _BYTES_PER_TOKEN)
-            self.spend += Spend()
-        dear = sum((n or 0) * rate for n, rate in zip(tokens[:4], DEAR_PER_MILLION, strict=True))
-        self.counted_dollars += dear / 1e6 if cost is None else cost
+            calls = self._calls_in(events, model)
+        self.spend += spend_of_bill(BilledUsage(calls=calls), self._prices)
+        if calls[0].gap or None in (calls[0].tokens.input_uncached, calls[0].tokens.output):
+            calls[0] = _estimated(calls[0], body, events)
+        self.counted_dollars += sum(map(self._towards_limit, calls))
+
+    def _calls_in(self, events: list[Json], asked_for: str) -> list[Call]:
+        usage: Json = {}
+        served, searches, is_final = "", 0, False
+        for event in events:
+            whole = obj(event, "response") or obj(event, "message") or event
+            served = name(whole.get("model") or whole.get("modelVersion")) or served
+            searches = max(searches, _searches(whole, served or asked_for))
+            found = obj(whole, "usage") or obj(whole, "usageMetadata")
+            found = {"service_tier": whole.get("service_tier"), **found}
+            usage |= {key: value for key, value in found.items() if value is not None}
+            is_final |= len(found) > 1 and _ends(event)
+        # A gateway may answer under another name, for which a lead has set no price.
+        is_served = not self._prices.is_own(asked_for) and self._prices.has_price(served)
+        own, *others = billed_calls(served if is_served else asked_for, usage)
+        if not own.tokens.total:
+            return [own._replace(tokens=Tokens())]
+        tokens = own.tokens._replace(
+            # A provider may say nothing of a cache that it did not use.
+            cache_read=own.tokens.cache_read or 0,
+            cache_write=own.tokens.cache_write or 0,
+            searches=own.tokens.searches or searches,
+        )
+        return [own._replace(tokens=tokens, gap="" if is_final else CUT_SHORT), *others]
+
+    def _towards_limit(self, call: Call) -> float:
+        if self._prices.has_price(call.model, call.tier):
+            return self._prices.of_call(call).dollars
+        if self._local and not self._prices.has_price(call.model):
+            return 0
+        pairs = zip(call.tokens[:4], DEAR_PER_MILLION, strict=True)
+        tokens = sum((count or 0) * rate for count, rate in pairs) / 1e6
+        return tokens + (call.tokens.searches or 0) * DEAR_SEARCH
 
 
-def _tokens(usage: Json) -> Tokens:
-    if "promptTokenCount" in usage:
-        cached = _number(usage, "cachedContentTokenCount")
-        given = _number(usage, "promptTokenCount") + _number(usage, "toolUsePromptTokenCount")
-        output = _number(usage, "candidatesTokenCount") + _number(usage, "thoughtsTokenCount")
-        return Tokens(max(given - cached, 0), cached, 0, output)
-    asked, answered = ("prompt", "completion") if "prompt_tokens" in usage else ("input", "output")
-    # OpenAI counts cached tokens inside the input, and Anthropic beside it.
-    read = _number(usage, f"{asked}_tokens_details", "cached_tokens")
-    written = _number(usage, f"{asked}_tokens_details", "cache_write_tokens")
-    return Tokens(
-        input_uncached=max(_number(usage, f"{asked}_tokens") - read - written, 0),
-        cache_read=read + _number(usage, "cache_read_input_tokens"),
-        cache_write=written + _number(usage, "cache_creation_input_tokens"),
-        output=_number(usage, f"{answered}_tokens"),
-        cache_write_1h=_number(usage, "cache_creation", "ephemeral_1h_input_tokens"),
+def _ends(event: Json) -> bool:
+    """Anthropic gives counts as a response begins, and Google with every piece of it."""
+    candidates = objs(event.get("candidates"))
+    is_going_on = candidates and not any(each.get("finishReason") for each in candidates)
+    return event.get("type") != "message_start" and not is_going_on
+
+
+def _searches(response: Json, model: str) -> int:
+    queries = sum(
+        len(found)
+        for candidate in objs(response.get("candidates"))
+        if isinstance(found := obj(candidate, "groundingMetadata").get("webSearchQueries"), list)
     )
+    # Before Gemini 3, Google's fee was for the prompt, however many searches it led to.
+    by_google = min(queries, 1) if model.startswith("gemini-2") else queries
+    return by_google + sum(map(is_billed_search, objs(response.get("output"))))
+
+
+def _estimated(call: Call, body: bytes, events: list[Json]) -> Call:
+    """From the text alone: a stream wraps each token in a few hundred bytes."""
+    # OpenAI's streams say everything again as each part of it ends.
+    pieces = [event for event in events if name(event.get("type")).endswith(".delta")] or events
+    output = max(sum(map(_characters, pieces)) // CHARACTERS_PER_TOKEN, call.tokens.output or 0)
+    tokens = call.tokens._replace(output=output)
+    if not tokens.context:
+        sent = len(ENCODED.sub(b"", body))
+        tokens = tokens._replace(input_uncached=sent // CHARACTERS_PER_TOKEN)
+    return call._replace(tokens=tokens)
+
+
+def _characters(event: Json) -> int:
+    found, pending = 0, list[tuple[Any, bool]]([(event, False)])
+    while pending:
+        value, is_written = pending.pop()
+        if isinstance(value, str):
+            found += len(value) * is_written
+        elif isinstance(value, list):
+            pending += [(each, is_written) for each in value]
+        elif isinstance(value, dict):
+            for key, each in value.items():
+                is_arguments = key in ("args", "input")
+                pending.append((dumped(each) if is_arguments else each, key in WRITTEN))
+    return found
 
 
 def _objects(content: bytes) -> Iterator[Json]:
@@ -90,19 +152,4 @@ def _objects(content: bytes) -> Iterator[Json]:
     for text in re.findall(rb"^data:(.*)$", content, re.M) or [content]:
         with suppress(ValueError, RecursionError):
             parsed = json.loads(text)
-            yield from (each for each in _list(parsed) or [parsed] if isinstance(each, dict))
-
-
-def _get(value: Any, *path: str) -> Any:
-    for name in path:
-        value = value.get(name) if isinstance(value, dict) else None
-    return value
-
-
-def _list(value: Any) -> list[Any]:
-    return value if isinstance(value, list) else []
-
-
-def _number(usage: Json, *path: str) -> int:
-    value = _get(usage, *path)
-    return max(value, 0) if isinstance(value, int) else 0
+            yield from objs(parsed if isinstance(parsed, list) else [parsed])

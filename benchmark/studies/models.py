@@ -205,6 +205,7 @@ class Usage(models.Model):
     cache_read_tokens = models.BigIntegerField(null=True, blank=True)
     cache_write_tokens = models.BigIntegerField(null=True, blank=True)
     cost_source = models.CharField(max_length=60, blank=True)
+    cost_at_least = models.FloatField(null=True, blank=True)  # Only where the cost is unknown.
     from_transcripts = models.BooleanField(default=False)  # If so, it can be worked out again.
 
     class Meta:
@@ -223,6 +224,7 @@ class Usage(models.Model):
             self.cache_read_tokens,
             self.cache_write_tokens,
             self.cost_source,
+            self.cost_at_least,
         )
 
 

@@ -1,5 +1,5 @@
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import Any
 
@@ -38,6 +38,7 @@ class Spend:
     cache_read_tokens: int | None = None
     cache_write_tokens: int | None = None
     cost_source: str = ""
+    cost_at_least: float | None = None  # Of an unknown cost, the part that is certain.
 
     @classmethod
     def of(cls, amounts: Sequence[Any], cost_source: str) -> "Spend":
@@ -50,6 +51,10 @@ class Spend:
         return [getattr(self, name) for name in AMOUNTS]
 
     @property
+    def tokens(self) -> int:
+        return sum(count or 0 for count in self.amounts[1:])
+
+    @property
     def source_in_words(self) -> str:
         parts = self.cost_source.split("+")
         return " and ".join(SOURCE_WORDS[part] for part in parts if part in SOURCE_WORDS)
@@ -58,4 +63,7 @@ class Spend:
         pairs = zip(self.amounts, other.amounts, strict=True)
         # Rounded far below a cent, so that 3.74 + 0.0398 is not 3.7798000000000003.
         amounts = [None if a is None or b is None else round(a + b, 10) for a, b in pairs]
-        return Spend.of(amounts, joined_sources(self.cost_source, other.cost_source))
+        whole = Spend.of(amounts, joined_sources(self.cost_source, other.cost_source))
+        least = sum(each.cost or each.cost_at_least or 0 for each in (self, other))
+        is_partly_known = whole.cost is None and least
+        return replace(whole, cost_at_least=round(least, 10)) if is_partly_known else whole

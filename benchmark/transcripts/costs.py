@@ -4,11 +4,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from benchmark.studies.models import Study
-from benchmark.studies.spend import CostSource, Spend, joined_sources
+from benchmark.studies.spend import Spend, joined_sources
+from benchmark.transcripts.bills import gaps_in, spend_of_bill
 from benchmark.transcripts.events import Summary
 from benchmark.transcripts.prices import PriceList
-from benchmark.transcripts.reading import PRINTED, Kept, Reading, read_files
-from benchmark.transcripts.usage import BilledUsage, is_same_conversation
+from benchmark.transcripts.reading import Kept, Reading, read_files
+from benchmark.transcripts.repeats import is_same_conversation
+from benchmark.transcripts.usage import BilledUsage
 
 UNKNOWN = Spend()
 
@@ -19,7 +21,28 @@ def spend_of(files: Sequence[Kept], study: Study | None = None, *, model: str = 
 
 
 def spend_of_reading(reading: Reading, study: Study | None = None, *, model: str = "") -> Spend:
-    return _priced(reading.bill, _prices(reading, study, model))
+    return spend_of_bill(reading.bill, _prices(reading, study, model))
+
+
+def why_unknown(reading: Reading, study: Study | None = None, *, model: str = "") -> list[str]:
+    return gaps_in(reading.bill, _prices(reading, study, model))
+
+
+def fuller(by_transcripts: Spend, metered: Spend | None) -> Spend:
+    """The key proxy sees every call and its tier, but only transcripts can be priced again."""
+    if metered is None or by_transcripts == UNKNOWN:
+        return metered or UNKNOWN
+    if metered.cost is None or not metered.tokens:
+        return by_transcripts
+    if by_transcripts.cost is None or metered.tokens > by_transcripts.tokens:
+        return metered
+    is_alike = (metered.tokens, metered.cost_source) == (
+        by_transcripts.tokens,
+        by_transcripts.cost_source,
+    )
+    return (
+        metered if is_alike and abs(metered.cost - by_transcripts.cost) > 1e-6 else by_transcripts
+    )
 
 
 def spend_added(
@@ -41,7 +64,7 @@ def spend_added(
     last = earlier[-1].main_files if earlier else []
     if is_new or not _overlap(main, last):
         return UNKNOWN  # Its total holds a part of the conversation that is not on record.
-    is_running = any(t.running for f in main for t in f.totals) or not _is_printed(main[0])
+    is_running = any(t.running for f in main for t in f.totals) or not main[0].is_printed
     if is_running and all(map(_is_one_invocation, last)) and len(earlier) > 1:
         parts = [reading.main_files for reading in earlier]
         if not all(files and all(map(_is_one_invocation, files)) for files in parts):
@@ -54,10 +77,6 @@ def _overlap(files: Sequence[Summary], others: Sequence[Summary]) -> bool:
     return any(is_same_conversation(file, other) for file in files for other in others)
 
 
-def _is_printed(file: Summary) -> bool:
-    return file.format.endswith(PRINTED)
-
-
 def _is_one_invocation(file: Summary) -> bool:
     return bool(file.totals) and all(total.running is False for total in file.totals)
 
@@ -65,7 +84,7 @@ def _is_one_invocation(file: Summary) -> bool:
 def _starts_afresh(files: list[Summary], earlier: Sequence[Reading]) -> bool:
     """Whether a conversation that is new to the record can hold nothing from before."""
     if all(_is_one_invocation(f) or (f.prompts == 1 and not f.continues) for f in files):
-        return not any(_is_printed(f) and t.running for f in files for t in f.totals)
+        return not any(f.is_printed and t.running for f in files for t in f.totals)
     # Had it gone on from one of these, it would have been recognised.
     programs = {file.format.partition("-")[0] for file in files}
     return bool(earlier) and all(
@@ -80,36 +99,22 @@ def _prices(reading: Reading, study: Study | None, model: str) -> PriceList:
 def _difference(after: BilledUsage, before: BilledUsage, prices: PriceList) -> Spend:
     seen = set(before.calls)
     if after.totals == before.totals and seen <= set(after.calls):
-        return _priced(
-            BilledUsage(calls=[call for call in after.calls if call not in seen]), prices
-        )
-    whole, part = _priced(after, prices), _priced(before, prices)
+        added = [call for call in after.calls if call not in seen]
+        return spend_of_bill(BilledUsage(calls=added), prices)
+    # What both lack was spent before, and makes no difference.
+    common = set(before.gaps) & set(after.gaps)
+    after, before = (
+        replace(bill, calls=[call for call in bill.calls if call not in common])
+        for bill in (after, before)
+    )
+    if before.gaps:
+        return UNKNOWN
+    whole, part = spend_of_bill(after, prices), spend_of_bill(before, prices)
     pairs = zip(whole.amounts, part.amounts, strict=True)
     amounts = [None if a is None or b is None else a - b for a, b in pairs]
     if any(amount is not None and amount < 0 for amount in amounts[1:]) or not any(amounts):
         return UNKNOWN
     spend = Spend.of(amounts, joined_sources(whole.cost_source, part.cost_source))
+    if part.cost is not None and (whole.cost_at_least or 0) > part.cost:
+        return replace(spend, cost_at_least=(whole.cost_at_least or 0) - part.cost)
     return replace(spend, cost=None, cost_source="") if (spend.cost or 0) < 0 else spend
-
-
-def _priced(bill: BilledUsage, prices: PriceList) -> Spend:
-    parts: list[tuple[float, CostSource] | None] = []
-    for total in bill.totals:
-        if total.cost is not None:
-            parts.append((total.cost, CostSource.REPORTED))
-        else:
-            used = {model: tokens for model, tokens in total.models.items() if tokens.total}
-            parts += [prices.of_total(*each) for each in (used or total.models).items()]
-    for call in bill.calls:
-        if call.cost is not None:
-            parts.append((call.cost, CostSource.REPORTED))
-        else:
-            parts.append(prices.of_call(call.model, call.tokens))
-    known = [part for part in parts if part]
-    # One call without a price leaves the whole cost unknown, and not too low.
-    cost = sum(amount for amount, _ in known) if known and len(known) == len(parts) else None
-    tokens = bill.tokens
-    return Spend.of(
-        [cost, tokens.input_uncached, tokens.output, tokens.cache_read, tokens.cache_write],
-        joined_sources(*{source for _, source in known}),
-    )

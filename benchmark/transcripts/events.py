@@ -5,6 +5,9 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any, NamedTuple
 
+# What a program prints repeats what its session file holds.
+PRINTED = ("-stream", "-json", "-exec")
+
 
 class Tokens(NamedTuple):
     """The first four are disjoint. None is not reported, which is not zero."""
@@ -15,6 +18,7 @@ class Tokens(NamedTuple):
     output: int | None = None
     reasoning: int | None = None  # Part of the output.
     cache_write_1h: int | None = None  # Part of the cache writes, at a higher price.
+    searches: int | None = None  # Web searches that the provider ran, for a fee.
 
     @property
     def known(self) -> bool:
@@ -72,7 +76,14 @@ class Call(NamedTuple):
     event: int = 0  # The number of the first event that it made.
     at: str = ""
     subagent: bool = False
-    cost: float | None = None
+    cost: float | None = None  # The program's guess.
+    tier: str = ""  # Words that change its rates, as in `fast`.
+    effort: str = ""
+    helper: bool = False  # Made beside the conversation, as to advise or to summarise.
+    longest: int = 0  # Where the tokens are of several passes, the longest one's context.
+    # What tells it from another file's call of the same id. A blank mark fits any.
+    marks: tuple[str, ...] = ()
+    gap: str = ""  # Why more was billed than these tokens.
 
 
 class Total(NamedTuple):
@@ -85,6 +96,11 @@ class Total(NamedTuple):
     at_least: int = 0  # Tokens that this invocation is known to have used.
     with_subagents: bool = True
     calls_before: int = 0
+    firm: bool = False  # The cost is the seller's own figure, and no guess from a table.
+    shares: dict[str, float] | None = None  # If the cost is wrong: the models' parts that are not.
+    tier: str = ""
+    searches: int = 0  # Those of this invocation, where `models` has none.
+    id: str = ""  # The same in every file that repeats it, if known.
 
     @property
     def size(self) -> int:
@@ -110,12 +126,20 @@ class Summary:
     tools: dict[str, str] = field(default_factory=dict)  # Each call's tool, by the call's id.
     calls: list[Call] = field(default_factory=list)
     totals: list[Total] = field(default_factory=list)
+    # Those with files of their own, by the tool call that started each: its session, if known.
+    subagents: dict[str, str] = field(default_factory=dict)
+    gaps: list[str] = field(default_factory=list)  # What was billed, and is in no call or total.
+
+    @property
+    def is_printed(self) -> bool:
+        return self.format.endswith(PRINTED)
 
     @classmethod
     def from_json(cls, fields: dict[str, Any]) -> "Summary":
         summary = cls(**fields)
         summary.calls = [
-            Call(id, model, Tokens(*tokens), *rest) for id, model, tokens, *rest in fields["calls"]
+            Call(id, model, Tokens(*tokens), *rest)._replace(marks=tuple(rest[-2]))
+            for id, model, tokens, *rest in fields["calls"]
         ]
         summary.totals = [
             Total({model: Tokens(*tokens) for model, tokens in models.items()}, *rest)

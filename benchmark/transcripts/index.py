@@ -16,7 +16,7 @@ from benchmark.transcripts.events import Event, Summary
 from benchmark.transcripts.parsing import parse_file
 
 # Raise it when a parser or the schema changes, so that every transcript is read anew.
-VERSION = 3
+VERSION = 4
 SCHEMA = """
     PRAGMA journal_mode = OFF;
     CREATE TABLE summary (json);
@@ -71,6 +71,8 @@ def _build(blob: str) -> None:
         # Windows refuses while another process reads the one that it has just made.
         with suppress(PermissionError):
             Path(name).replace(target)
+            for older in range(VERSION):
+                target.with_name(f"{blob}.{older}.sqlite3").unlink(missing_ok=True)
     finally:
         Path(name).unlink(missing_ok=True)
 

@@ -1,7 +1,7 @@
 """Whether two names can mean the same model, and so whether a run used the one it declares."""
 
 import re
-from collections import Counter
+from functools import lru_cache
 from typing import NamedTuple
 
 from benchmark.studies.models import Run
@@ -21,6 +21,7 @@ class Name(NamedTuple):
     version: tuple[int, ...]
 
 
+@lru_cache(maxsize=1024)
 def plain(name: str) -> str:
     """Without provider, date, context size and punctuation."""
     name = DATE.sub("", re.sub(r"\[.*?\]", "", name.casefold().rpartition("/")[2]))
@@ -65,8 +66,7 @@ def declared_models(run: Run) -> list[str]:
 
 def contradicting(declared: str, reading: Reading) -> list[str]:
     """The models that did the work, where they cannot be the declared one."""
-    main = Counter(call.model for call in reading.calls if call.model and not call.subagent)
-    if main:
+    if main := reading.main_models:
         others = [model for model in main if disagree(declared, model)]
         return others if sum(main[model] for model in others) > HELPER_SHARE * main.total() else []
     files = [file for file in reading.files if not file.subagent]

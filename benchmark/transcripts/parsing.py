@@ -30,7 +30,8 @@ def parse_file(path: Path, sink: Sink = lambda event: None) -> Summary:
         text.seek(0)
         if found is None:
             return _as_plain_text(text, sink)
-        parser, records = PARSERS[found.format](found.format, sink), Records(text)
+        parser = PARSERS[found.format](found.format, sink)
+        records = Records(text, parser.lost)
         for record in records:
             parser.take(record)
         parser.summary.damaged_lines = records.damaged

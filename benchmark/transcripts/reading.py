@@ -7,17 +7,14 @@ from functools import cached_property
 from typing import Protocol
 
 from benchmark.transcripts import index
-from benchmark.transcripts.events import Call, Summary, Tokens, add_up
-from benchmark.transcripts.usage import (
-    BilledUsage,
-    billed_usage,
+from benchmark.transcripts.events import PRINTED, Call, Summary, Tokens, add_up
+from benchmark.transcripts.repeats import (
     conversations,
     distinct_calls,
-    without_copies,
+    with_subagents_marked,
+    with_unique_ids,
 )
-
-# What a program prints repeats what its session file holds.
-PRINTED = ("-stream", "-json", "-exec")
+from benchmark.transcripts.usage import BilledUsage, billed_usage, without_copies
 
 
 class Kept(Protocol):
@@ -32,12 +29,16 @@ class Reading:
     files: Sequence[Summary]
 
     @cached_property
+    def _marked(self) -> list[Summary]:
+        return with_subagents_marked(self.files)
+
+    @cached_property
     def _counted(self) -> list[Summary]:
-        return without_copies(self.files)
+        return without_copies(self._marked)
 
     @cached_property
     def main_files(self) -> list[Summary]:
-        readable = [file for file in self.files if file.format != "text"]
+        readable = [file for file in self._marked if file.format != "text"]
         return [file for file in readable if not file.subagent] or readable
 
     @property
@@ -55,7 +56,20 @@ class Reading:
 
     @cached_property
     def calls(self) -> list[Call]:
-        return distinct_calls(self._counted)
+        return distinct_calls(with_unique_ids(self._counted))
+
+    @property
+    def main_models(self) -> Counter[str]:
+        """The main conversation's calls, without those of subagents and helpers, by model."""
+        return Counter(call.model for call in self._main_calls if call.model)
+
+    @property
+    def main_efforts(self) -> Counter[str]:
+        return Counter(call.effort for call in self._main_calls if call.effort)
+
+    @property
+    def _main_calls(self) -> list[Call]:
+        return [call for call in self.calls if not (call.subagent or call.helper)]
 
     @property
     def models(self) -> list[str]:
@@ -67,12 +81,12 @@ class Reading:
     def tools(self) -> Counter[str]:
         tally = Counter[str]()
         for group in conversations(self._counted):
-            has_session = any(not (f.subagent or f.format.endswith(PRINTED)) for f in group)
+            has_session = any(not (f.subagent or f.is_printed) for f in group)
             calls: dict[tuple[int | None, str], str] = {}
             for position, file in enumerate(group):
-                if not (has_session and file.format.endswith(PRINTED)):
+                if not (has_session and file.is_printed):
                     # Calls with no id are told apart by number, which only a session file keeps.
-                    own = position if file.subagent or file.format.endswith(PRINTED) else None
+                    own = position if file.subagent or file.is_printed else None
                     calls |= {(own, key): tool for key, tool in file.tools.items()}
             tally.update(calls.values())
         return tally

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import IO, Any
 
 Json = dict[str, Any]
@@ -27,8 +27,10 @@ def parse(text: str) -> Any:
 
 
 class Records:
-    def __init__(self, text: IO[str]) -> None:
+    def __init__(self, text: IO[str], lost: Callable[[str], None] = lambda text: None) -> None:
+        """`lost` hears of each damaged line, and with no text of a document that breaks off."""
         self.damaged = 0
+        self._lost = lost
         self._source, self._buffer, self._at = text, "", 0
 
     def __iter__(self) -> Iterator[Json]:
@@ -40,13 +42,18 @@ class Records:
                 self._at += len(line)
                 yield from self._spread(value)
             elif self._opens_a_document(line, first):
+                has_members = False
                 try:
-                    yield from self._document()
+                    for record in self._document():
+                        has_members = True
+                        yield record
                 except (ValueError, RecursionError):
+                    self._lost("" if has_members else line)
                     # The next record may begin right here.
                     self._at -= self._at > 0 and self._buffer[self._at - 1] == "\n"
                     self._skip_past("\n{", keep=1)
             else:
+                self._lost(line)
                 self._skip_past("\n", keep=0)
             first = False
 

@@ -9,8 +9,8 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_http_methods, require_POST
 
 from benchmark.studies.models import Study
+from benchmark.transcripts.list_prices import is_listed, list_version
 from benchmark.transcripts.model_names import plain
-from benchmark.transcripts.prices import is_listed, list_version
 from grading.access.edit_form import EditForm
 from grading.access.permissions import Need, SignedInRequest, requires
 from grading.studies.prices import models_used, remove_price, set_price

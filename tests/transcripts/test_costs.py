@@ -45,12 +45,12 @@ def test_calls_after_the_last_reported_cost_are_priced_on_top():
 
 def test_one_model_without_a_price_leaves_the_cost_unknown_and_the_tokens_known():
     spend = spend_of([stored(claude_session(1) + claude_session(2, model="in-house"))])
-    assert spend == Spend(None, 30, 300, 0, 0, "")
+    assert spend == Spend(None, 30, 300, 0, 0, "", cost_at_least=SONNET_TURN)
 
 
 def test_a_stream_that_has_no_result_has_no_count_of_output_and_so_no_cost():
     data = claude_session(1, session_id="s").replace(b"parentUuid", b"uuid")
-    assert spend_of([stored(data)]) == Spend(None, 10, None, 0, 0, "")
+    assert spend_of([stored(data)]) == Spend(None, 10, None, 0, 0, "", cost_at_least=0.00003)
 
 
 def test_the_long_context_rate_applies_to_a_long_call_but_not_to_a_long_total():

@@ -5,7 +5,7 @@ from genai_prices import Usage, calc_price
 from genai_prices.data_snapshot import get_snapshot
 from genai_prices.types import TieredPrices
 
-from benchmark.transcripts.events import Tokens
+from benchmark.transcripts.events import Call, Tokens
 from benchmark.transcripts.prices import PriceList
 
 AT = datetime(2026, 6, 1, tzinfo=UTC)
@@ -31,6 +31,6 @@ def test_a_call_costs_what_genai_prices_itself_says_on_both_sides_of_each_step()
                 theirs = calc_price(
                     usage, model.id, provider_id=provider.id, genai_request_timestamp=AT
                 )
-                ours, _ = prices.of_call(f"{provider.id}/{model.id}", tokens)
+                ours = prices.of_call(Call("", f"{provider.id}/{model.id}", tokens)).dollars
                 assert ours == pytest.approx(float(theirs.total_price), rel=1e-12), model.id
     assert stepped > 3

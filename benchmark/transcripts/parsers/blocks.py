@@ -3,9 +3,9 @@
 import re
 from typing import Any
 
-from benchmark.transcripts.events import Kind, Tokens
+from benchmark.transcripts.events import Kind
 from benchmark.transcripts.parsers.base import Parser
-from benchmark.transcripts.parsers.values import content_of, count, name, obj, objs, within_input
+from benchmark.transcripts.parsers.values import content_of, name, obj, objs
 from benchmark.transcripts.records import Json
 
 # Agent programs send these in the user's name.
@@ -73,26 +73,3 @@ def read_item(parser: Parser, item: Json) -> None:
         tool = ".".join(filter(None, (name(item.get("namespace")), name(item.get("name")))))
         arguments = item.get("arguments") or item.get("input") or item.get("action")
         parser.tool_call(item.get("call_id"), tool or kind.removesuffix("_call"), arguments)
-
-
-def anthropic_tokens(usage: Json) -> Tokens:
-    return Tokens(
-        count(usage.get("input_tokens")),
-        count(usage.get("cache_read_input_tokens")),
-        count(usage.get("cache_creation_input_tokens")),
-        count(usage.get("output_tokens")),
-        count(obj(usage, "output_tokens_details").get("thinking_tokens")),
-        count(obj(usage, "cache_creation").get("ephemeral_1h_input_tokens")),
-    )
-
-
-def openai_tokens(usage: Json) -> Tokens:
-    given, made = ("prompt", "completion") if "prompt_tokens" in usage else ("input", "output")
-    details = obj(usage, f"{given}_tokens_details")
-    return within_input(
-        usage.get(f"{given}_tokens"),
-        details.get("cached_tokens"),
-        details.get("cache_write_tokens"),
-        usage.get(f"{made}_tokens"),
-        obj(usage, f"{made}_tokens_details").get("reasoning_tokens"),
-    )

@@ -1,10 +1,19 @@
 """Codex: its rollout file, and what `codex exec --json` prints."""
 
 from benchmark.transcripts.events import Kind, Summary, Tokens, Total
-from benchmark.transcripts.parsers.base import Parser, Sink
+from benchmark.transcripts.parsers.base import CUT_SHORT, Parser, Sink
 from benchmark.transcripts.parsers.blocks import RESPONSE_ITEMS, kind_of, read_item
-from benchmark.transcripts.parsers.values import count, fingerprint, name, obj, within_input
-from benchmark.transcripts.records import Json
+from benchmark.transcripts.parsers.values import (
+    count,
+    fingerprint,
+    name,
+    obj,
+    string,
+    within_input,
+    word,
+)
+from benchmark.transcripts.provider_usage import is_billed_search, tier_of
+from benchmark.transcripts.records import Json, parse
 
 SAID = {"agent_message": Kind.REPLY, "reasoning": Kind.THINKING, "error": Kind.CONTEXT}
 # Each kind of item that is a tool call, and the field that holds its arguments.
@@ -33,7 +42,11 @@ class Rollout(Parser):
         self._own_from: int | None = None
         self._has_records = False
         self._running_count: Json = {}
-        self._response_began = 0
+        self._response_began = self._searches = 0
+        self._tier = ""
+        self._marks: tuple[str, ...] = ()
+        self._spawning: set[str] = set()
+        self._turn_is_billed = False
 
     def read(self, record: Json) -> None:
         kind, payload = record.get("type"), obj(record, "payload")
@@ -41,16 +54,20 @@ class Rollout(Parser):
             self._read_header(payload)
         elif self._is_copied(record):
             self._running_count = obj(payload, "info", "total_token_usage") or self._running_count
+            self._read_settings(payload)
         elif kind == "turn_context":
+            self._end_turn()
             self._model = name(payload.get("model")) or self._model
+            self.effort = word(payload.get("effort"))
+            self._tier = tier_of(payload) if "service_tier" in payload else self._tier
             self.summary.named_model = self.summary.named_model or self._model
         elif kind == "response_item":
             if not obj(record, "metadata").get("compaction_output"):
                 self._read_item(payload)
         elif kind == "token_usage_record":
             self._has_records = True
-            call_id = name(payload.get("response_id")) or fingerprint(payload)
-            self._bill(call_id, name(payload.get("model")), obj(payload, "usage"))
+            # Not by its response's id, which a gateway may repeat.
+            self._bill(fingerprint(payload), obj(payload, "usage"), payload)
         elif kind == "event_msg":
             self._read_event(payload)
         elif kind == "compacted":
@@ -69,6 +86,9 @@ class Rollout(Parser):
         self.summary.agent_version = name(header.get("cli_version"))
         self._own_from = count(header.get("subagent_history_start_ordinal"))
         self._copying = bool(header.get("forked_from_id") or self._own_from)
+        # Two threads can have equal counts. Only a fork can repeat the calls of another.
+        thread = name(header.get("id"))
+        self._marks = (thread if self.summary.subagent else "", "" if self._copying else thread)
 
     def _is_copied(self, record: Json) -> bool:
         if self._copying:
@@ -87,27 +107,62 @@ class Rollout(Parser):
             self.say(kind_of(item.get("role"), item.get("content")), item.get("content"))
         elif kind in RESPONSE_ITEMS:
             read_item(self, item)
+        self._searches += is_billed_search(item)
+        call_id = name(item.get("call_id"))
+        if item.get("name") == "spawn_agent":
+            self._spawning.add(call_id)
+        elif call_id in self._spawning and isinstance(parse(string(item.get("output"))), dict):
+            self.delegated(call_id)  # A refusal is plain text.
+
+    def _read_settings(self, event: Json) -> None:
+        if event.get("type") == "thread_settings_applied":
+            self._tier = tier_of(obj(event, "thread_settings"))
 
     def _read_event(self, event: Json) -> None:
+        self._read_settings(event)
         if event.get("type") == "task_complete":
             self.say(Kind.ERROR, obj(event, "error").get("message"))
         running = obj(event, "info", "total_token_usage")
         # These events repeat, and say again what a usage record has said.
         if running and running != self._running_count and not self._has_records:
             self._running_count = running
-            self._bill(fingerprint(running), "", obj(event, "info", "last_token_usage"))
+            self._bill(fingerprint(running), obj(event, "info", "last_token_usage"), {})
 
-    def _bill(self, call_id: str, model: str, usage: Json) -> None:
+    def _bill(self, call_id: str, usage: Json, record: Json) -> None:
         if (tokens := _tokens(usage)).total:
-            event = self._response_began or self.summary.events
-            self.model_call(call_id, model or self._model, tokens, event=event)
-            self._response_began = 0
+            self.model_call(
+                call_id,
+                name(record.get("model")) or self._model,
+                tokens._replace(searches=self._searches or None),
+                event=self._response_began or self.summary.events,
+                tier=tier_of(record) if record.get("service_tier") else self._tier,
+                marks=self._marks,
+            )
+            self._response_began = self._searches = 0
+            self._turn_is_billed = True
+
+    def _end_turn(self) -> None:
+        # Early versions wrote a response's counts before the response.
+        if self._response_began and (self._has_records or not self._turn_is_billed):
+            self.model_call(fingerprint(self._at, self._response_began), self._model, Tokens())
+        elif self._searches and self._calls:
+            last = self._calls[-1]
+            searches = (last.tokens.searches or 0) + self._searches
+            self._calls[-1] = last._replace(tokens=last.tokens._replace(searches=searches))
+        self._response_began = self._searches = 0
+        self._turn_is_billed = False
+
+    def finish(self) -> Summary:
+        self._end_turn()
+        return super().finish()
 
 
 class Exec(Parser):
     def __init__(self, format: str, sink: Sink) -> None:
         super().__init__(format, sink)
         self._unfinished: dict[str, Json] = {}
+        self._searches = 0
+        self._has_worked = False  # Since its last total.
 
     def read(self, record: Json) -> None:
         item = obj(record, "item")
@@ -121,7 +176,9 @@ class Exec(Parser):
                 self._unfinished.pop(name(item.get("id")), None)
                 self._read_item(item)
             case "turn.completed":
-                self.total(Total({"": _tokens(obj(record, "usage"))}, with_subagents=False))
+                if (tokens := _tokens(obj(record, "usage"))).total:
+                    self.total(Total({"": tokens}, with_subagents=False, searches=self._searches))
+                    self._searches, self._has_worked = 0, False
             case "turn.failed":
                 self.say(Kind.ERROR, obj(record, "error").get("message"))
             case "error":
@@ -131,6 +188,11 @@ class Exec(Parser):
 
     def _read_item(self, item: Json) -> None:
         kind = name(item.get("type"))
+        self._has_worked |= kind != "error"
+        self._searches += is_billed_search(item)
+        threads = item.get("receiver_thread_ids") if item.get("tool") == "spawn_agent" else None
+        for thread in threads if isinstance(threads, list) else ():
+            self.delegated(thread)
         if kind in SAID:
             self.say(SAID[kind], item.get("text") or item.get("message"))
         elif kind in TOOLS:
@@ -149,4 +211,6 @@ class Exec(Parser):
 
     def finish(self) -> Summary:
         self._flush()
+        if self._has_worked:
+            self.uncounted(CUT_SHORT)
         return super().finish()

@@ -3,7 +3,7 @@
 from typing import Any
 
 from benchmark.transcripts.events import Kind, Summary, Tokens, Total
-from benchmark.transcripts.parsers.base import Parser, Sink
+from benchmark.transcripts.parsers.base import CUT_SHORT, Parser, Sink
 from benchmark.transcripts.parsers.blocks import kind_of
 from benchmark.transcripts.parsers.values import (
     count,
@@ -20,6 +20,8 @@ from benchmark.transcripts.records import Json
 
 NOTICES = {"info": Kind.CONTEXT, "warning": Kind.CONTEXT, "error": Kind.ERROR}
 NOT_SAID = ("thought", "functionCall", "functionResponse")
+SEARCH = "google_web_search"
+SEARCHED = "the fees for Google's web searches are not counted"
 
 
 def _tokens(uncached: Any, visible_output: Any, counts: Json) -> Tokens:
@@ -33,18 +35,26 @@ def _tokens(uncached: Any, visible_output: Any, counts: Json) -> Tokens:
     )
 
 
-class Session(Parser):
+class _Gemini(Parser):
+    def used(self, tool: Any) -> None:
+        if tool == SEARCH and SEARCHED not in self.summary.gaps:
+            self.summary.gaps.append(SEARCHED)
+
+
+class Session(_Gemini):
     """A log in which a message is written again each time it grows."""
 
     def __init__(self, format: str, sink: Sink) -> None:
         super().__init__(format, sink)
         self._latest: Json = {}
         self._shown: set[tuple[str, str]] = set()
+        self._marks: tuple[str, ...] = ()
 
     def read(self, record: Json) -> None:
         if "sessionId" in record:
             self.summary.session = name(record["sessionId"])
             self.summary.subagent = record.get("kind") == "subagent"
+            self._marks = (self.summary.session,) if self.summary.subagent else ()
         elif "type" in record:
             self._hold(record)
         elif "$set" in record:
@@ -78,9 +88,10 @@ class Session(Parser):
         if kind == "gemini":
             counts = obj(message, "tokens")
             uncached = less(counts.get("input"), counts.get("cached"))
-            self.model_call(
-                key, message.get("model"), _tokens(uncached, counts.get("output"), counts)
-            )
+            tokens = _tokens(uncached, counts.get("output"), counts)
+            # The tool calls of a response that has text may follow it in a message of their own.
+            if counts or (content and message.get("model")):
+                self.model_call(key, message.get("model"), tokens, marks=self._marks)
         if (thoughts := objs(message.get("thoughts"))) and self._is_new("thoughts", key):
             lines = [
                 f"{string(t.get('subject'))}: {string(t.get('description'))}" for t in thoughts
@@ -95,6 +106,9 @@ class Session(Parser):
     def _read_tool(self, call_id: str, call: Json) -> None:
         if self._is_new("call", call_id):
             self.tool_call(call_id, call.get("name"), call.get("args"))
+            self.used(call.get("name"))
+        if call.get("agentId"):
+            self.delegated(call["agentId"])
         if (results := objs(call.get("result"))) and self._is_new("result", call_id):
             parts: list[Any] = []
             for result in results:
@@ -108,10 +122,11 @@ class Session(Parser):
         return super().finish()
 
 
-class Stream(Parser):
+class Stream(_Gemini):
     def __init__(self, format: str, sink: Sink) -> None:
         super().__init__(format, sink)
         self._deltas: list[str] = []
+        self._counted_work = 0
 
     def read(self, record: Json) -> None:
         kind = record.get("type")
@@ -120,6 +135,8 @@ class Stream(Parser):
             return
         self._flush()
         if kind == "init":
+            if self._has_worked:  # The next invocation's total starts again.
+                self.summary.gaps.append(CUT_SHORT)
             self.summary.session = name(record.get("session_id"))
             model = name(record.get("model"))
             self.summary.named_model = "" if model.startswith("auto") else model
@@ -127,6 +144,7 @@ class Stream(Parser):
             self.say(Kind.PROMPT, record.get("content"))
         elif kind == "tool_use":
             self.tool_call(record.get("tool_id"), record.get("tool_name"), record.get("parameters"))
+            self.used(record.get("tool_name"))
         elif kind == "tool_result":
             output = record.get("output") or obj(record, "error").get("message")
             self.tool_result(record.get("tool_id"), output, failed=record.get("status") == "error")
@@ -137,9 +155,19 @@ class Stream(Parser):
             stats = obj(record, "stats")
             models = obj(stats, "models") or {self.summary.named_model: stats}
             by_model = {name(model): self._tokens(obj(each)) for model, each in models.items()}
-            self.total(Total(by_model, running=False))
+            key = fingerprint(record) if record.get("timestamp") else ""
+            self.total(Total(by_model, running=False, id=key))
+            self._counted_work = self._work
         else:
             self.summary.unknown_records += 1
+
+    @property
+    def _work(self) -> int:
+        return self.summary.replies + len(self.summary.tools)
+
+    @property
+    def _has_worked(self) -> bool:
+        return self._work > self._counted_work
 
     @staticmethod
     def _tokens(stats: Json) -> Tokens:
@@ -159,10 +187,12 @@ class Stream(Parser):
 
     def finish(self) -> Summary:
         self._flush()
+        if self._has_worked:
+            self.uncounted(CUT_SHORT)
         return super().finish()
 
 
-class Result(Parser):
+class Result(_Gemini):
     def read(self, record: Json) -> None:
         self.summary.session = name(record.get("session_id"))
         self.say(Kind.REPLY, record.get("response"))
@@ -172,4 +202,6 @@ class Result(Parser):
             counts = obj(stats, "tokens")
             uncached = counts.get("input", less(counts.get("prompt"), counts.get("cached")))
             models[name(model)] = _tokens(uncached, counts.get("candidates"), counts)
+        for tool in obj(record, "stats", "tools", "byName"):
+            self.used(tool)
         self.total(Total(models, running=False))

@@ -12,13 +12,17 @@ ANTHROPIC_BLOCKS = ("tool_use", "tool_result", "thinking", "image")
 class Messages(Parser):
     def __init__(self, format: str, sink: Sink) -> None:
         super().__init__(format, sink)
-        self._anthropic = self._system_shown = False
+        self._anthropic = self._system_shown = self._answering = False
         # Stands for all that was said so far, so that a longer copy of the list has the same ids.
         self._so_far = ""
 
     def read(self, record: Json) -> None:
         if isinstance(record, Head):
             self.summary.named_model = name(record.get("model"))
+            self.effort = word(
+                record.get("reasoning_effort")
+                or (obj(record, "reasoning") or obj(record, "output_config")).get("effort")
+            )
             if "system" in record and not self._system_shown:
                 self._anthropic = self._system_shown = True
                 self.say(Kind.CONTEXT, record["system"])
@@ -33,16 +37,19 @@ class Messages(Parser):
             self._read_message(role, record)
         else:
             self.summary.unknown_records += 1
+        self._answering = role == "assistant"
 
     def _read_message(self, role: str, message: Json) -> None:
         content, usage = message.get("content"), obj(message, "usage")
         self._anthropic |= "stop_reason" in message or "cache_read_input_tokens" in usage
         self._anthropic |= any(block.get("type") in ANTHROPIC_BLOCKS for block in objs(content))
         if role == "assistant":
-            is_openai = "prompt_tokens" in usage or "input_tokens_details" in usage
-            tokens = blocks.openai_tokens(usage) if is_openai else blocks.anthropic_tokens(usage)
             model = message.get("model") or self.summary.named_model
-            self.model_call(name(message.get("id")) or self._so_far, model, tokens)
+            call_id = name(message.get("id")) or self._so_far
+            marks = (fingerprint(content, message.get("tool_calls")),)
+            # OpenAI gives the tier beside the usage.
+            usage = {"service_tier": message.get("service_tier"), **usage}
+            self.response(call_id, model, usage, new=not self._answering, marks=marks)
         self.say(Kind.THINKING, message.get("reasoning_content"))
         blocks.read_blocks(self, role, content)
         for call in [*objs(message.get("tool_calls")), *objs([message.get("function_call")])]:

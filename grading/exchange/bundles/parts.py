@@ -181,7 +181,7 @@ PARTS = [
         studies.Usage,
         "run__study",
         "scope cost input_tokens output_tokens cache_read_tokens cache_write_tokens cost_source "
-        "from_transcripts",
+        "cost_at_least from_transcripts",
         run=RUN,
     ),
     Part(

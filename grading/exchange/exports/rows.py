@@ -11,7 +11,7 @@ from benchmark.artifacts.models import Revision
 from benchmark.sandbox.models import Accommodation, Launch, SmokeTest
 from benchmark.studies.labels import measures_in
 from benchmark.studies.models import Criterion, Run, Study
-from benchmark.studies.spend import Spend
+from benchmark.studies.spend import AMOUNTS, Spend
 from grading.exchange import run_fields
 from grading.exchange.database import among, plain_rows
 from grading.exchange.exports import columns
@@ -117,7 +117,8 @@ def batches(scope: Scope, which: Q) -> Iterator[dict[int, Graded]]:
 
 
 def _spend(spend: Spend, prefix: str = "") -> Record:
-    fields = {**vars(spend), "cost_source": spend.cost_source or None}
+    fields = {name: getattr(spend, name) for name in AMOUNTS}
+    fields["cost_source"] = spend.cost_source or None
     return {prefix + name: value for name, value in fields.items()}
 
 

@@ -16,9 +16,9 @@ from benchmark.studies.spend import Spend
 from benchmark.transcripts.detect import detect_file
 from benchmark.transcripts.parsers.values import count, dollars, less, obj, objs, plus
 from benchmark.transcripts.parsing import parse_file
-from benchmark.transcripts.reading import PRINTED, Reading
+from benchmark.transcripts.reading import Reading
 from benchmark.transcripts.records import Json, parse
-from benchmark.transcripts.usage import is_same_conversation
+from benchmark.transcripts.repeats import is_same_conversation
 from benchmark.wording import some
 from grading.exchange.imports.harnesses import values
 from grading.exchange.imports.harnesses.values import MINUTES, text
@@ -247,7 +247,7 @@ def _transcripts(trial: Trial) -> tuple[Contents, Reading]:
     converted = {path for path in read if read[path].format == "atif"}
     own = read.keys() - converted
     if not any(is_same_conversation(read[a], read[b]) for a in converted for b in own):
-        has_session = any(not read[path].format.endswith(PRINTED) for path in own)
+        has_session = any(not read[path].is_printed for path in own)
         for path in converted if has_session else own if converted else ():
             del read[path]
     contents = Contents()
@@ -274,10 +274,13 @@ def _spend(trial: Trial, reading: Reading) -> Spend:
         # An agent's own log may have subagents' calls that Harbor's sum lacks.
         is_fuller = reading.format != "atif" and tokens.context >= (given or 0)
         return Spend() if agree or is_fuller else reported
+    # Harbor's figure is then the program's own, which the transcripts can correct.
+    told = [total.cost for file in reading.files for total in file.totals]
+    is_told = any(math.isclose(cost, each or 0) for each in (reading.reported_cost, *told))
+    if cost and is_told and tokens.context >= (given or 0):
+        return Spend()
     if not agree:
         return reported
-    if math.isclose(cost, reading.reported_cost or 0, abs_tol=1e-9) and cost:
-        return Spend()
     return replace(
         reported,
         input_tokens=tokens.input_uncached,

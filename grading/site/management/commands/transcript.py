@@ -7,10 +7,11 @@ from benchmark.artifacts.archives import is_archive
 from benchmark.artifacts.locations import unreadable
 from benchmark.inputs import BadInput
 from benchmark.studies.spend import CostSource, Spend
-from benchmark.transcripts.costs import spend_of_reading
+from benchmark.transcripts.costs import spend_of_reading, why_unknown
 from benchmark.transcripts.events import Tokens
+from benchmark.transcripts.list_prices import list_version
 from benchmark.transcripts.parsing import parse_file
-from benchmark.transcripts.prices import list_version
+from benchmark.transcripts.prices import NO_MODEL, NO_PRICE
 from benchmark.transcripts.reading import Reading
 from benchmark.wording import count
 from grading.site.command import FirstTryCommand, add_format_option, study_named
@@ -22,6 +23,10 @@ KINDS = {
     "output": "Output",
     "reasoning": "  of it, reasoning",
     "total": "Total",
+}
+CURES = {
+    NO_MODEL: "Give one with --model",
+    NO_PRICE: "Set one in a study, and name that with --study",
 }
 
 
@@ -58,16 +63,18 @@ class Command(FirstTryCommand):
                 self.warn(f"{path}: skipped {count(skipped, 'record')} of unknown type.")
         reading = Reading(summaries)
         spend = spend_of_reading(reading, study, model=options["model"])
-        as_json = options["format"] == "json"
-        text = json.dumps(_fields(reading, spend), indent=2) if as_json else _text(reading, spend)
-        self.stdout.write(text)
+        gaps = why_unknown(reading, study, model=options["model"])
+        if options["format"] == "json":
+            self.stdout.write(json.dumps(_fields(reading, spend, gaps), indent=2))
+        else:
+            self.stdout.write(_text(reading, spend, gaps))
 
 
 def _counts(tokens: Tokens) -> dict[str, int | None]:
     return {kind: getattr(tokens, kind) if tokens.known else None for kind in KINDS}
 
 
-def _fields(reading: Reading, spend: Spend) -> dict[str, Any]:
+def _fields(reading: Reading, spend: Spend, gaps: list[str]) -> dict[str, Any]:
     return {
         "format": reading.format,
         "models": reading.models,
@@ -75,6 +82,8 @@ def _fields(reading: Reading, spend: Spend) -> dict[str, Any]:
         "tools": dict(reading.tools.most_common()),
         "cost": spend.cost,
         "cost_source": spend.cost_source or None,
+        "cost_at_least": spend.cost_at_least,
+        "cost_unknown_because": gaps,
         "price_list": list_version() if CostSource.PRICED in spend.cost_source else None,
         "tokens": _counts(reading.tokens),
         "billed_tokens": _counts(reading.bill.tokens),
@@ -85,13 +94,13 @@ def _fields(reading: Reading, spend: Spend) -> dict[str, Any]:
     }
 
 
-def _text(reading: Reading, spend: Spend) -> str:
+def _text(reading: Reading, spend: Spend, gaps: list[str]) -> str:
     tally = ", ".join(f"{tool} {calls:,}" for tool, calls in reading.tools.most_common())
     rows = {
         "Format": reading.format,
         "Models": ", ".join(reading.models) or "unknown",
         "Tool calls": f"{reading.tool_calls:,}" + (f" ({tally})" if tally else ""),
-        "Cost": _cost(reading, spend),
+        "Cost": _cost(reading, spend, gaps),
     }
     lines = [*(f"{label:<12}{value}" for label, value in rows.items()), "", "Tokens"]
     for kind, tokens in _counts(reading.tokens).items():
@@ -101,14 +110,12 @@ def _text(reading: Reading, spend: Spend) -> str:
     return "\n".join(lines)
 
 
-def _cost(reading: Reading, spend: Spend) -> str:
+def _cost(reading: Reading, spend: Spend, gaps: list[str]) -> str:
     if spend.cost is not None:
         source = f" ({list_version()})" if CostSource.PRICED in spend.cost_source else ""
         return f"${spend.cost:,.4f}, {spend.source_in_words}{source}"
     if not reading.tokens.known:
         return "unknown: there are no token counts"
-    if None in (spend.input_tokens, spend.output_tokens):
-        return "unknown: a call has no count of input or output"
-    if not reading.models:
-        return "unknown: no model with a price is named. Give one with --model"
-    return "unknown: a model has no price. Set one in a study, and name that with --study"
+    least = f", but at least ${spend.cost_at_least:,.4f}" if spend.cost_at_least else ""
+    cures = [CURES[gap] for gap in gaps if gap in CURES]
+    return ". ".join([f"unknown{least}: {'; '.join(gaps)}", *cures])
