@@ -1,6 +1,6 @@
 """The secrets that an app has been given: by its own files, and by a lead's variables."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import Any
 
 from django.db.models import QuerySet
@@ -28,6 +28,12 @@ def without_secrets(fields: dict[str, Any], digest: str) -> dict[str, Any]:
 def of_run(run: Run) -> Secrets:
     digests = run.revisions.values_list("artifact", flat=True)
     return _of(digests, Accommodation.objects.filter(run=run), about_one_app=True, any_key=True)
+
+
+def of_runs(ids: Collection[int]) -> Secrets:
+    """For what their apps said, on a page that shows several of them."""
+    digests = Revision.objects.filter(run__in=ids).values_list("artifact", flat=True)
+    return _of(set(digests), Accommodation.objects.filter(run__in=ids), any_key=True).in_prose
 
 
 def of_study(study: Study, *, any_key: bool = False) -> Secrets:

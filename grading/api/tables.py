@@ -10,12 +10,14 @@ from grading.access.permissions import Need
 from grading.api import paging, schemas
 from grading.api.figures import Where
 from grading.api.operations import ApiRequest, Operations
+from grading.exchange import evidence_files
 from grading.exchange.downloads import send_file, streamed
 from grading.exchange.exports import actions
 from grading.exchange.exports.catalogue import TABLES
 from grading.exchange.exports.formats import FORMATS
 from grading.exchange.exports.models import BUNDLE, RESULTS
 from grading.reports.options import where_asked_for
+from grading.scoring.evidence import EVIDENCE_TYPES
 
 operations = Operations(tags=["Tables"])
 
@@ -89,12 +91,23 @@ def read_table(
     }
 
 
+@operations.declare(
+    "GET", "/studies/{slug}/gradings/{grading}/files/{file}", Need.RESULTS, None, EVIDENCE_TYPES
+)
+def download_evidence(request: ApiRequest, slug: str, grading: str, file: str) -> HttpResponseBase:
+    """Download a picture, or the text of a file that the app gave the grader.
+
+    `grading` and `file` are the columns of those names in the table `evidence`.
+    """
+    return evidence_files.send(request.study, grading, file)
+
+
 @operations.declare("GET", "/studies/{slug}/results.zip", Need.RESULTS, None, ["application/zip"])
 def download_results(request: ApiRequest, slug: str) -> HttpResponseBase:
     """Download a bundle of results.
 
-    It has no artifacts or transcripts, and gives the same report once it is imported. The download
-    is logged.
+    It has no artifacts, transcripts or evidence, and gives the same report once it is imported.
+    The download is logged.
     """
     from grading.exchange.bundles.writing import write_bundle  # Late: few processes need it.
 

@@ -23,7 +23,7 @@ from benchmark.studies.models import Run
 from benchmark.transcripts import index
 from benchmark.transcripts.models import Transcript
 from grading.exchange.progress import Progress, silent
-from grading.scoring.models import Screenshot
+from grading.scoring.models import Evidence, Screenshot
 
 logger = logging.getLogger(__name__)
 
@@ -55,15 +55,15 @@ class Uses:
         self._runs, self._using, self._read = runs, using, read
         self._named: dict[str, list[Use]] = defaultdict(list)
         self._listed: dict[str, list[tuple[str, str]]] = defaultdict(list)  # The list, and a path.
-        lists = {"artifact": "revision {}"}
-        if self._has_column(Revision._meta.db_table, "removed"):  # A backup may precede an upgrade.
-            lists["removed"] = "what was left out of revision {}"
+        lists = {"artifact": "revision {}", "removed": "what was left out of revision {}"}
         for field, what in lists.items():
             for digest in self._add(Revision.objects.all(), "run", field, "number", what):
                 self._add_listed(digest)
         self._add(Transcript.objects.all(), "run", "blob", "name", "the transcript {}")
         shots, what = Screenshot.objects.all(), "a screenshot for criterion {}"
         self._add(shots, "mark__grading__run", "blob", "mark__criterion__key", what)
+        files, what = Evidence.objects.exclude(blob=""), "the evidence for criterion {}"
+        self._add(files, "grading__run", "blob", "criterion__key", what)
 
     @property
     def digests(self) -> set[str]:
@@ -78,6 +78,8 @@ class Uses:
         return sorted({*self._named.get(digest, ()), *inside})
 
     def _add(self, rows: QuerySet[Any], run: str, field: str, detail: str, what: str) -> set[str]:
+        if not self._has_column(rows.model, field):  # A backup may precede an upgrade.
+            return set()
         rows = rows.using(self._using).order_by()
         if self._runs is not None:
             rows = rows.filter(**{f"{run}__in": self._runs})
@@ -98,11 +100,13 @@ class Uses:
                 if file["blob"]:
                     self._listed[file["blob"]].append((digest, file["path"]))
 
-    def _has_column(self, table: str, column: str) -> bool:
-        database = connections[self._using]
+    def _has_column(self, model: Any, field: str) -> bool:
+        database, table = connections[self._using], model._meta.db_table
         with database.cursor() as cursor:
+            if table not in database.introspection.table_names(cursor):
+                return False
             columns = database.introspection.get_table_description(cursor, table)
-        return any(each.name == column for each in columns)
+        return any(each.name == model._meta.get_field(field).column for each in columns)
 
 
 @dataclass(frozen=True)

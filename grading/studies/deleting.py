@@ -1,6 +1,7 @@
 """Deleting runs, studies and accounts for good, and saying beforehand what would go."""
 
 import secrets
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -9,6 +10,7 @@ from axes.models import AccessAttempt
 from django.db import transaction
 from django.db.models import Q, QuerySet
 
+from benchmark.artifacts import blobs
 from benchmark.artifacts.models import Artifact, Revision
 from benchmark.inputs import BadInput
 from benchmark.jobs.notices import announce, owner_topic
@@ -20,6 +22,7 @@ from benchmark.studies.models import Run, Study
 from benchmark.transcripts.models import Transcript
 from benchmark.wording import count
 from grading.access import roles
+from grading.access.inert import TEXT
 from grading.accounts import people, sessions
 from grading.accounts.models import Deletion, Person
 from grading.blinding.masking import HIDDEN
@@ -28,7 +31,7 @@ from grading.exchange import stored_files
 from grading.scoring import gradings, history
 from grading.scoring.assignment import lineup
 from grading.scoring.disputes.models import Decision
-from grading.scoring.models import Correction, Grading, Mark, Screenshot
+from grading.scoring.models import Correction, Evidence, Grading, Mark, Screenshot
 from grading.scoring.rubric_changes import tell_graders
 from grading.studies import factors
 
@@ -65,6 +68,7 @@ def loss_of_runs(runs: QuerySet[Run]) -> Loss:
         "mark": Mark.objects.filter(grading__in=theirs).exclude(outcome=""),
         "correction": Correction.objects.filter(grading__in=theirs),
         "screenshot": Screenshot.objects.filter(mark__grading__in=theirs),
+        "evidence record": Evidence.objects.filter(grading__in=theirs),
         "decision": Decision.objects.filter(run__in=runs),
     }
     return Loss({noun: each.count() for noun, each in rows.items()})
@@ -165,11 +169,24 @@ def _take_name_out_of_texts(person: Person) -> None:
         (Mark.objects.filter(grading__run__in=runs), ["note", "reason"]),
         (Correction.objects.filter(grading__run__in=runs), ["message", "unmasked"]),
         (Decision.objects.filter(run__in=runs), ["reason"]),
+        (Evidence.objects.filter(grading__grader=person), ["text"]),
     ):
         for pk, *texts in rows.values_list("pk", *names):
             if (hidden := list(map(hide, texts))) != texts:
                 rows.filter(pk=pk).update(**dict(zip(names, hidden, strict=True)))
     history.rewrite_texts(runs, hide)
+    _rewrite_downloads(Evidence.objects.filter(grading__grader=person, content_type=TEXT), hide)
+
+
+def _rewrite_downloads(downloads: QuerySet[Evidence], hide: Callable[[str], str]) -> None:
+    """What a grader types into an app comes back in the files that it gives them."""
+    replaced = set()
+    for digest in filter(blobs.is_sound, set(downloads.values_list("blob", flat=True))):
+        text = blobs.read(digest).decode(errors="replace")
+        if (hidden := hide(text)) != text:
+            downloads.filter(blob=digest).update(blob=blobs.put(hidden.encode()))
+            replaced.add(digest)
+    stored_files.remove_after_commit(replaced)
 
 
 def _unfinished(person: Person) -> QuerySet[Grading]:

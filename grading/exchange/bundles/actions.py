@@ -42,6 +42,7 @@ COUNTED = {
     "ratings": "rating",
     "corrections": "correction",
     "screenshots": "screenshot",
+    "evidence": "evidence record",
     "decisions": "decision",
     "plans": "plan",
 }

@@ -21,6 +21,7 @@ from grading.exchange.bundles.outcomes import OutcomeCheck
 from grading.exchange.bundles.values import FILES, Field, Incoming, Part, Record, Value, Wrong
 from grading.exchange.checked_zip import Reader
 from grading.exchange.progress import Progress
+from grading.scoring.evidence import PICTURE_TYPES
 
 LONGEST_RECORD = 32 << 20
 MOST_RECORDS = 10_000_000
@@ -32,6 +33,7 @@ AGREEING = {
     "revisions": [("parent.run", "run"), ("grading.run", "run")],
     "gradings": [("revision.run", "run"), ("guess.factor", "guessed_factor")],
     "marks": [("criterion.task", "grading.run.task"), ("blocked_by.task", "criterion.task")],
+    "evidence": [("criterion.task", "grading.run.task")],
     "ratings": [("scale.task", "grading.run.task")],
     "corrections": [("from_revision.run", "grading.run"), ("to_revision.run", "grading.run")],
     "calibrations": [("known.run", "run")],
@@ -226,6 +228,8 @@ def _make_safe(part: str, record: Record, incoming: Incoming) -> None:
                 record["status"] = Status.STOPPED.value
         case "transcripts", _:
             record["size"] = incoming.sizes[record["file"]]
+        case "evidence", _:
+            _check_evidence(record)
         case "people", _:
             try:
                 record["username"] = checked_username(record["username"])
@@ -233,6 +237,13 @@ def _make_safe(part: str, record: Record, incoming: Incoming) -> None:
                 raise Wrong("a person with a valid username") from None
         case "accommodations", _:
             _check_accommodation(record, incoming)
+
+
+def _check_evidence(record: Record) -> None:
+    """Text is masked on its way to an adjudicator, so none may pass for a picture."""
+    types = {"picture": PICTURE_TYPES, "download": ("", "text/plain")}.get(record["kind"], ("",))
+    if record["content_type"] not in types or bool(record["file"]) != bool(record["content_type"]):
+        raise Wrong(f"a {record['kind']} with the file and the content_type that such a one has")
 
 
 def _check_accommodation(record: Record, incoming: Incoming) -> None:

@@ -45,7 +45,8 @@ CARRIED = {
         "history": "actor action subject before after reason",
     }.items()
 }
-TABLES_LEFT_OUT = {"history"}  # It has the details that `adapted` takes from the entries.
+# The history has the details that `adapted` takes from the entries. No figure needs the evidence.
+TABLES_LEFT_OUT = {"history", "evidence"}
 NO_PROMPT = "A bundle of results has no prompts."
 
 

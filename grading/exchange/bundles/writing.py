@@ -33,7 +33,7 @@ README = """This is a First Try bundle: one whole study.
 
 tables/      The results as CSV. codebook.csv explains every column.
 study/       Everything in the study, as JSON Lines. Records refer to each other by id.
-files/       The files of artifacts, transcripts and screenshots, each named by its SHA-256.
+files/       Artifacts' files, transcripts, pictures and downloads, each named by its SHA-256.
 SHA256SUMS   Check them all with: sha256sum -c SHA256SUMS
 
 To open it: firsttry import THIS_FILE.zip --study SLUG
@@ -180,6 +180,9 @@ def _without_secrets(
         ]
     if part.name == "transcripts" and record["file"] in changed:
         return record | {"size": changed[record["file"]]}, [record["name"]]
+    if part.name == "evidence":
+        hidden = secrets.in_prose.hide_in_data(record)
+        return hidden, ["evidence"] * (hidden != record or record["file"] in changed)
     is_variable = part.name == "accommodations" and record["kind"] == "variable"
     if is_variable and in_variable(record["name"], record["value"]):
         return secrets.hide_in_data(record | {"value": REMOVED}), [f"the variable {record['name']}"]

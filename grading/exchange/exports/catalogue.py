@@ -10,7 +10,7 @@ from django.db.models import Count, QuerySet
 
 from benchmark.studies.actions import has_corrections
 from benchmark.studies.models import Criterion, Study
-from grading.exchange.exports import columns, marks, rows
+from grading.exchange.exports import columns, evidence, marks, rows
 from grading.exchange.exports.columns import Column
 from grading.exchange.exports.scope import Cell, Record, Scope
 from grading.reports.data.selection import Factors, Where
@@ -123,6 +123,14 @@ TABLES = {
             lambda study: columns.RATINGS,
             rows.ratings,
             lambda scope: Rating.objects.filter(grading__in=_submitted(scope)).count(),
+        ),
+        ExportTable(
+            "evidence",
+            "One row per step, error, failed request, download or picture recorded for a mark.",
+            "Rows appear once a grader works on an app while recording is on.",
+            lambda study: columns.EVIDENCE,
+            evidence.evidence,
+            evidence.count,
         ),
         ExportTable(
             "gradings",

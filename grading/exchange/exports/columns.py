@@ -152,6 +152,25 @@ RATINGS = [
     BLIND,
 ]
 
+EVIDENCE = [
+    RUN,
+    GRADING,
+    Column("criterion", "The key of the criterion that was open"),
+    Column("kind", "picture, step, console, request or download; blinded, there are no pictures"),
+    Column("text", "What was done or seen, in words; the app itself reported it"),
+    TASK,
+    GRADER,
+    PRIMARY,
+    Column("submitted", "Whether the grading is submitted", type=FLAG),
+    _for_corrections("round", "How many corrections had been answered by then", WHOLE),
+    Column("revision", "The revision that was on show", type=WHOLE),
+    Column("pane", "1 or 2; blank if it is about the whole app", type=WHOLE),
+    # The gap between two rounds is the agent's timing.
+    Column("at", "When, in UTC", True, type=TIME),
+    Column("file", "The SHA-256 of a picture or a download, by which the API gives it", True),
+    Column("content_type", "That file's type; a download is kept as text/plain", True),
+]
+
 GRADINGS = [
     RUN,
     GRADER,

@@ -32,7 +32,7 @@ class Command(FirstTryCommand):
         kind.add_argument(
             "--results-only",
             action="store_true",
-            help="leave artifacts, transcripts and screenshots out of the bundle",
+            help="leave artifacts, transcripts, screenshots and evidence out of the bundle",
         )
         parser.add_argument("--format", choices=FORMATS, help="default: by FILE's ending, or csv")
         option, metavar, meaning = WHERE
