@@ -6,13 +6,12 @@ Their allow-list is the types below. It forbids all that `types` does, and peopl
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, cached_property
 from typing import Any
 
 from django.core.paginator import Page, Paginator
-from django.http import Http404
 
-from benchmark.artifacts import absent, blobs
+from benchmark.artifacts import absent
 from benchmark.artifacts.models import Revision
 from benchmark.jobs.notices import owner_topic, study_topic
 from benchmark.sandbox import known_secrets
@@ -22,6 +21,7 @@ from benchmark.studies.models import Criterion
 from grading.access.permissions import Need, adjudication_for, standing_in, study_for
 from grading.accounts.models import Person
 from grading.blinding.documents import Documentation
+from grading.blinding.evidence import BlindEvidence
 from grading.blinding.gradings import CONTROLS
 from grading.blinding.logs import MaskedLogs
 from grading.blinding.masking import HIDDEN, masker_for
@@ -32,8 +32,9 @@ from grading.scoring.assignment.seals import grades_blind
 from grading.scoring.disputes import actions
 from grading.scoring.disputes.actions import Question
 from grading.scoring.disputes.models import Adjudication
-from grading.scoring.models import Correction, Mark, Screenshot
+from grading.scoring.models import Correction, Mark
 from grading.scoring.refusals import Stale
+from grading.scoring.shown_evidence import MarkEvidence
 
 PAGE_SIZE = 50
 
@@ -58,7 +59,7 @@ class BlindSide:
     note: str
     messages: list[BlindMessage]  # Those that name the criterion.
     other_messages: list[BlindMessage]
-    screenshots: list[int]
+    evidence: MarkEvidence
     mode: str
     revision: int | None  # The one that it was made on, where that is on record.
     revisions: list[int]  # Those worth launching: that one, and any on which it failed.
@@ -170,6 +171,14 @@ class _Presenter:
             return mark.mode
         return mark.criterion.mode or usual_mode(self._delivered)
 
+    def evidence(self) -> BlindEvidence:
+        marks = [mark for question in self.questions.values() for mark in question.marks.values()]
+        return BlindEvidence(self._adjudication.code, marks, self._mask)
+
+    @cached_property
+    def _evidence_by_mark(self) -> dict[int, MarkEvidence]:
+        return self.evidence().of_marks()
+
     def _mask(self, text: str) -> str:
         return text and self._names.sub(HIDDEN, self._masker().mask(self._secrets().hide(text)))
 
@@ -221,7 +230,7 @@ class _Presenter:
             note="" if grading.imported else self._mask(mark.note),
             messages=[self._message(each) for each in sent if self._names_it(each, mark)],
             other_messages=[self._message(each) for each in sent if not self._names_it(each, mark)],
-            screenshots=list(mark.screenshots.values_list("pk", flat=True)),
+            evidence=self._evidence_by_mark[mark.pk],
             mode=self.mode(mark),
             revision=mark.revision.number if mark.revision else None,
             revisions=sorted(self.revisions(mark)),
@@ -280,13 +289,8 @@ class OwnDispute:
         revision = self._adjudication.revision or run.revisions.filter(owner="").first()
         return Documentation(revision.artifact, run.study) if revision else None
 
-    def screenshot(self, number: int) -> tuple[bytes, str]:
-        questions = actions.questions_of(self._adjudication.run).values()
-        marks = [mark for question in questions for mark in question.marks.values()]
-        shot = Screenshot.objects.filter(mark__in=marks, pk=number).first()
-        if shot is None:
-            raise Http404
-        return blobs.read(shot.blob), shot.content_type
+    def file(self, name: str) -> tuple[bytes, str]:
+        return _Presenter(self._adjudication).evidence().file(name)
 
     def launch(self, key: str, letter: str, revision: int) -> None:
         """Launches one of a mark's revisions, in that mark's mode."""

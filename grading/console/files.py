@@ -13,8 +13,7 @@ from benchmark.studies.models import Study
 from benchmark.transcripts.models import Transcript
 from grading.access.permissions import Need, SignedInRequest, requires
 from grading.exchange import downloads
-from grading.exchange.downloads import BYTES, IMAGES, TEXT
-from grading.scoring.models import Screenshot
+from grading.exchange.downloads import BYTES, TEXT
 
 
 @requires(Need.CONFIGURATION)
@@ -53,13 +52,3 @@ def transcript(
 ) -> FileResponse:
     found = get_object_or_404(Transcript, run__study=study, run=run_id, pk=transcript_id)
     return downloads.send_transcript(request, found)
-
-
-@requires(Need.CONFIGURATION)
-@require_safe
-def screenshot(request: HttpRequest, study: Study, run_id: int, screenshot_id: int) -> FileResponse:
-    found = get_object_or_404(
-        Screenshot, mark__grading__study=study, mark__grading__run=run_id, pk=screenshot_id
-    )
-    content_type = found.content_type if found.content_type in IMAGES else BYTES
-    return downloads.send_blob(request, found.blob, f"screenshot-{found.pk}", content_type)

@@ -11,6 +11,7 @@ from grading.console import (
     files,
     launch_setup,
     launches,
+    marks,
     oversight,
     people,
     plans,
@@ -53,7 +54,6 @@ of_a_run = [
         transcripts.image,
         name="transcript-image",
     ),
-    path("screenshots/<int:screenshot_id>/", files.screenshot, name="lead-screenshot"),
 ]
 
 of_a_study: list[URLPattern | URLResolver] = [
@@ -126,5 +126,7 @@ urlpatterns = [
     path("accounts/<int:person_id>/delete/", deleting.delete_account, name="delete-account"),
     path("new-study/", studies.new_study, name="new-study"),
     path("rubrics/<slug:name>.toml", studies.download_built_in_rubric, name="built-in-rubric"),
+    path("studies/<slug:slug>/marks/<grading>/<path:criterion>/", marks.mark, name="mark-page"),
+    path("studies/<slug:slug>/gradings/<grading>/files/<file>/", marks.file, name="evidence-file"),
     path("studies/<slug:slug>/", include(of_a_study)),
 ]

@@ -18,7 +18,6 @@ from grading.scoring import history
 
 TEXT = "text/plain; charset=utf-8"
 BYTES = "application/octet-stream"
-IMAGES = {"image/png", "image/jpeg", "image/gif", "image/webp"}  # Not SVG, which can hold scripts.
 
 
 def send_revision(request: SignedInRequest, revision: Revision) -> FileResponse:
@@ -46,7 +45,7 @@ def send_file(
     response = FileResponse(
         content,
         content_type=content_type,
-        as_attachment=content_type != TEXT and content_type not in IMAGES,
+        as_attachment=content_type != TEXT,
         filename="".join(c if c.isprintable() and c not in "/\\" else "_" for c in name),
     )
     response.streaming_content = _as_sent(request, chunks_of(content))

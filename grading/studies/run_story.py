@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from django.db.models import Prefetch
 
@@ -20,7 +20,9 @@ from benchmark.studies.spend import Spend
 from benchmark.transcripts.model_names import contradicting, declared_models
 from benchmark.transcripts.models import Transcript
 from benchmark.transcripts.reading import Reading, read_files
+from grading.reports.evidence import EvidenceOf
 from grading.scoring.models import Correction, Grading, HistoryEntry, Mark, Rating
+from grading.scoring.shown_evidence import MarkEvidence
 
 Read = TypeVar("Read")
 
@@ -115,17 +117,24 @@ class Change:
     after: str
 
 
+class MarkRow(NamedTuple):
+    criterion: Criterion
+    mark: Mark  # Unsaved, if the grader has said nothing yet.
+    evidence: MarkEvidence
+    address: str
+
+
 @dataclass(frozen=True)
 class GradingStory:
     grading: Grading
-    marks: list[tuple[Criterion, Mark | None]]
+    marks: list[MarkRow]
     steps: list[Step]
     changes: list[Change]
 
 
 def stories_of(run: Run) -> list[GradingStory]:
     criteria, scale = list(run.task.criteria.all()), run.task.scale
-    marks = Mark.objects.select_related("blocked_by", "revision").prefetch_related("screenshots")
+    marks = Mark.objects.select_related("blocked_by", "revision")
     corrections = Correction.objects.select_related(
         "result__artifact", "result__parent__artifact", "usage"
     ).prefetch_related("criteria", "transcripts")
@@ -135,13 +144,17 @@ def stories_of(run: Run) -> list[GradingStory]:
         Prefetch("ratings", Rating.objects.select_related("scale").order_by("scale__position")),
         "history",
     )
-    stories = []
+    stories, evidence = [], EvidenceOf(run.study, [each.pk for each in gradings])
     for grading in gradings:
         marked = {mark.criterion_id: mark for mark in grading.marks.all()}
         shown = [each for each in criteria if each.pk in marked or not each.retired_at]
         changes = [change_of(entry, scale) for entry in grading.history.all()]
         steps = [step_of(correction) for correction in grading.corrections.all()]
-        rows = [(each, marked.get(each.pk)) for each in shown]
+        rows = []
+        for each in shown:
+            mark = marked.get(each.pk) or Mark(grading=grading, criterion=each)
+            address = evidence.address(grading.pk, each.key)
+            rows.append(MarkRow(each, mark, evidence.mark(mark), address))
         stories.append(GradingStory(grading, rows, steps, changes))
     return stories
 

@@ -10,6 +10,7 @@ from django.urls import path
 from django.views.decorators.http import require_GET, require_POST
 
 from grading.access.consumers import NoticeConsumer
+from grading.access.inert import inert_file
 from grading.access.permissions import Need, SignedInRequest, View, requires
 from grading.accounts.models import Person
 from grading.blinding.disputes import DisputeList, DisputeLogFollower, OwnDispute
@@ -88,9 +89,8 @@ def documentation(request: SignedInRequest, code: str) -> HttpResponse:
 
 @requires(Need.SIGN_IN)
 @require_GET
-def screenshot(request: SignedInRequest, code: str, number: int) -> HttpResponse:
-    image, content_type = OwnDispute(request.user, code).screenshot(number)
-    return HttpResponse(image, content_type=content_type)
+def file(request: SignedInRequest, code: str, file: str) -> HttpResponse:
+    return inert_file(*OwnDispute(request.user, code).file(file), "evidence")
 
 
 def _write(form_class: type[forms.Form], action: Callable[..., None]) -> View:
@@ -137,7 +137,7 @@ urlpatterns = [
     path("disputes/<code>/", dispute, name="dispute"),
     path("disputes/<code>/state/", state, name="dispute-state"),
     path("disputes/<code>/documentation/", documentation, name="dispute-documentation"),
-    path("disputes/<code>/screenshots/<int:number>/", screenshot, name="dispute-screenshot"),
+    path("disputes/<code>/files/<file>/", file, name="dispute-file"),
     path("disputes/<code>/revision/", launch_revision, name="dispute-revision"),
     path("disputes/<code>/launch/", control_launch, name="dispute-launch"),
     path("disputes/<code>/decide/", decide, name="decide"),

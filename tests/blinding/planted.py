@@ -93,7 +93,6 @@ def plant():
         "revision_id": revision.pk,
         "grading_id": grading.pk,
         "correction_id": grading.corrections.get().pk,
-        "screenshot_id": own["grader"]["number"],
         "transcript_id": transcript.pk,
         "part": 1,
         "person_id": people["grader"].pk,

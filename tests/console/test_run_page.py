@@ -30,7 +30,8 @@ def story(study):
     grading.marks.filter(criterion__key="2").update(note=f"note {MARKUP}", reason="No Dockerfile")
     blob = blobs.put(MARKUP.encode())
     mark = grading.marks.get(criterion__key="2")
-    screenshot = mark.screenshots.create(blob=blob, content_type="text/html")
+    mark.screenshots.create(blob=blob, content_type="text/html")
+    screenshot = reverse("evidence-file", args=["retro", f"g-{grading.uid}", blob])
     transcript = run.transcripts.create(name="log.html", blob=blob, size=11)
     fixed = store.save([store.Entry("run.sh", blob, 11, True), store.Entry("go", link="run.sh")])
     revision = run.revisions.create(artifact=fixed, number=1, owner=grading.owner_key)
@@ -52,7 +53,7 @@ def test_the_page_tells_the_whole_story_as_text(as_lead, story):
         *(f"{each} &lt;b&gt;" for each in ("notes", "note", "message")),
         *("grader-a", "Blind", "No Dockerfile", "Done now", "4 of 5", "outcome: broken"),
         url("revision-zip", story, story.revision),
-        url("lead-screenshot", story, story.screenshot),
+        story.screenshot,
         url("download-transcript", story, story.transcript),
     ):
         assert words in page
@@ -91,7 +92,7 @@ def test_stored_files_are_never_served_as_html(as_lead, story):
     for path in (
         f"{file}?path=logo.png",
         url("download-transcript", story, story.transcript),
-        url("lead-screenshot", story, story.screenshot),
+        story.screenshot,
     ):
         response = as_lead.get(path)
         assert response.getvalue()
@@ -122,7 +123,6 @@ def test_every_page_of_a_study_is_for_its_own_leads(as_lead, client_of, study, s
     others = make_person("other-lead", make_study("other"), "lead")
     refused = [story.grader, make_person("exporter", study, "exporter"), others]
     values = {f"{name}_id": getattr(story, name).pk for name in ("run", "grading", "revision")}
-    values |= {"screenshot_id": story.screenshot.pk}
     values |= {"person_id": story.grader.pk, "key": "retro-board", "mode": "container"}
     pictured = story.run.transcripts.create(**vars(stored(lines(*claude_turn(1, image=PNG)))))
     values |= {"transcript_id": pictured.pk, "part": 1}

@@ -129,9 +129,12 @@ def test_a_code_and_its_launches_serve_one_adjudicator_while_they_have_the_role(
 
 
 def test_only_screenshots_of_marks_in_dispute_are_served(case, client, url):
-    in_dispute, elsewhere = screenshot_on(case.second, "2"), screenshot_on(case.second, "3")
-    assert client.get(f"{url}screenshots/{in_dispute.pk}/").content == b"GIF89a"
-    assert client.get(f"{url}screenshots/{elsewhere.pk}/").status_code == 404
+    shot = screenshot_on(case.second, "2")
+    [address] = set(re.findall(r'<img src="([^"]+)"', client.get(url).text))
+    assert client.get(address).content == b"GIF89a"
+    shot.delete()
+    screenshot_on(case.second, "3")
+    assert client.get(address).status_code == 404
 
 
 def test_a_marks_own_revision_is_launched_in_its_mode_until_the_dispute_is_settled(

@@ -1,4 +1,4 @@
-"""The runs behind a figure, each with the notes and corrections of its failures."""
+"""The runs behind a figure, each with the notes, evidence and corrections of its failures."""
 
 from collections import defaultdict
 from dataclasses import dataclass
@@ -13,29 +13,32 @@ from grading.reports.data.measures import BUILT_IN, Measure
 from grading.reports.data.report import Report
 from grading.reports.data.results import RunResult
 from grading.reports.data.selection import BATCH, TASK
+from grading.reports.evidence import EvidenceOf
 from grading.reports.render import wording
 from grading.reports.render.links import Links
 from grading.reports.sections.content import Builder, Content
 from grading.reports.sections.narrowing import NARROWING, Narrowing
 from grading.scoring.disputes.models import Decision
 from grading.scoring.models import Correction, Mark
+from grading.scoring.shown_evidence import MarkEvidence
 
 RUNS_PER_PAGE = 25
 
 
 class ListedMark(NamedTuple):
-    """A criterion that fell short of the best outcome, or that has a note."""
-
     criterion: CountedCriterion
     outcome: str
     mark: Mark | None
     decided: bool
+    evidence: MarkEvidence
+    address: str
 
 
 @dataclass(frozen=True)
 class ListedRun:
     result: RunResult
-    marks: list[ListedMark]
+    marks: list[ListedMark]  # Those that fell short of the best outcome, or that have a note.
+    other_marks: list[ListedMark]  # Those of the rest that have evidence.
     other_failures: list[str]
     corrections: list[Correction]
     smoke_tests: list[SmokeTest]
@@ -94,21 +97,32 @@ def _listed(runs: list[RunResult], narrowing: Narrowing, links: Links) -> list[L
 
     report, is_narrow = narrowing.report, narrowing.is_of_failures
     criteria = {each.key: each for each in report.criteria}
+    asked_of = {run.run_id: narrowing.failures_of(run) for run in runs}
+    wanted = {criteria[key].id for keys in asked_of.values() for key in keys} if is_narrow else None
+    shown_marks = (*marks.values(), *chosen.values())
+    evidence = EvidenceOf(report.study, {each.grading_id for each in shown_marks}, wanted)
     found = []
     for run in runs:
-        listed, asked = [], narrowing.failures_of(run)
+        listed, rest, asked = [], [], asked_of[run.run_id]
         for key, outcome in run.outcomes.items():
             criterion, decided = criteria[key], key in run.decided
             mark = marks.get((run.grading_id or 0, criterion.id))
             mark = chosen.get((run.run_id, criterion.id)) if decided else mark
             is_telling = outcome != run.scale.best or decided or (mark and mark.note)
-            if key in asked if is_narrow else is_telling:
-                listed.append(ListedMark(criterion, outcome, mark, decided))
+            if is_narrow and key not in asked:
+                continue
+            seen = evidence.mark(mark) if mark else MarkEvidence()
+            address = evidence.address(mark.grading_id, criterion.key_in_task) if mark else ""
+            row = ListedMark(criterion, outcome, mark, decided, seen, address)
+            if is_narrow or is_telling:
+                listed.append(row)
+            elif seen:
+                rest.append(row)
         others = [key for key in run.failed if key not in asked]
         messages = corrections[run.grading_id or 0]
         messages = _about(listed, messages) if is_narrow else messages
         shown = report.measure, _labels(report, run), links.to_run(run.run_id)
-        found.append(ListedRun(run, listed, others, messages, tests[run.run_id], *shown))
+        found.append(ListedRun(run, listed, rest, others, messages, tests[run.run_id], *shown))
     return found
 
 

@@ -9,7 +9,7 @@ CLASSES = {
         restore-criterion progress return-claim study-settings assignment""",
     "configuration": """runs run prices remove-price reopen-grading calibrate stop-calibrating
         preview-as-grader revision start-revision smoke-log artifact-file revision-zip
-        download-transcript transcript transcript-text transcript-image lead-screenshot launches
+        download-transcript transcript transcript-text transcript-image launches
         smoke-testing put-back task-service run-recipe
         retry-launches launch-setup withdraw-accommodation plans new-plan plan edit-plan start-plan
         pause-plan delete-plan relay-queue relay-correction agents run-agent blinding change-terms

@@ -4,7 +4,7 @@ CLASSES = {
         add-screenshot remove-screenshot write-correction send-corrections withdraw-correction
         attach-result control-launch could-tell pass-on debrief submit""",
     "adjudicator": "disputes next-dispute",
-    "own dispute": """dispute dispute-state dispute-documentation dispute-screenshot
+    "own dispute": """dispute dispute-state dispute-documentation dispute-file
         dispute-revision dispute-launch dispute-reason decide""",
     "own launch": "open-pane",
 }

@@ -1,0 +1,42 @@
+"""Marks' evidence and addresses, for the pages of leads and exporters."""
+
+from collections.abc import Collection
+from functools import cache
+from urllib.parse import quote
+
+from django.urls import reverse
+
+from benchmark.sandbox import known_secrets
+from benchmark.studies.models import Study
+from grading.scoring.models import Grading, Mark
+from grading.scoring.shown_evidence import IN_A_LIST, MarkEvidence, Recorded
+
+
+class EvidenceOf:
+    """Of the marks of these gradings. It makes no query for each."""
+
+    def __init__(
+        self,
+        study: Study,
+        gradings: Collection[int],
+        criteria: Collection[int] | None = None,
+        *,
+        most: int = IN_A_LIST,
+    ) -> None:
+        self._recorded = Recorded(gradings, criteria, most=most)
+        found = list(Grading.objects.filter(pk__in=gradings).values_list("pk", "uid", "run"))
+        self._secrets = cache(lambda: known_secrets.of_runs({run for *_, run in found}))
+        # Each address lacks its last part, which is filled in for every mark and file.
+        self._marks, self._files = (
+            {pk: reverse(route, args=[study.slug, f"g-{uid}", "-"])[:-2] for pk, uid, _ in found}
+            for route in ("mark-page", "evidence-file")
+        )
+
+    def address(self, grading_id: int, key: str) -> str:
+        return f"{self._marks[grading_id]}{quote(key, safe='')}/"
+
+    def mark(self, mark: Mark) -> MarkEvidence:
+        files = self._files[mark.grading_id]
+        return self._recorded.of(
+            mark, lambda text: self._secrets().hide(text), lambda blob: f"{files}{blob}/"
+        )

@@ -1,0 +1,170 @@
+"""A mark's evidence as pages show it, round by round.
+
+What comes out is plain values, with no time and no row's id, so an adjudicator may be given it.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, field
+from datetime import datetime
+from itertools import groupby
+from operator import attrgetter
+from typing import Any
+
+from django.db.models import Count, Window
+from django.db.models.functions import RowNumber
+
+from benchmark.wording import count
+from grading.scoring.models import Correction, Evidence, Mark, Screenshot
+
+Kind = Evidence.Kind
+# How many of each kind are shown for a round. They are the last ones, which led to the mark.
+IN_A_LIST, IN_FULL = 12, 500
+NOUNS = {
+    Kind.PICTURE: "picture",
+    Kind.STEP: "step",
+    Kind.DOWNLOAD: "download",
+    Kind.CONSOLE: "console error",
+    Kind.REQUEST: "failed request",
+}
+ERRORS = (Kind.CONSOLE, Kind.REQUEST)
+
+
+@dataclass(frozen=True)
+class Picture:
+    address: str
+    caption: str
+
+
+@dataclass(frozen=True)
+class Entry:
+    kind: str
+    text: str
+    pane: int = 0  # Only where there were two to tell apart.
+    address: str = ""  # Of a download's text.
+
+
+@dataclass(frozen=True)
+class Round:
+    """What was seen of the app between two corrections."""
+
+    title: str
+    worked: bool | None
+    pictures: list[Picture]  # The last that were taken, one for each pane.
+    earlier_pictures: list[Picture]
+    entries: list[Entry]
+    left_out: int = 0
+    held_back: int = 0  # Pictures that this reader may not see.
+
+
+@dataclass(frozen=True)
+class MarkEvidence:
+    rounds: list[Round] = field(default_factory=list)
+    screenshots: list[Picture] = field(default_factory=list)
+    summary: str = ""
+    errors: str = ""
+
+    def __bool__(self) -> bool:
+        return bool(self.rounds or self.screenshots)
+
+    @property
+    def covers(self) -> list[Picture]:
+        """The few that stand for it while it is folded."""
+        firsts = [each.pictures[0] for each in self.rounds if each.pictures]
+        return [*firsts, *self.screenshots][:3]
+
+
+class Recorded:
+    """The evidence of some gradings, read in a few queries however many they are."""
+
+    def __init__(
+        self, gradings: Collection[int], criteria: Collection[int] | None = None, *, most: int
+    ) -> None:
+        rows = Evidence.objects.filter(grading__in=gradings)
+        shots = Screenshot.objects.filter(mark__grading__in=gradings)
+        if criteria is not None:
+            rows = rows.filter(criterion__in=criteria)
+        alike = ["grading", "criterion", "round", "kind"]
+        latest = rows.annotate(
+            place=Window(RowNumber(), alike, ["-at", "-id"]), among=Window(Count("id"), alike)
+        ).filter(place__lte=most)
+        self._rows: dict[tuple[int, int], list[Any]] = defaultdict(list)
+        found = latest.order_by().values_list(
+            *alike, "id", "pane", "text", "blob", "at", "among", named=True
+        )
+        for row in sorted(found, key=attrgetter("round", "at", "id")):
+            self._rows[row.grading, row.criterion].append(row)
+        self._screenshots: dict[int, list[Screenshot]] = defaultdict(list)
+        for shot in shots:
+            self._screenshots[shot.mark_id].append(shot)
+        answered = Correction.objects.filter(grading__in=gradings).exclude(round=None)
+        numbers = answered.values_list("grading", "round", "number")
+        self._numbers = {(grading, round): number for grading, round, number in numbers}
+
+    def of(
+        self,
+        mark: Mark,
+        hide: Callable[[str], str],
+        address_of: Callable[[str], str],
+        *,
+        no_pictures_from: datetime | None = None,
+    ) -> MarkEvidence:
+        """`mark` may be unsaved. `hide` makes a text fit to show, and `address_of` takes a blob."""
+        rows = self._rows.get((mark.grading_id, mark.criterion_id), [])
+        by_round = {number: list(some) for number, some in groupby(rows, attrgetter("round"))}
+        rounds, totals = [], Counter[str]()
+        for number, own in by_round.items():
+            among = {row.kind: row.among for row in own}
+            totals.update(among)
+            has_two = any(row.pane > 1 for row in own)
+            taken = [row for row in own if row.kind == Kind.PICTURE]
+            allowed = [row for row in taken if not no_pictures_from or row.at < no_pictures_from]
+            earlier, last = (
+                [
+                    Picture(address_of(row.blob), hide(row.text) + f", pane {row.pane}" * has_two)
+                    for row in some
+                ]
+                for some in _apart_from_the_last(allowed)
+            )
+            entries = [
+                Entry(
+                    row.kind, hide(row.text), row.pane * has_two, row.blob and address_of(row.blob)
+                )
+                for row in own
+                if row.kind != Kind.PICTURE
+            ]
+            title = self._title(mark, number, max(by_round))
+            missing = sum(among.values()) - len(own), len(taken) - len(allowed)
+            rounds.append(Round(title, _worked(mark, number), last, earlier, entries, *missing))
+        screenshots = [
+            Picture(address_of(shot.blob), f"Screenshot {place}, attached by the grader")
+            for place, shot in enumerate(self._screenshots.get(mark.pk, ()), 1)
+        ]
+        words = {kind: count(totals[kind], noun) for kind, noun in NOUNS.items() if totals[kind]}
+        errors = [words.pop(kind) for kind in ERRORS if kind in words]
+        summary = [*words.values(), *[count(len(screenshots), "screenshot")] * bool(screenshots)]
+        return MarkEvidence(rounds, screenshots, ", ".join(summary), ", ".join(errors))
+
+    def _title(self, mark: Mark, round: int, last: int) -> str:
+        if not last:
+            return ""
+        number = self._numbers.get((mark.grading_id, round or last))
+        named = f"correction {number}" if number else "a correction"
+        if round:
+            return f"After {named}"
+        return f"Before {named}" if last == 1 else "Before any correction"
+
+
+def _apart_from_the_last(pictures: list[Any]) -> tuple[list[Any], list[Any]]:
+    """The last taking is the panes' pictures at the end that say the same."""
+    earlier, last = list(pictures), dict[int, Any]()
+    while earlier and earlier[-1].pane not in last and earlier[-1].text == pictures[-1].text:
+        row = earlier.pop()
+        last[row.pane] = row
+    return earlier, [last[pane] for pane in sorted(last)]
+
+
+def _worked(mark: Mark, round: int) -> bool | None:
+    if round in mark.failed_rounds:
+        return False
+    return True if round in mark.passed_rounds else None
