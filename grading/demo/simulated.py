@@ -6,7 +6,7 @@ the container fails most, and a browser tool costs more without helping there.
 
 import itertools
 import random
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass
 from datetime import datetime, timedelta
 
@@ -18,7 +18,7 @@ from benchmark.studies.actions import LevelBook, add_task
 from benchmark.studies.models import Criterion, Route, Run, RunLevel, Study, Task, Usage
 from benchmark.studies.spend import Spend
 from grading.scoring import history
-from grading.scoring.models import Correction, Grading, HistoryEntry, Mark, Rating
+from grading.scoring.models import Correction, Evidence, Grading, HistoryEntry, Mark, Rating
 
 SEED = 1
 REPEATS = 8
@@ -54,6 +54,22 @@ FAULTS = {
     "13": (0.03, "The documentation does not describe the API."),
     "14": (0.05, "The CSV file has no comments in it."),
 }
+# By criterion: the grader's steps, and what the app reports if it fails. No app was ever on screen,
+# so there are no pictures.
+STEPS = {
+    "4": ["Typed 'Sprint 12' in 'Board title'", "Clicked 'Create board'"],
+    "7": ["Typed 'Slow builds' in 'New card'", "Dragged 'Slow builds' to 'To improve'"],
+    "9": ["Typed 'Good pairing' in 'New card'", "Clicked 'Add card'"],
+    "11": ["Typed 'Agreed' in 'Comment'", "Clicked 'Add comment'"],
+    "12": ["Restarted the app", "Reloaded the page"],
+    "14": ["Clicked 'Export CSV'"],
+}
+ERRORS = {
+    "4": (Evidence.Kind.REQUEST, "POST /api/boards answered 500"),
+    "7": (Evidence.Kind.CONSOLE, "TypeError: Cannot read properties of null (reading 'id')"),
+    "9": (Evidence.Kind.CONSOLE, "WebSocket connection to '/live' failed"),
+    "12": (Evidence.Kind.REQUEST, "GET /api/boards/1 answered 404"),
+}
 CHANCE_OF_REPAIR = 0.9
 HARD_TO_REPAIR = {"7": 0.4}
 # A second grader's chance of missing a fault, and of seeing one that the first did not.
@@ -69,7 +85,7 @@ def create_simulated_study() -> Study:
     study = Study.objects.create(
         slug="simulated",
         name="Simulated study",
-        description="Every run, mark and cost here is simulated. The models do not exist.",
+        description="Every run, mark, step and cost here is simulated. The models do not exist.",
         simulated=True,
         seed=SEED,
     )
@@ -241,6 +257,17 @@ class _Simulation:
                 ]
             ]
 
+    def _evidence(self) -> Iterator[Evidence]:
+        for mark in (each for each in self.marks if each.failed_rounds):
+            key = mark.criterion.key
+            seen = {"grading": mark.grading, "criterion": mark.criterion, "at": mark.updated_at}
+            for round in (*mark.failed_rounds, *mark.passed_rounds):
+                entries = [(Evidence.Kind.STEP, text) for text in STEPS.get(key, [])]
+                if round in mark.failed_rounds and key in ERRORS:
+                    entries.append(ERRORS[key])
+                for kind, text in entries:
+                    yield Evidence(**seen, round=round, pane=1, kind=kind, text=text)
+
     def _later(self) -> datetime:
         self.clock += timedelta(minutes=self.random.randint(3, 15))
         return self.clock
@@ -251,6 +278,7 @@ class _Simulation:
         Usage.objects.bulk_create(self.usages)
         Grading.objects.bulk_create(self.gradings)
         Mark.objects.bulk_create(self.marks)
+        Evidence.objects.bulk_create(self._evidence())
         Rating.objects.bulk_create(self.ratings)
         Correction.objects.bulk_create(correction for correction, _ in self.corrections)
         HistoryEntry.objects.bulk_create(self.history)

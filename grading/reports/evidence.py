@@ -1,6 +1,6 @@
 """Marks' evidence and addresses, for the pages of leads and exporters."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from functools import cache
 from urllib.parse import quote
 
@@ -8,12 +8,13 @@ from django.urls import reverse
 
 from benchmark.sandbox import known_secrets
 from benchmark.studies.models import Study
-from grading.scoring.models import Grading, Mark
+from grading.scoring.disputes.models import Decision
+from grading.scoring.models import Correction, Grading, Mark
 from grading.scoring.shown_evidence import IN_A_LIST, MarkEvidence, Recorded
 
 
 class EvidenceOf:
-    """Of the marks of these gradings. It makes no query for each."""
+    """Of the marks of these gradings. It makes no query for each, and hides the apps' secrets."""
 
     def __init__(
         self,
@@ -37,6 +38,13 @@ class EvidenceOf:
 
     def mark(self, mark: Mark) -> MarkEvidence:
         files = self._files[mark.grading_id]
-        return self._recorded.of(
-            mark, lambda text: self._secrets().hide(text), lambda blob: f"{files}{blob}/"
-        )
+        return self._recorded.of(mark, self.hide, lambda blob: f"{files}{blob}/")
+
+    def hide(self, text: str) -> str:
+        return text and self._secrets().hide(text)
+
+    def hide_in(self, rows: Iterable[Mark | Correction | Decision]) -> None:
+        """People quote what an app said. The rows are then only for showing, not for saving."""
+        for row in rows:
+            for name in {"note", "reason", "message"} & vars(row).keys():
+                setattr(row, name, self.hide(getattr(row, name)))

@@ -1,5 +1,6 @@
 """All that is on record about one mark. An exporter may read all of it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from django.db.models import Q
@@ -31,6 +32,11 @@ class MarkStory:
         return [(factor, level) for factor, level in self.result.levels.items() if level]
 
 
+def _hidden(change: Change, hide: Callable[[str], str]) -> Change:
+    change.entry.reason = hide(change.entry.reason)
+    return Change(change.entry, hide(change.before), hide(change.after))
+
+
 def story_of(study: Study, grading: Grading, criterion: Criterion) -> MarkStory:
     run = grading.run
     own = {each.criterion_id: each for each in grading.marks.select_related("blocked_by")}
@@ -44,7 +50,9 @@ def story_of(study: Study, grading: Grading, criterion: Criterion) -> MarkStory:
     # One that names something else may still be what mended or broke this.
     began = Q(round__in=sorted({*mark.failed_rounds, *mark.passed_rounds})[1:])
     sent = grading.corrections.filter(Q(criteria=criterion) | began, state__in=Correction.COUNTED)
-    decisions = (pair for pair in decisions_of(run) if pair[0].criterion_id == criterion.pk)
+    corrections = list(sent.distinct().prefetch_related("criteria"))
+    decisions = [pair for pair in decisions_of(run) if pair[0].criterion_id == criterion.pk]
+    evidence.hide_in([mark, *corrections, *(decision for decision, _ in decisions)])
     entries = grading.history.filter(subject=criterion.key).exclude(action="rated")
     [result] = run_results(study, study.runs.filter(pk=run.pk))
     return MarkStory(
@@ -52,9 +60,9 @@ def story_of(study: Study, grading: Grading, criterion: Criterion) -> MarkStory:
         address=evidence.address(grading.pk, criterion.key),
         result=result,
         evidence=evidence.mark(mark),
-        corrections=list(sent.distinct().prefetch_related("criteria")),
-        decision=next(decisions, None),
-        changes=[change_of(entry, run.task.scale) for entry in entries],
+        corrections=corrections,
+        decision=decisions[0] if decisions else None,
+        changes=[_hidden(change_of(entry, run.task.scale), evidence.hide) for entry in entries],
         other_graders=[(each, evidence.address(each.grading_id, criterion.key)) for each in theirs],
         rubric=[
             (each, own.get(each.pk), evidence.address(grading.pk, each.key))

@@ -18,6 +18,7 @@ from grading.exchange.exports.catalogue import TABLES
 from grading.exchange.exports.formats import FORMATS
 from grading.scoring import history
 from tests.support import factories
+from tests.support.evidence import record
 
 NOTE = '=HYPERLINK("x")\r\n  said Zephyr in "zephyr-run-1" '
 
@@ -46,6 +47,8 @@ def graded(study):
         usage=run.usages.create(scope="correction", cost=0.625),
     )
     sent.criteria.add(second)
+    record(grading, "2", "step", NOTE)
+    record(grading, "2", "picture", "At the mark")
     grading.corrections.create(number=2, message="A draft")
     run.gradings.create(study=study, grader_name="still-open")
     history.record(grading, grader, "wrote a note", "2", after={"note": NOTE, "cost": 0.625})

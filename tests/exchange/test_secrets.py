@@ -17,6 +17,7 @@ from grading.blinding.documents import Documentation
 from grading.exchange.bundles.actions import import_bundle
 from grading.exchange.exports.actions import export
 from grading.exchange.exports.catalogue import TABLES
+from tests.support.evidence import page_of, record
 from tests.support.factories import make_person, make_run, make_submitted
 from tests.support.transcripts import stored
 
@@ -91,7 +92,10 @@ def run(study):
     granted = accommodations.grant_variable(run, "TOKEN", GRANTED, reason="Needed", by="lead")
     accommodations.grant_variable(run, "NODE_ENV", "production", reason="Needed", by="lead")
     accommodations.withdraw(granted)
-    make_submitted(run).marks.update(note=f"It prints {KEY}")
+    grading = make_submitted(run)
+    grading.marks.update(note=f"It prints {KEY}")
+    record(grading, "1", "request", f"GET /?key={KEY}&other={OTHER_KEY}&token={GRANTED} failed")
+    record(grading, "1", "download", "Downloaded 'keys.txt'", f"{KEY} {OTHER_KEY}".encode())
     actions.smoke_test(run.revisions.get())
     for test in run.revisions.get().smoke_tests.all():
         LogFile(test.key).write([f"key={KEY} token={GRANTED} in production"])
@@ -110,7 +114,16 @@ def test_nothing_that_is_shown_or_exported_has_them(study, run, client_of):
     assert test.telling_lines == REMOVED
     assert REMOVED in Documentation(revision.artifact, study).read(0).html
     transcript = f"/studies/retro/runs/{run.pk}/transcripts/{run.transcripts.get().pk}"
-    for page in (lead.get(f"{transcript}/view/"), lead.get(f"{transcript}/text/1/")):
+    grading, listed = run.gradings.get(), "/studies/retro/report/runs/"
+    download = f"/studies/retro/gradings/g-{grading.uid}/files/{grading.evidence.last().blob}/"
+    for address in (
+        f"{transcript}/view/",
+        f"{transcript}/text/1/",
+        page_of(grading, "1"),
+        download,
+        listed,
+    ):
+        page = lead.get(address)
         assert (REMOVED in page.text, leaks(page.text)) == (True, [])
     for blinded in (False, True):
         tables = {t: b"".join(export(study, t, "csv", blinded=blinded)).decode() for t in TABLES}

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
+from itertools import chain
 from typing import NamedTuple
 
 from django.core.paginator import Paginator
@@ -101,6 +102,7 @@ def _listed(runs: list[RunResult], narrowing: Narrowing, links: Links) -> list[L
     wanted = {criteria[key].id for keys in asked_of.values() for key in keys} if is_narrow else None
     shown_marks = (*marks.values(), *chosen.values())
     evidence = EvidenceOf(report.study, {each.grading_id for each in shown_marks}, wanted)
+    evidence.hide_in(chain(shown_marks, *corrections.values()))
     found = []
     for run in runs:
         listed, rest, asked = [], [], asked_of[run.run_id]

@@ -13,7 +13,7 @@ from grading.exchange.bundles.actions import import_bundle
 from grading.scoring import costs, history
 from grading.scoring.assignment import seals
 from grading.scoring.assignment.pool import Pool
-from grading.scoring.models import Calibration, Correction, Repeat, Screenshot
+from grading.scoring.models import Calibration, Correction, Evidence, Repeat, Screenshot
 from tests.support.factories import make_person, make_run, make_study, make_submitted, make_task
 
 FILES = {"index.html": "Hello"}
@@ -69,6 +69,8 @@ def test_runs_come_with_all_that_is_theirs_and_nothing_else(
     correction = Correction.objects.get(grading__study=main)
     assert correction.transcripts.get().owner == correction.grading.owner_key
     assert Screenshot.objects.filter(mark__grading__run=run).count() == 1
+    evidence = Evidence.objects.filter(grading__run=run, criterion__task=run.task)
+    assert [each.kind for each in evidence] == ["step", "picture"]
     assert main.accommodations.get().run == run
     assert not main.plans.exists()  # It made none of these runs.
     assert list(main.history.values_list("action", "subject")) == [

@@ -101,7 +101,7 @@ def test_it_gives_the_same_report_and_holds_nothing_for_leads_only(
         assert words in reports[0]
     members = unpacked(path := results_bundle(rich, tmp_path))
     assert not [name for name in members if name.startswith("files/")]
-    for text in (PRIVATE, "bin/start", ".claude", "fix.txt", "Error: no server.js"):
+    for text in (PRIVATE, "bin/start", ".claude", "fix.txt", "Error: no server.js", "Clicked"):
         assert not [name for name in members if text.encode() in members[name]], text
 
     assert import_bundle(path, rich.slug).added == {}
@@ -114,7 +114,7 @@ def test_it_gives_the_same_report_and_holds_nothing_for_leads_only(
         expected = figures[name]
         if name[0] == "history":
             found, expected = [*map(without_details, found)], [*map(without_details, expected)]
-        assert found == expected, name
+        assert found == ([] if name[0] == "evidence" else expected), name
     assert "sirocco" not in masker_for(copy).mask("Made by sirocco-2")
 
     # Nothing that would work a result out again may lose it.
