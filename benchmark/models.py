@@ -2,6 +2,7 @@
 
 import benchmark.agents.models
 import benchmark.artifacts.models
+import benchmark.contradictions.models
 import benchmark.jobs.models
 import benchmark.plans.models
 import benchmark.sandbox.models

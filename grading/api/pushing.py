@@ -12,6 +12,7 @@ from benchmark.agents import settings as agent_settings
 from benchmark.artifacts import store
 from benchmark.artifacts.intake import Contents
 from benchmark.artifacts.models import Revision
+from benchmark.contradictions import checking as contradictions
 from benchmark.inputs import BadInput
 from benchmark.jobs.notices import announce, study_topic
 from benchmark.sandbox.actions import smoke_test
@@ -81,6 +82,7 @@ def push_run(
         run.usages.create(scope=scope, **asdict(spend))
     if files.transcripts:
         keep_with_run(run, files.transcripts)
+        contradictions.check(run)
     if files.artifact:
         smoke_test(run.revisions.create(artifact=files.artifact, removed=files.removed))
     history.record(study, actor, PUSHED, run.name, after=digests)

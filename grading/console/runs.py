@@ -25,8 +25,9 @@ from grading.scoring import gradings, imported_gradings, rubric_changes
 from grading.scoring.assignment.availability import reasons
 from grading.scoring.disputes.differences import decisions_of
 from grading.studies.checklist import checklist_of
+from grading.studies.contradictions import doubts_about
 from grading.studies.run_list import STATES, RunList, digest_of, legend_of
-from grading.studies.run_story import contradictions, first_delivery, stories_of
+from grading.studies.run_story import first_delivery, stories_of
 from grading.studies.runs import change, exclude, include, rename, set_batch, set_measures
 
 RUNS_PER_PAGE = 25
@@ -85,7 +86,7 @@ def run(request: SignedInRequest, study: Study, run_id: int) -> HttpResponse:
         "run": run,
         "result": result,
         "reason": reasons(study, study.runs.filter(pk=run_id))[run_id],
-        "levels": [(each.name, result.levels.get(each.name)) for each in study.factors.all()],
+        "levels": [(each.name, result.declared.get(each.name)) for each in study.factors.all()],
         "spends": spends if result.scale.has_corrections else spends[1:],
         "agent_settings": json.dumps(run.agent_settings, indent=2, ensure_ascii=False),
         "prompts": run.prompts.items(),
@@ -97,7 +98,7 @@ def run(request: SignedInRequest, study: Study, run_id: int) -> HttpResponse:
         "stories": stories,
         "imported_graders": imported_gradings.grader_names(study) if has_imported else [],
         "decisions": decisions_of(run),
-        "contradictions": contradictions(run, [step.reading for step in steps]),
+        "doubts": doubts_about(run, [step.reading for step in steps]),
     }
     return render(request, "console/run.html", context)
 

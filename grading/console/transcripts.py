@@ -18,7 +18,8 @@ from grading.access.permissions import Need, requires
 from grading.exchange import downloads
 from grading.reports.render.charts.theme import ACCENT, TEMPLATE, TEXT, Chart
 from grading.reports.views import with_charts
-from grading.studies.run_story import contradictions, step_with
+from grading.studies.contradictions import doubts_about
+from grading.studies.run_story import step_with
 
 MOST_BARS = 200
 FEW = {"dtick": 1, "range": [0.5, 15.5]}  # Or one step would fill the chart.
@@ -111,7 +112,7 @@ def viewer(request: HttpRequest, study: Study, run_id: int, transcript_id: int) 
         "tokens": tokens,
         "billed_elsewhere": max(0, reading.bill.tokens.total - tokens.total),
         "tools": reading.tools.most_common(),
-        "contradictions": contradictions(transcript.run, [reading]),
+        "doubts": doubts_about(transcript.run, [reading]),
         "chart": context_chart(summary.calls, link),
         "query": query,
         "tool": tool,

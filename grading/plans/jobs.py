@@ -9,6 +9,7 @@ from django.utils import timezone
 from benchmark.agents import delivering
 from benchmark.agents.base import AgentFault, LastingFault
 from benchmark.artifacts import blobs
+from benchmark.contradictions import checking as contradictions
 from benchmark.jobs import queue
 from benchmark.jobs.models import Job
 from benchmark.jobs.notices import announce, study_topic
@@ -155,6 +156,7 @@ def _end_in_delivery(attempt: Attempt, delivered: delivering.Delivered) -> None:
     # A worker that was taken for lost may come back. The first delivery is the run.
     if planned.run is None:
         run = plans.add_run(planned, delivered)
+        contradictions.check(run)
         Attempt.objects.filter(pk=attempt.pk).update(delivered=True)
         Plan.objects.filter(pk=planned.plan_id).update(faults_in_a_row=0)
         after = {"plan": planned.plan.name, "position": planned.position}

@@ -72,6 +72,8 @@ class Group(Figures):
     runs: int
     left_out: dict[str, int]
     """Runs that are not counted, by reason."""
+    contradicted: dict[str, int]
+    """Runs whose level was not what ran, and so counts as unknown, by factor."""
     open_disputes: int
     decisions: int
     unblinded_runs: int

@@ -6,6 +6,7 @@ from dataclasses import asdict
 from django.db import transaction
 from django.db.models import QuerySet
 
+from benchmark.contradictions import checking as contradictions
 from benchmark.studies.models import Run, Usage
 from benchmark.studies.spend import Spend
 from benchmark.transcripts.actions import fallback_model, record_delivery
@@ -19,13 +20,15 @@ def record_usage(correction: Correction) -> None:
     """Also for the grading's later corrections, whose total before may now be known."""
     others = _answered(correction.grading).exclude(pk=correction.pk)
     _record_line(correction.grading.run, [*others, correction])
+    contradictions.check(correction.grading.run)
 
 
 @transaction.atomic
 def recount(runs: Iterable[Run]) -> None:
-    """Works out again all usage that came from these runs' transcripts."""
+    """Works out again all that comes from these runs' transcripts: usage, and contradictions."""
     for run in runs:
         record_delivery(run)
+        contradictions.check(run)
         for grading in run.gradings.filter(corrections__transcripts__isnull=False).distinct():
             _record_line(run, list(_answered(grading)))
 

@@ -25,7 +25,7 @@ from grading.scoring.assignment.availability import reasons
 from grading.scoring.models import Calibration, Grading, HistoryEntry, Mark
 from grading.scoring.refusals import typed
 from grading.scoring.rubric_changes import ask_for_missing_marks, tell_graders
-from grading.studies import factors
+from grading.studies import factors, repricing
 
 CHUNK = 10_000
 LEVEL = "level:"  # Before a factor's name, it stands where the name of a run's field would.
@@ -263,7 +263,7 @@ class _Column:
                 RunLevel.objects.bulk_create(
                     RunLevel(run_id=pk, factor=row.factor, level=row.level) for pk in ids
                 )
-            factors.reprice(self._factor, runs)
+            repricing.reprice(runs)
         else:
             runs.update(**{self._field: value})
         if self._field == "excluded_because" and not value:

@@ -10,7 +10,7 @@ from benchmark.studies.actions import LevelBook, level_key
 from benchmark.studies.models import Factor, Run, RunLevel, Study
 from grading.accounts.models import Person
 from grading.scoring.assignment import lineup
-from grading.studies import factors
+from grading.studies import factors, repricing
 
 MOST_LEVELS = 200
 
@@ -88,7 +88,7 @@ def derive(study: Study, derivation: Derivation, *, actor: Person | None) -> tup
     RunLevel.objects.bulk_create(
         rows, update_conflicts=True, unique_fields=["run", "factor"], update_fields=["level"]
     )
-    factors.reprice(factor, study.runs.all())
+    repricing.reprice(study.runs.all())
     before = factors.by_level(found.replaced) or None
     after = {
         "patterns": derivation.patterns,

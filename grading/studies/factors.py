@@ -84,7 +84,7 @@ def rename_factor(factor: Factor, name: str, *, actor: Person | None) -> None:
     if factor.name != before:
         factor.aliases = [each for each in (*factor.aliases, before) if each != factor.name]
         factor.save()
-        reprice(factor, study.runs.all())
+        repricing.reprice(study.runs.all())
         log(study, actor, "renamed a factor", factor.name, before=before, after=factor.name)
 
 
@@ -97,6 +97,7 @@ def forget_factor_name(factor: Factor, alias: str, *, actor: Person | None) -> N
     terms.keep_hidden(factor.study, factor.levels.all())
     factor.aliases.remove(alias)
     factor.save()
+    repricing.reprice(factor.study.runs.all())
     log(factor.study, actor, "forgot a former name", factor.name, before=alias)
 
 
@@ -112,7 +113,7 @@ def remove_factor(factor: Factor, *, actor: Person | None) -> None:
     before = by_level(list(uses.order_by("run").values_list("run__name", "level__name")))
     terms.keep_hidden(study, factor.levels.all())
     factor.delete()
-    reprice(factor, study.runs.all())
+    repricing.reprice(study.runs.all())
     log(study, actor, "removed a factor", factor.name, before=before)
 
 
@@ -141,7 +142,7 @@ def rename_level(level: Level, name: str, *, actor: Person | None) -> None:
     if name != before:
         level.name = name
         _keep_names(level, [before])
-        reprice(factor, factor.study.runs.filter(levels__level=level))
+        repricing.reprice(factor.study.runs.filter(levels__level=level))
         log(factor.study, actor, "renamed a level", factor.name, before=before, after=name)
 
 
@@ -156,7 +157,7 @@ def merge_levels(level: Level, into: Level, *, actor: Person | None) -> int:
     Grading.with_previews.filter(guess=level).update(guess=into)
     _keep_names(into, [level.name, *level.aliases])
     level.delete()
-    reprice(factor, factor.study.runs.filter(levels__level=into))
+    repricing.reprice(factor.study.runs.filter(levels__level=into))
     before = by_level(moved) or level.name
     log(factor.study, actor, "merged levels", factor.name, before=before, after=into.name)
     return len(moved)
@@ -260,12 +261,6 @@ def by_level(pairs: list[tuple[str, str]]) -> dict[str, str]:
         + (f" and {len(names) - MOST_NAMED:,} more" if len(names) > MOST_NAMED else "")
         for level, names in runs.items()
     }
-
-
-def reprice(factor: Factor, runs: QuerySet[Run]) -> None:
-    """A transcript that names no model is priced by its run's level of `model`."""
-    if "model" in map(str.lower, (factor.name, *factor.aliases)):
-        repricing.reprice(runs)
 
 
 def log(study: Study, actor: Person | None, action: str, subject: str, **sides: Any) -> None:

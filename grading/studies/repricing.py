@@ -1,7 +1,10 @@
-"""Working out costs again once a run's model has changed."""
+"""Reading runs' transcripts and traffic again once their levels have changed.
+
+A transcript that names no model is priced by its run's level, and any level may be contradicted.
+"""
 
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 
 from benchmark.jobs.notices import announce, study_topic
 from benchmark.jobs.queue import enqueue
@@ -15,8 +18,8 @@ AT_ONCE = 100  # Each run's transcripts are read, while graders' marks wait for 
 
 def reprice(runs: QuerySet[Run]) -> None:
     """The first are done now, and the rest of a large study in the background."""
-    having = runs.filter(transcripts__isnull=False).order_by("pk").distinct()
-    ids = list(having.values_list("pk", flat=True))
+    having = runs.filter(Q(transcripts__isnull=False) | Q(sent__isnull=False)).distinct()
+    ids = list(having.order_by("pk").values_list("pk", flat=True))
     recount(ids[:AT_ONCE])
     for start in range(AT_ONCE, len(ids), AT_ONCE):
         enqueue(JOB, key=f"{JOB}:{ids[start]}", run_ids=ids[start : start + AT_ONCE])

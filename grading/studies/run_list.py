@@ -138,7 +138,7 @@ class RunList:
 
     def matching(self, *, in_order: bool = True) -> list[int]:
         """The ids of the runs that the filters keep."""
-        runs = runs_where(self.study, where_from_query(self.query))
+        runs = runs_where(self.study, where_from_query(self.query), as_declared=True)
         for word in self.query.get("q", "").replace("\0", "")[:500].split()[:MOST_WORDS]:
             levels = RunLevel.objects.filter(run=OuterRef("pk"), level__name__icontains=word)
             found = Q(name__icontains=word) | Q(batch__icontains=word) | Q(Exists(levels))
@@ -170,7 +170,7 @@ class RunList:
         rows = []
         for pk in (pk for pk in ids if pk in own):
             result, revision = results[pk], revisions.get(pk)
-            levels = {**result.levels, TASK: result.task} if self._by_task(TASK) else result.levels
+            levels = result.declared | ({TASK: result.task} if self._by_task(TASK) else {})
             criteria = [criterion for criterion in self.criteria if criterion.task == result.task]
             rows.append(
                 Row(

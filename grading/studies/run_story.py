@@ -1,7 +1,7 @@
 """All that is on record about one run: its delivery, each correction, and its gradings."""
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
@@ -17,7 +17,6 @@ from benchmark.sandbox.queries import SmokeResult, smoke_results
 from benchmark.studies.models import Criterion, Run, Usage
 from benchmark.studies.scales import Scale
 from benchmark.studies.spend import Spend
-from benchmark.transcripts.model_names import contradicting, declared_models
 from benchmark.transcripts.models import Transcript
 from benchmark.transcripts.reading import Reading, read_files
 from grading.reports.evidence import EvidenceOf
@@ -99,15 +98,6 @@ def step_with(transcript: Transcript) -> Step:
         return first_delivery(transcript.run)
     correction = transcript.corrections.first()
     return step_of(correction) if correction else Step("A grading", None, [transcript], Spend())
-
-
-def contradictions(run: Run, readings: Sequence[Reading]) -> list[tuple[str, list[str]]]:
-    """Each declared model that a transcript contradicts, with the models that it shows."""
-    found = [
-        (declared, sorted({used for each in readings for used in contradicting(declared, each)}))
-        for declared in declared_models(run)
-    ]
-    return [(declared, used) for declared, used in found if used]
 
 
 @dataclass(frozen=True)

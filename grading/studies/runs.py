@@ -19,7 +19,7 @@ from grading.scoring.assignment import lineup
 from grading.scoring.models import Calibration
 from grading.scoring.refusals import typed
 from grading.scoring.rubric_changes import ask_for_missing_marks, tell_graders
-from grading.studies import factors
+from grading.studies import factors, repricing
 
 
 @transaction.atomic
@@ -123,7 +123,7 @@ def _set_levels(run: Run, levels: Mapping[str, str], actor: Person | None) -> No
             )
         run.levels.filter(factor=factor).delete()
         RunLevel.objects.bulk_create(book.rows(run, {factor.name: level}))
-        factors.reprice(factor, itself)
+        repricing.reprice(itself)
         after[factor.name] = level or None
     if after:
         before = {name: had.get(name) for name in after}

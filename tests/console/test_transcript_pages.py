@@ -19,6 +19,7 @@ PRICES = "/studies/retro/runs/prices/"
 def run_with(study, data, levels=None, **fields):
     run = make_run(study, "one", levels, files={"app.js": "old\n"}, **fields)
     keep_with_run(run, [stored(data)])
+    costs.recount([run])
     return run
 
 
@@ -67,7 +68,7 @@ def test_the_run_page_follows_a_correction_to_its_diff_smoke_result_and_cost(as_
 def test_both_pages_flag_a_transcript_of_another_model(as_lead, study, declared, flagged):
     run = run_with(study, claude_session(1), **declared)
     for path in (run_page(run), viewer(run)):
-        assert ("This run declares the model" in as_lead.get(path).text) == flagged
+        assert ("by a transcript it ran with" in as_lead.get(path).text) == flagged
 
 
 def test_the_viewer_pages_searches_and_filters_by_tool(as_lead, study):

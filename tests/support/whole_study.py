@@ -104,6 +104,10 @@ def _add_files_and_corrections(grading):
         kind="picture", text="At the mark", blob=blobs.put(PNG), content_type="image/png", **seen
     )
     mark.grading.run.sent.create(model="claude-opus-4-7", effort="high", tools=["Bash"], calls=3)
+    level = mark.grading.run.levels.first().level
+    mark.grading.run.contradictions.create(
+        level=level, ran="another", source="traffic", kept_because="A gateway's name for it"
+    )
     grading.ratings.create(scale=run.task.rating_scales.first(), value=4)
     environment = {"engine": "Docker 28", "limits": {"memory": 1, "cpus": 2}}
     test = delivered.smoke_tests.create(

@@ -12,6 +12,7 @@ from pydantic import StrictFloat, StrictInt
 
 from benchmark.agents.models import Sent
 from benchmark.artifacts.models import Artifact, Revision
+from benchmark.contradictions.models import Contradiction
 from benchmark.plans import models as plans
 from benchmark.plans.design import Definition
 from benchmark.sandbox.build.task_recipes import by_runtime
@@ -176,6 +177,14 @@ PARTS = [
         **_RUN_OBJECTS,
     ),
     Part("run_levels", studies.RunLevel, "run__study", run=RUN, factor=FACTOR, level=LEVEL),
+    Part(
+        "contradictions",
+        Contradiction,
+        "run__study",
+        "ran source kept_because",
+        run=RUN,
+        level=LEVEL,
+    ),
     Part(
         "usages",
         studies.Usage,

@@ -28,6 +28,7 @@ CARRIED = {
         "prices": "model",
         "runs": "name uid agent agent_version excluded_because batch measures",
         "run_levels": "",
+        "contradictions": "ran kept_because",
         "usages": "cost_source",
         "plans": "name definition",
         "plan_cells": "agent levels",

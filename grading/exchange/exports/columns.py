@@ -85,6 +85,11 @@ AFTER_FACTORS = [
     *_reworded(_spend("corrections included"), "corrections included", "in all"),
     *_spend("first delivery only", "delivery_"),
     *(column for name, column in _RUN_FIELDS.items() if name != "final"),
+    Column(
+        "contradicted_factors",
+        "The factors whose level was not what ran. Reports count those levels as unknown",
+        identifying=True,
+    ),
 ]
 
 MARKS = [

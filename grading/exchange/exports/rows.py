@@ -52,7 +52,7 @@ def runs(scope: Scope) -> Iterator[Record]:
             yield {
                 "run": names[result.run_id],
                 "task": result.task,
-                **{column: result.levels.get(factor) for factor, column in factors.items()},
+                **{column: result.declared.get(factor) for factor, column in factors.items()},
                 "score": result.score,
                 "max_score": result.max_score,
                 "first_try_perfect": result.first_try_perfect,
@@ -62,6 +62,7 @@ def runs(scope: Scope) -> Iterator[Record]:
                     result.corrections_inferred if result.scale.has_corrections else None
                 ),
                 "left_out": result.left_out and result.left_out.value,
+                "contradicted_factors": ", ".join(result.contradicted) or None,
                 "primary_grading": scope.grading(uids.get(result.grading_id or 0)),
                 **_spend(result.spend),
                 **_spend(result.delivery_spend, "delivery_"),

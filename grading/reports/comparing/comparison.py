@@ -14,10 +14,10 @@ from grading.reports.data.criteria import CountedCriterion
 from grading.reports.data.groups import Group
 from grading.reports.data.measures import CORRECTIONS, SCORE, Measure
 from grading.reports.data.report import Report
-from grading.reports.data.results import RunResult
+from grading.reports.data.results import LeftOut, RunResult
 from grading.reports.data.selection import TASK
 
-UNMATCHED = "unmatched"
+UNMATCHED, CONTRADICTED = "unmatched", "contradicted"
 # A result rests on a criterion if less than this share of it remains without that one...
 REMAINS = 0.5
 # ...or less than this, and a test no longer shows it. A bare p < 0.05 is lost to any change.
@@ -44,7 +44,7 @@ class LeftOutRun(NamedTuple):
     result: RunResult
     level: str
     key: Key
-    reason: str  # UNMATCHED, or a `LeftOut`.
+    reason: str  # UNMATCHED, CONTRADICTED, or a `LeftOut`.
 
 
 def ignorable(report: Report) -> list[str]:
@@ -160,7 +160,17 @@ class Comparison:
                     why = None if takes_part(result, self.report.measure) else result.left_out
                     if why or key not in matched:
                         found.append(LeftOutRun(result, level, key, why or UNMATCHED))
+            for key, result in self.matching.contradicted(level):
+                is_excluded = result.left_out is LeftOut.EXCLUDED
+                reason = LeftOut.EXCLUDED if is_excluded else CONTRADICTED
+                found.append(LeftOutRun(result, level, key, reason))
         return found
+
+    @property
+    def contradicted(self) -> int:
+        """The runs that are left out because they did not run with their level."""
+        runs = (result for level in self.levels for _, result in self.matching.contradicted(level))
+        return sum(result.left_out is not LeftOut.EXCLUDED for result in runs)
 
     @cached_property
     def cost_ratio(self) -> Estimate | None:

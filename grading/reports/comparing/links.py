@@ -50,13 +50,14 @@ def matched_runs(report: Report, query: QueryDict) -> tuple[set[int], str]:
     comparison = overview.compare(selection.factor, selection.a, selection.b)
     asked, *narrowing = query.getlist("matched")
     kind, _, which = asked.partition(":")
-    factors = comparison.matching.configurations.factors
-    sides = comparison.matching.configurations.sides
+    configurations = comparison.matching.configurations
+    factors = configurations.factors
+    members = [(key, side.results) for key, side in configurations.sides.items()]
     inside = {
         run.run_id
-        for key, side in sides.items()
+        for key, runs in (*members, *configurations.contradicted.items())
         if set(narrowing) <= {f"{name}={level}" for name, level in zip(factors, key, strict=True)}
-        for run in side.results
+        for run in runs
     }
     a, b = names(comparison)
     verb = {ALL: "of", LEFT_OUT: "left out of the comparison of"}.get(kind, "matched to compare")

@@ -96,9 +96,9 @@ class Overview:
     def _matching(self, factor: str) -> Matching:
         if factor not in self._matchings:
             configurations = self._configurations
-            if factor in self.ignored:
+            if factor in self.ignored or factor in self.report.whole.contradicted:
                 others = [name for name in self.ignored if name != factor]
-                configurations = Configurations(self.report, others)
+                configurations = Configurations(self.report, others, factor)
             self._matchings[factor] = Matching(factor, configurations)
         return self._matchings[factor]
 

@@ -8,7 +8,7 @@ from django.utils.dateformat import format as formatted
 from benchmark.stats.differences import Estimate
 from benchmark.stats.power import ALPHA, POWER
 from benchmark.stats.rates import Rates
-from benchmark.wording import some
+from benchmark.wording import count, some
 from grading.reports.comparing import numbers
 from grading.reports.comparing.comparison import Comparison, Tested
 from grading.reports.comparing.design import LevelTimes
@@ -40,7 +40,7 @@ def subject(measure: Measure) -> str:
 def headline(figures: ComparisonFigures) -> str:
     comparison = figures.comparison
     if not comparison.strata:
-        return no_match(comparison)
+        return " ".join(filter(None, [no_match(comparison), _contradicted(comparison)]))
     leading = comparison.leading
     if leading and leading.test.is_shown:
         parts = [*_difference(figures, leading)]
@@ -56,10 +56,19 @@ def headline(figures: ComparisonFigures) -> str:
         parts += _all_points(comparison)
     if comparison.report.measure.name == FIRST_TRY:
         parts += _about_the_rate(comparison)
-    parts += [*_cost(figures), timing(figures)]
+    parts += [*_cost(figures), timing(figures), _contradicted(comparison)]
     if figures.ignored:
         parts.append(f"This may be the effect of {listed(figures.ignored)}, not matched here.")
     return " ".join(filter(None, parts))
+
+
+def _contradicted(comparison: Comparison) -> str:
+    if not (runs := comparison.contradicted):
+        return ""
+    return (
+        f"This leaves out {count(runs, 'run')} that did not run with the declared "
+        f"{comparison.factor}."
+    )
 
 
 def no_match(comparison: Comparison) -> str:

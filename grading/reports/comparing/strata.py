@@ -47,18 +47,24 @@ class Side:
 
 
 class Configurations:
-    """Runs by their level of every factor that is not ignored, and last by their task."""
+    """Runs by their level of every factor that is not ignored, and last by their task.
 
-    def __init__(self, report: Report, ignored: Collection[str]) -> None:
+    Those whose level of the `compared` factor is contradicted are set apart. In a comparison of
+    another factor, such a run is matched by its declared level.
+    """
+
+    def __init__(self, report: Report, ignored: Collection[str], compared: str = "") -> None:
         factors = report.factors
         own = [name for name in factors.levels if name != TASK or not factors.task_is_factor]
         names = [name for name in own if name not in ignored]
         # Runs of different tasks never match, even where a factor has taken the name `task`.
         self.factors = [*names, TASK if factors.task_is_factor else f"{TASK} (rubric)"]
         members = defaultdict(list)
+        self.contradicted: dict[Key, list[RunResult]] = defaultdict(list)
         blanks = [""] * len(names)
         for result in report.whole.results:
-            members[(*map(result.levels.get, names, blanks), result.task)].append(result)
+            key = (*map(result.declared.get, names, blanks), result.task)
+            (self.contradicted if compared in result.contradicted else members)[key].append(result)
         self.results: list[RunResult] = []  # Side by side.
         self.sides: dict[Key, Side] = {}
         for key, runs in members.items():
@@ -128,6 +134,16 @@ class Matching:
             level: {key for key, side in sides.items() if side.size}
             for level, sides in self._sides.items()
         }
+
+    def contradicted(self, level: str) -> list[tuple[Key, RunResult]]:
+        """The runs that have this level, but did not run with it."""
+        place = self.configurations.factors.index(self.factor)
+        return [
+            (key[:place] + key[place + 1 :], result)
+            for key, results in sorted(self.configurations.contradicted.items())
+            if key[place] == level
+            for result in results
+        ]
 
     def sides(self, level: str) -> dict[Key, Side]:
         return self._sides.get(level, {})

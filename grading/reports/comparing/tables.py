@@ -4,7 +4,7 @@ from collections import defaultdict
 
 from benchmark.stats.differences import Estimate, Strata, median_ratio
 from grading.reports.comparing import numbers, sentences
-from grading.reports.comparing.comparison import UNMATCHED, Comparison, Tested
+from grading.reports.comparing.comparison import CONTRADICTED, UNMATCHED, Comparison, Tested
 from grading.reports.comparing.failures import Failures
 from grading.reports.comparing.figures import Amount, AmountFigures, ComparisonFigures
 from grading.reports.comparing.forest import ForestRow, data_columns
@@ -21,7 +21,8 @@ MOST_ROWS = 40
 MOST_CRITERIA = 14  # Of several tasks.
 BETWEEN = " · "
 P_COLUMNS = ["Exact p", "Fisher p", "Holm p"]
-REASONS = {UNMATCHED: "no match"} | {why.value: wording.REASONS[why] for why in LeftOut}
+REASONS = {UNMATCHED: "no match", CONTRADICTED: "did not run with this level"}
+REASONS |= {why.value: wording.REASONS[why] for why in LeftOut}
 
 
 def side_by_side(figures: ComparisonFigures, links: RunLinks) -> Table:

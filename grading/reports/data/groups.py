@@ -106,6 +106,12 @@ class Group:
         return +excluded if self.unmarked else self.left_out
 
     @cached_property
+    def contradicted(self) -> Counter[str]:
+        """By factor, the runs whose level was not what ran. Excluded runs count nowhere."""
+        doubted = (x for x in self.results if x.contradicted and x.left_out is not LeftOut.EXCLUDED)
+        return Counter(factor for result in doubted for factor in result.contradicted)
+
+    @cached_property
     def first_try_perfect(self) -> int:
         return sum(bool(result.first_try_perfect) for result in self.counted)
 

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from django.db.models import Case, Exists, F, OuterRef, Q, QuerySet, When
 
+from benchmark.contradictions.models import Contradiction
 from benchmark.studies import scales
 from benchmark.studies.models import Level, RatingScale, Run, RunLevel, Study, Usage
 from benchmark.studies.scales import Scale
@@ -70,6 +71,7 @@ class Records:
         once = study.gradings.filter(WHOLE_AND_REGULAR, submitted_at__isnull=False).order_by()
         self.reopened = set(once.filter(state=Grading.State.OPEN).values_list("run", flat=True))
         self.levels = self._read_levels(study)
+        self.contradicted = self._set_contradicted_apart()
         self.deliveries, self.totals = self._read_usages()
         self.submissions = submissions_by_run(self._gradings)
         self._codes = _codes(used)
@@ -97,6 +99,18 @@ class Records:
             return {factor: level for _, factor, level in found}
 
         return _unpacked(texts, levels)
+
+    def _set_contradicted_apart(self) -> dict[int, dict[str, str]]:
+        """Takes those levels out of `levels`, and returns them."""
+        found: dict[int, dict[str, str]] = {}
+        rows = Contradiction.objects.unsettled().filter(self._scope).order_by("level__factor")
+        for run_id, factor, level in rows.values_list("run", "level__factor__name", "level__name"):
+            found.setdefault(run_id, {})[factor] = level
+        shared: dict[tuple[tuple[str, str], ...], dict[str, str]] = {}
+        for run_id, doubted in found.items():
+            rest = tuple(x for x in self.levels.get(run_id, {}).items() if x[0] not in doubted)
+            self.levels[run_id] = shared.setdefault(rest, dict(rest))
+        return found
 
     def _read_usages(self) -> list[dict[int, Spend]]:
         scopes = (Usage.Scope.DELIVERY.value, Usage.Scope.TOTAL.value)

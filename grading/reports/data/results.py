@@ -48,7 +48,8 @@ class RunResult:
     scale: Scale
     batch: str
     measures: dict[str, float]  # The numbers that came with it.
-    levels: dict[str, str]  # An unknown level is absent.
+    levels: dict[str, str]  # An unknown level is absent, and so is a contradicted one.
+    contradicted: dict[str, str]  # The levels that were not what ran, until a lead settles them.
     left_out: LeftOut | None
     grading_id: int | None
     unblinded: bool  # The primary grading is neither blind nor imported.
@@ -70,6 +71,11 @@ class RunResult:
     delivery_spend: Spend
     cost_comparable: bool
     all_ratings: RatingsByRun
+
+    @property
+    def declared(self) -> dict[str, str]:
+        """Its levels as they were given."""
+        return self.levels | self.contradicted if self.contradicted else self.levels
 
     @property
     def ratings(self) -> dict[str, float]:
@@ -240,6 +246,7 @@ class _Counting:
             batch=batch,
             measures=measures,
             levels=records.levels.get(run_id, NOTHING),
+            contradicted=records.contradicted.get(run_id, NOTHING),
             left_out=left_out,
             grading_id=grading.id if grading else None,
             unblinded=unblinded,

@@ -7,6 +7,7 @@ from functools import cached_property
 from django.db.models import Q, QuerySet
 from django.http import QueryDict
 
+from benchmark.contradictions.models import Contradiction
 from benchmark.inputs import BadInput
 from benchmark.studies.actions import level_key
 from benchmark.studies.models import Level, Run, RunLevel, Study
@@ -105,8 +106,11 @@ def where_to_query(where: Where) -> list[tuple[str, str]]:
     return [("where", f"{factor}={level}") for factor in where for level in where[factor]]
 
 
-def runs_where(study: Study, where: Where) -> QuerySet[Run]:
-    """The runs that have, for every factor named, one of its named levels."""
+def runs_where(study: Study, where: Where, *, as_declared: bool = False) -> QuerySet[Run]:
+    """The runs that have, for every factor named, one of its named levels.
+
+    As in the figures, a contradicted level is unknown, unless levels are taken `as_declared`.
+    """
     runs = study.runs.all()
     if not where:
         return runs
@@ -119,6 +123,11 @@ def runs_where(study: Study, where: Where) -> QuerySet[Run]:
             runs = runs.filter(batch__in=levels)
             continue
         known = RunLevel.objects.filter(factor__study=study, factor__name=factor)
+        if not as_declared:
+            doubted = Contradiction.objects.unsettled().filter(
+                run__study=study, level__factor__name=factor
+            )
+            known = known.exclude(run__in=doubted.values("run"))
         chosen = Q(pk__in=known.filter(level__name__in=levels).values("run"))
         if "" in levels:
             chosen |= ~Q(pk__in=known.values("run"))

@@ -1,6 +1,6 @@
 """Where a figure leads: to the runs behind it, or to another page with the same selection."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 from functools import lru_cache
 from urllib.parse import urlencode
@@ -11,6 +11,8 @@ from grading.reports.data.groups import Group
 from grading.reports.data.report import Report
 from grading.reports.data.tallies import Tally
 from grading.reports.options import Pair, Selection
+
+MOST_NAMED_RUNS = 300
 
 
 @lru_cache(maxsize=1024)  # A page has hundreds of links, made of a few dozen parts.
@@ -46,6 +48,13 @@ class Links:
             selection = replace(selection, measure=more.pop("measure", self._measure.name))
         query = [*selection.pairs, *(("failed", name) for name in failed), *more.items()]
         return f"{self._runs}?{'&'.join(map(_encoded, query))}".rstrip("?")
+
+    def to_these(self, ids: Collection[int]) -> str:
+        """Blank for more runs than an address can name."""
+        if not self._runs or len(ids) > MOST_NAMED_RUNS:
+            return ""
+        query = [*self.selection.pairs, *(("run", str(pk)) for pk in ids)]
+        return f"{self._runs}?{'&'.join(map(_encoded, query))}"
 
     def to_run(self, run_id: int) -> str:
         return self.to_runs(run=str(run_id))

@@ -58,6 +58,7 @@ def group_schema(group: Group, report: Report, **optional: dict[str, int] | None
         levels={factor: level or None for factor, level in group.levels.items()},
         runs=group.runs,
         left_out=_left_out(group),
+        contradicted=dict(group.contradicted),
         open_disputes=sum(result.disputed for result in group.marked),
         decisions=sum(len(result.decided) for result in group.marked),
         unblinded_runs=sum(result.unblinded for result in group.marked),

@@ -255,10 +255,20 @@ def left_out_sentence(group: Group) -> str:
     return f"Left out, {total}: {'; '.join(parts)}." if parts else ""
 
 
+def contradicted_sentences(group: Group) -> Iterator[str]:
+    for factor, runs in group.contradicted.items():
+        yield (
+            f"Contradicted: {count(runs, 'run')} did not run with the declared {factor}. It counts "
+            f"as unknown, and so in no comparison of {factor}, until a lead settles it under "
+            "Runs → Factors."
+        )
+
+
 def caveats(group: Group, *, spending: bool = True) -> Iterator[str]:
     """What was left out, and what the rest stands on. `spending` adds score and cost."""
     if group.not_counted:
         yield left_out_sentence(group)
+    yield from contradicted_sentences(group)
     if aside := sum(result.gradings_set_aside for result in group.results):
         yield (
             f"Not counted: {count(aside, 'new grading')} of a final artifact. "

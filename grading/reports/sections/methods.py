@@ -1,13 +1,14 @@
 """How the figures came about, from the record alone."""
 
 import json
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator
 from typing import Any
 
 from django.db.models import Count, Q, TextField
 from django.db.models.functions import Cast
 
+from benchmark.contradictions.models import Contradiction
 from benchmark.plans.models import PlannedRun
 from benchmark.sandbox.models import Launch, SmokeTest
 from benchmark.stats.intervals import RESAMPLES
@@ -59,6 +60,7 @@ def content(report: Report, links: Links) -> Content:
                 text=list(_runs(report)),
             ),
             _exclusions(report, links),
+            *_contradictions(report, links),
             *graded,
             Card("counting", "Counting", text=list(_counting(report))),
             Card("seeds", "Randomisation and seeds", text=list(_seeds(report))),
@@ -153,6 +155,29 @@ def _exclusions(report: Report, links: Links) -> Card:
         text.append(f"Cost set apart as not comparable: {names}.")
     table = Table("exclusions", title, ["Why runs were excluded"], ["Runs"], rows)
     return Card("exclusions", title, tables=[table] if rows else [], text=text)
+
+
+def _contradictions(report: Report, links: Links) -> Iterator[Card]:
+    runs = runs_where(report.study, report.where).filter(excluded_because="")
+    found = Contradiction.objects.current().filter(run__in=runs.values("pk"))
+    alike = defaultdict(list)
+    for *key, run_id in found.values_list(
+        "level__factor__name", "level__name", "ran", "kept_because", "run"
+    ):
+        alike[tuple(key)].append(run_id)
+    rows = [
+        Row(
+            [f"{factor}: {level}", ran, f"Kept: {why}" if why else "Not settled"],
+            [f"{len(ids):,}"],
+            links.to_these(ids),
+        )
+        for (factor, level, ran, why), ids in sorted(alike.items())
+    ]
+    if rows:
+        title, columns = "Contradicted levels", ["Declared", "Ran with", "A lead's word"]
+        text = "Each run's levels are set against its transcripts and its calls to the provider."
+        table = Table("contradictions", title, columns, ["Runs"], rows)
+        yield Card("contradictions", title, tables=[table], text=[text])
 
 
 def _graders(report: Report) -> Card:

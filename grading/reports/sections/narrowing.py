@@ -77,6 +77,10 @@ def kinds_of(report: Report) -> dict[str, RunKind]:
         "not-comparable": RunKind(
             "whose cost is not comparable", lambda run: spends(run) and not run.cost_comparable
         ),
+        "contradicted": RunKind(
+            "with a contradicted level",
+            lambda run: run.contradicted and run.left_out is not LeftOut.EXCLUDED,
+        ),
         "left-out": RunKind("left out", lambda run: not spends(run)),
         **{why.value: left_out(why) for why in LeftOut},
     }

@@ -2,7 +2,7 @@ CLASSES = {
     "manager": """checklist new-task edit-task add-rating edit-rating move-rating move-criterion
         remove-criterion scale-for-all""",
     "configuration": """factors derive-factor factor level edit-run exclude-run add-check edit-check
-        mend-imported""",
+        mend-imported contradictions""",
     "results": "checks",
 }
 NAMING = "factors derive-factor level edit-run checks edit-check"
