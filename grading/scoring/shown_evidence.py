@@ -137,7 +137,7 @@ class Recorded:
             missing = sum(among.values()) - len(own), len(taken) - len(allowed)
             rounds.append(Round(title, _worked(mark, number), last, earlier, entries, *missing))
         screenshots = [
-            Picture(address_of(shot.blob), f"Screenshot {place}, attached by the grader")
+            Picture(address_of(shot.blob), f"Screenshot {place}")
             for place, shot in enumerate(self._screenshots.get(mark.pk, ()), 1)
         ]
         words = {kind: count(totals[kind], noun) for kind, noun in NOUNS.items() if totals[kind]}

@@ -9,9 +9,10 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
-from benchmark.artifacts import store
+from benchmark.artifacts import blobs, store
 from grading.api.errors import STATUS
 from tests.api.waiting import send_correction
+from tests.support.evidence import record
 from tests.support.factories import make_run, make_submitted
 from tests.support.files import write_folder
 from tests.support.transcripts import claude_turn, lines
@@ -30,6 +31,7 @@ def test_every_example_in_the_manual_works(live, api, study, tmp_path, monkeypat
     for n, effort in enumerate(["low", "low", "high", "high"]):
         run = make_run(study, f"run-{n}", {"effort": effort, "model": "Model A"})
         make_submitted(run, {} if n else {"2": "broken"})
+    picture = record(run.gradings.get(), "2", "picture", "At the mark")
     files = {"app/README.md": "Another", "session.jsonl": lines(*claude_turn(1)), "my-agent": AGENT}
     monkeypatch.chdir(write_folder(tmp_path, files))
     Path("my-agent").chmod(0o755)
@@ -56,6 +58,7 @@ def test_every_example_in_the_manual_works(live, api, study, tmp_path, monkeypat
     fixed, _ = store.entries(correction.result.artifact)
     assert correction.message in store.read(fixed, 1000).decode()
     assert len(notebook["marks"]) == len(Path("marks.csv").read_bytes().splitlines()) - 1 == 56
+    assert Path(f"{picture.blob}.png").read_bytes() == blobs.read(picture.blob)
     assert notebook["rates"].to_dict() == {"low": 0.5, "high": 1}
     assert notebook["groups"].loc["low", "first_try_perfect"] == 1
     assert all(f"| {status} | `{code}` |" in MANUAL for code, status in STATUS.items())
