@@ -89,7 +89,7 @@ def test_a_run_is_graded_through_a_correction(other_browser, installation, tmp_p
         browser.shown("#me", "Person one")
         assert browser.run("return document.cookie") == "who=one"
         if browser.name == "firefox":  # WebKit's driver cannot answer where to save it.
-            browser.shown("#export").click()
+            browser.shown("#export").send_keys(Keys.ENTER)  # Its clicks miss in a scaled frame.
             files = browser.downloads.iterdir
             browser.until(lambda: any(b"Seen by both" in file.read_bytes() for file in files()))
     browser.shown("[data-command=pane-back]").click()
