@@ -26,6 +26,9 @@ class LastingFault(AgentFault):
 class NotSetUp(LastingFault):
     """A key or an image is missing or refused, so other runs would end the same way."""
 
+    def __init__(self, message: str) -> None:
+        super().__init__(message, Spend(0, 0, 0, 0, 0))
+
 
 class OverLimit(LastingFault):
     """The agent was stopped at its limit on time or spend."""

@@ -81,7 +81,8 @@ class Call:
     @property
     def web_tools(self) -> list[str]:
         """Those with which the provider would reach the internet for the agent."""
-        kinds = [name for name in ("web_search_options", "mcp_servers") if self.request.get(name)]
+        fields = ("web_search_options", "mcp_servers")
+        kinds = [name for name in fields if self.request.get(name) not in (None, [])]
         for tool in (each for tools in self._offered for each in _list(tools)):
             if isinstance(tool, dict) and tool.get("external_web_access") is not False:
                 kinds += filter(_WEB_TOOL.fullmatch, [str(tool.get("type")), *tool])

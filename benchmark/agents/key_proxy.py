@@ -11,12 +11,16 @@ import re
 import secrets
 import threading
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+from benchmark.agents.base import NotSetUp, OverLimit
 from benchmark.agents.calls import Call
 from benchmark.agents.meter import Meter
 from benchmark.agents.providers import SHORTEST_KEY, Provider
 from benchmark.agents.sent import CallLog
+
+if TYPE_CHECKING:
+    import httpx
 
 # Its debug lines show a response's headers, before any key is taken out of them.
 logging.getLogger("httpcore").setLevel(logging.INFO)
@@ -37,20 +41,30 @@ _RETURNED = re.compile(r"content-type|retry-after(-ms)?|x-should-retry|(x-)?requ
 
 class KeyProxy:
     def __init__(self, provider: Provider, meter: Meter, calls: CallLog, *, network: bool) -> None:
-        import httpx  # Late: it would add a quarter to every command's start-up.
-
         self.token = f"job-{secrets.token_hex(20)}"
         self.last_trouble = ""
         self.key_refused = False
-        self._calls, self._network = calls, network
+        self.calls, self._network = calls, network
         self._provider, self._meter = provider, meter
-        self._url, self._key = provider.url(), provider.key()
         self._closed = threading.Event()
         self._places = threading.Semaphore(CALLS_AT_ONCE)
+        self._url, self._key, self._client = self._connection()
+
+    def _connection(self) -> "tuple[str, str, httpx.Client]":
+        import httpx  # Late: it would add a quarter to every command's start-up.
+
+        provider, timeout = self._provider, httpx.Timeout(600, connect=15)
+        url, key = provider.url(), provider.key()
         # It follows no redirect. The environment is trusted for a proxy and certificates only.
-        self._client = httpx.Client(
-            timeout=httpx.Timeout(600, connect=15), trust_env=not provider.is_local()
-        )
+        return url, key, httpx.Client(timeout=timeout, trust_env=not provider.is_local())
+
+    def stop_if_need_be(self) -> None:
+        """Raises the fault that ends the turn, where the program would go on trying."""
+        if self._meter.turned_away:
+            raise OverLimit(f"The agent was stopped at its limit of ${self._meter.most_dollars:g}.")
+        if self.key_refused:
+            what = "refused the key" if self._key else "asks for a key"
+            raise NotSetUp(f"The provider {what}. Check {self._provider.key_variable}.")
 
     def take(self, call: dict[str, Any], tell: Callable[..., None]) -> None:
         def in_turn() -> None:
@@ -116,7 +130,7 @@ class KeyProxy:
                 if _RETURNED.fullmatch(name)
             }
             if response.is_success:
-                self._calls.note(call)
+                self.calls.note(call)
             else:
                 self.last_trouble = f"The provider answered {response.status_code}."
                 self.key_refused |= response.status_code == 401

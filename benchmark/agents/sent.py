@@ -50,6 +50,11 @@ class CallLog:
         return best.first if best else None
 
     @property
+    def count(self) -> int:
+        with self._lock:
+            return sum(kind.calls for kind in self._kinds.values())
+
+    @property
     def firsts(self) -> list[Call]:
         """The first call of each kind."""
         with self._lock:

@@ -1,8 +1,6 @@
 """One turn of an agent: it gets a message and a copy of the files, and gives back both anew."""
 
-import base64
 import re
-import time
 from collections.abc import Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field, replace
@@ -13,28 +11,27 @@ from django.conf import settings as site
 from django.utils.module_loading import import_string
 
 from benchmark.agents import container, container_files
-from benchmark.agents.base import Agent, AgentFault, LastingFault, NotSetUp, OverLimit, Request
+from benchmark.agents.base import Agent, AgentFault, LastingFault, Request
 from benchmark.agents.calls import Call
 from benchmark.agents.container import Container
 from benchmark.agents.key_proxy import KeyProxy
 from benchmark.agents.meter import Meter
 from benchmark.agents.programs import PROGRAMS
-from benchmark.agents.programs.base import Ending, Invocation, Session
-from benchmark.agents.providers import PROVIDERS
+from benchmark.agents.programs.base import Session
+from benchmark.agents.running import Runner
 from benchmark.agents.sent import CallLog, Row
 from benchmark.agents.settings import Settings, read
 from benchmark.artifacts import blobs, store, temporary
 from benchmark.artifacts.blobs import DamagedFile
 from benchmark.artifacts.intake import StoredFile, read_delivery
 from benchmark.artifacts.models import Artifact
-from benchmark.inputs import BadInput, storable
+from benchmark.inputs import BadInput
 from benchmark.studies.models import Study
 from benchmark.studies.spend import Spend
 from benchmark.transcripts.prices import PriceList
 
 # All agents get the same opening, which also keeps a message's first word from being a command.
 OPENING = "Reviewer feedback:\n\n"
-KEPT_OUTPUT_BYTES = 4 << 20
 
 
 @dataclass(frozen=True)
@@ -89,13 +86,12 @@ class _Contained:
     def __init__(self, ask: Ask, settings: Settings, scratch: Path) -> None:
         self._ask, self._settings, self._scratch = ask, settings, scratch
         self._program = PROGRAMS[ask.agent]
-        self._provider = PROVIDERS.get(self._program.provider or settings.provider)
+        self._provider = self._program.provider_for(settings)
         limits = (limit for limit in (settings.most_dollars, ask.most_dollars) if limit is not None)
         prices = PriceList(ask.study.prices.all() if ask.study else ())
-        self._meter = Meter(min(limits), prices)
+        local = bool(self._provider and self._provider.is_local_model())
+        self._meter = Meter(min(limits), prices, local=local)
         self._calls = CallLog(known=bool(self._program.provider))
-        self._proxy: KeyProxy | None = None
-        self._output = {"stdout": bytearray(), "stderr": bytearray()}
 
     def take(self) -> Turn:
         try:
@@ -113,19 +109,14 @@ class _Contained:
             raise LastingFault(f"The run has no session file of {ask.agent} to resume.")
         message = OPENING + ask.message if ask.artifact else ask.message
         with ExitStack() as stack:
+            proxy = None
             if self._provider:
                 proxy = KeyProxy(self._provider, self._meter, self._calls, network=settings.network)
-                self._proxy = stack.enter_context(closing(proxy))
-            token = self._proxy.token if self._proxy else ""
-            invocation = program.invoke(settings, message, before, token)
-            image = settings.image or site.AGENT_IMAGE
-            box = stack.enter_context(container.opened(image, network=settings.network))
-            with (self._scratch / "in.tar").open("w+b") as tar:
-                container_files.pack(tar, ask.artifact, invocation.files, program.transcript_folder)
-                box.put(tar)
-            ending = self._ending(self._attend(box, invocation))
-            leading = self._calls.leading or Call("", {}, b"")
-            program.check_tools(settings, leading.tools)
+                stack.enter_context(closing(proxy))
+            work = Runner(program, settings, proxy).run(
+                message, network=settings.network, session=before, artifact=ask.artifact
+            )
+            box, ending = stack.enter_context(work)
             if before and ending.session_id != before.id:
                 raise LastingFault(
                     "The agent began a new conversation instead of resuming its own."
@@ -135,6 +126,7 @@ class _Contained:
             found = box.fetch(container.WORKSPACE, workspace)
         delivery = read_delivery(workspace, "The agent's workspace") if found else None
         metered = self._meter.spend if self._provider else None
+        leading = self._calls.leading or Call("", {}, b"")
         version = re.search(r"/(\d+\.\d+[\w.-]*)", leading.user_agent) if program.provider else None
         return Turn(
             ending.reply,
@@ -148,65 +140,6 @@ class _Contained:
             sent=self._calls.rows,
             removed=delivery.removed if delivery else "",
         )
-
-    def _attend(self, box: Container, invocation: Invocation) -> int | str:
-        """Runs the agent and serves its calls. Returns its exit code, or its fatal signal."""
-        seconds = self._settings.most_minutes * 60
-        box.start()
-        box.tell(
-            "run",
-            command=invocation.command,
-            variables={"HOME": container.HOME, **invocation.variables},
-            input=invocation.input,
-            folder=container.WORKSPACE,
-            user=container.USER,
-            port=container.API_PORT,
-            seconds=seconds + 600,
-        )
-        deadline = time.monotonic() + seconds
-        while time.monotonic() < deadline:
-            message = box.hear(0.2) or {"kind": ""}
-            if self._meter.turned_away:
-                limit = self._meter.most_dollars
-                raise OverLimit(f"The agent was stopped at its limit of ${limit:g}.")
-            if self._provider and self._proxy and self._proxy.key_refused:
-                variable = self._provider.key_variable
-                raise NotSetUp(f"The provider refused the key. Check {variable}.")
-            match message["kind"]:
-                case "stdout" | "stderr" as channel:
-                    self._hear(channel, base64.b64decode(message["data"]))
-                case "call" if self._proxy:
-                    self._proxy.take(message, box.tell)
-                case "call":
-                    box.tell("break", id=message["id"])
-                case "unstarted":
-                    raise LastingFault(f"The image cannot run the agent ({message['reason']}).")
-                case "gone":
-                    raise AgentFault(f"The agent's container ended early. {message['reason']}")
-                case "exit":
-                    code: int | str = message["code"]
-                    return code
-        limit = self._settings.most_minutes
-        raise OverLimit(f"The agent was stopped at its limit of {limit:g} minutes.")
-
-    def _hear(self, channel: str, data: bytes) -> None:
-        """Keeps the start, which names the conversation, and the end, which has the outcome."""
-        kept = self._output[channel]
-        kept += data
-        if len(kept) > 4 * KEPT_OUTPUT_BYTES:
-            kept[KEPT_OUTPUT_BYTES:-KEPT_OUTPUT_BYTES] = b"\n"
-
-    def _ending(self, code: int | str) -> Ending:
-        try:
-            ending = self._program.ending(bytes(self._output["stdout"]))
-            if code != 0:
-                raise AgentFault("The agent failed.")
-        except AgentFault as fault:
-            complaint = self._output["stderr"][-1000:].decode(errors="replace").strip()
-            trouble = self._proxy.last_trouble if self._proxy else ""
-            said = [str(fault), f"It exited with {code}.", trouble, complaint]
-            raise type(fault)(storable("\n".join(filter(None, said)))) from None
-        return replace(ending, reply=storable(ending.reply))
 
     def _fetch_conversation(
         self, box: Container, before: Session | None, session_id: str

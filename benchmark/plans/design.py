@@ -4,7 +4,7 @@ import hashlib
 import itertools
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Self
 
 FULL_FACTORIAL = "full-factorial"
@@ -45,6 +45,7 @@ class Definition:
     replicates: int
     seed: int | None
     baseline_rate: float | None
+    may_be_alike: list[str] = field(default_factory=list)  # Factors, as in an A/A comparison.
 
     @classmethod
     def from_stored(cls, stored: dict[str, Any]) -> Self:
@@ -63,6 +64,11 @@ class Definition:
         """On each side of a comparison of two levels, which uses only matched strata."""
         strata = self.cell_count // len(factor.levels) if self.design == FULL_FACTORIAL else 1
         return strata * self.replicates
+
+    def lets_be_alike(self, one: list[tuple[str, str]], other: list[tuple[str, str]]) -> bool:
+        """Whether two cells with these levels may send the same."""
+        differing = (a[0] for a, b in zip(one, other, strict=True) if a[1] != b[1])
+        return all(factor in self.may_be_alike for factor in differing)
 
     def cells(self) -> list[CellSpec]:
         return [self._cell(levels) for levels in self._combinations()]

@@ -43,6 +43,8 @@ class Cell(models.Model):
     agent = models.CharField(max_length=60)
     settings = models.JSONField()
     prompt = models.TextField()
+    # What its program sent to the stub since the plan was last started: a `Rehearsal`.
+    rehearsal = models.JSONField(null=True, blank=True)
 
     class Meta:
         ordering = ["number"]

@@ -23,7 +23,10 @@ from benchmark.studies.actions import level_key
 
 EXAMPLE = Path(__file__).with_name("example.toml")
 MOST_RUNS = 2_000
-FIELDS = ("name", "task", "agent", "replicates", "design", "seed", "prompt", "baseline_rate")
+FIELDS = (
+    *("name", "task", "agent", "replicates", "design"),
+    *("seed", "prompt", "baseline_rate", "may_be_alike"),
+)
 TABLES = ("settings", "factors", "baseline")
 DESIGNS = {
     FULL_FACTORIAL: FULL_FACTORIAL,
@@ -46,17 +49,19 @@ def from_mapping(content: dict[str, Any], source: str, problems: list[str]) -> D
     for name in sorted(settings.keys() & FIELDS):
         reader.complain("[settings]", f"'{name}' belongs to the plan. Move it above [settings].")
         del settings[name]
+    factors = reader.factors(content)
     definition = Definition(
         name=reader.name(content),
         task=reader.text(content, "task"),
         agent=reader.text(content, "agent").lower(),
         settings=settings,
         prompt=reader.text(content, "prompt"),
-        factors=reader.factors(content),
+        factors=factors,
         design=reader.design(content),
         replicates=reader.whole(content, "replicates", 1, MOST_RUNS) or 1,
         seed=reader.whole(content, "seed", 0, 2**53),
         baseline_rate=reader.rate(content),
+        may_be_alike=reader.alike(content, factors),
     )
     if "replicates" not in content:
         reader.complain("", "'replicates' is missing. Say how many runs each cell gets.")
@@ -144,6 +149,18 @@ class _Reader:
             return value
         self.complain("", f"'baseline_rate' is {value!r}. Use a number from 0 to 1, such as 0.3.")
         return None
+
+    def alike(self, values: dict[str, Any], factors: list[FactorSpec]) -> list[str]:
+        given = values.get("may_be_alike", [])
+        known = {factor.name.casefold(): factor.name for factor in factors}
+        found = []
+        for each in given if isinstance(given, list) else [given]:
+            if name := known.get(_factor_name(str(each)).casefold()):
+                found.append(name)
+            else:
+                names = ", ".join(known.values()) or "it has none"
+                self.complain("", f"'may_be_alike' has {each!r}. Name the plan's factors: {names}.")
+        return found
 
     def name(self, values: dict[str, Any]) -> str:
         given = self.text(values, "name")

@@ -29,6 +29,7 @@ from grading.studies.contradictions import doubts_about
 from grading.studies.run_list import STATES, RunList, digest_of, legend_of
 from grading.studies.run_story import first_delivery, stories_of
 from grading.studies.runs import change, exclude, include, rename, set_batch, set_measures
+from grading.studies.sent import sent_by_turn
 
 RUNS_PER_PAGE = 25
 
@@ -90,6 +91,7 @@ def run(request: SignedInRequest, study: Study, run_id: int) -> HttpResponse:
         "spends": spends if result.scale.has_corrections else spends[1:],
         "agent_settings": json.dumps(run.agent_settings, indent=2, ensure_ascii=False),
         "prompts": run.prompts.items(),
+        "sent": sent_by_turn(run),
         "revision": delivered,
         "smoke": delivery.smoke,
         **(files_of(delivered, {}) if delivered else {}),

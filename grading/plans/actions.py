@@ -116,7 +116,8 @@ def _change(
     if new == old and text.split() == plan.source.split():
         return "unchanged"
     plan.source, plan.task = text, task
-    same_cells = replace(new, replicates=old.replicates, baseline_rate=old.baseline_rate) == old
+    free = {name: getattr(old, name) for name in ("replicates", "baseline_rate", "may_be_alike")}
+    same_cells = replace(new, **free) == old
     if same_cells and new.replicates >= old.replicates:
         if plan.state == Plan.State.FINISHED and new.replicates > old.replicates:
             plan.state = Plan.State.PAUSED
@@ -156,6 +157,8 @@ def start(plan: Plan, limits: Limits, *, actor: Person | None) -> None:
     faulty = plan.planned_runs.filter(state=PlannedRun.State.FAULT)
     retried = faulty.update(state=PlannedRun.State.WAITING, faults=0)
     before = Limits.of(plan)
+    if plan.state != Plan.State.RUNNING:  # The image or the keys may have changed since.
+        plan.cells.update(rehearsal=None)
     if retried or plan.state != Plan.State.RUNNING or limits != before:
         Plan.objects.filter(pk=plan.pk).update(
             state=Plan.State.RUNNING, stopped_because="", faults_in_a_row=0, **vars(limits)

@@ -1,29 +1,33 @@
-"""Carries a plan out: one job for each attempt, and after each, a look at what may start next."""
+"""Carries a plan out: its check, then a job for each attempt and a look at what may start next."""
 
 import logging
 from collections.abc import Callable
 
+from django.conf import settings
 from django.db import transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from benchmark.agents import delivering
-from benchmark.agents.base import AgentFault, LastingFault
+from benchmark.agents.base import AgentFault, LastingFault, NotSetUp
 from benchmark.artifacts import blobs
 from benchmark.contradictions import checking as contradictions
-from benchmark.jobs import queue
+from benchmark.jobs import queue, workers
 from benchmark.jobs.models import Job
 from benchmark.jobs.notices import announce, study_topic
 from benchmark.jobs.outages import retry_during_outage
 from benchmark.jobs.registry import handler
 from benchmark.jobs.running import run_jobs_until
 from benchmark.plans import actions as plans
+from benchmark.plans import checking
 from benchmark.plans.models import Attempt, Plan, PlannedRun
-from benchmark.plans.schedule import TRIES, next_step
+from benchmark.plans.schedule import TRIES, Step, next_step
 from grading.scoring import history
 
 logger = logging.getLogger(__name__)
 
 JOB = "plans.attempt"
+CHECK = "plans.check"
 QUEUE = "delivery"  # Apart from "agent", so that a grader's correction never waits for a plan.
 SECONDS_PER_FAULT = 5
 
@@ -44,14 +48,17 @@ def advance(plan: Plan) -> None:
     if plan.state == Plan.State.FINISHED:
         return
     step = next_step(plan)
+    if plan.state == Plan.State.RUNNING and step.start:
+        if checking.unchecked(plan):
+            queue.enqueue(CHECK, key=f"{key_prefix(plan.pk)}check", plan_id=plan.pk)
+            return
+        step = Step(stop_because=refusal) if (refusal := checking.refusal(plan)) else step
     if step.finished:
         plan.state, plan.stopped_because = Plan.State.FINISHED, ""
         plan.save()
         history.record(plan.study, None, "finished a plan", plan.name)
     elif plan.state == Plan.State.RUNNING and step.stop_because:
-        plan.state, plan.stopped_because = Plan.State.STOPPED, step.stop_because
-        plan.save()
-        history.record(plan.study, None, "stopped a plan", plan.name, reason=step.stop_because)
+        _stop(plan.pk, step.stop_because)
     elif plan.state == Plan.State.RUNNING:
         for planned, allowance in step.start:
             planned.state = PlannedRun.State.UNDER_WAY
@@ -62,17 +69,53 @@ def advance(plan: Plan) -> None:
             queue.enqueue(JOB, key=key, pause=pause, attempt_id=attempt.pk)
 
 
+@transaction.atomic
+def _stop(plan_id: int, reason: str) -> None:
+    plan = Plan.objects.select_for_update().filter(pk=plan_id, state=Plan.State.RUNNING).first()
+    if plan:
+        plan.state, plan.stopped_because = Plan.State.STOPPED, reason
+        plan.save()
+        withdraw_unstarted(plan)
+        history.record(plan.study, None, "stopped a plan", plan.name, reason=reason)
+        announce(study_topic(plan.study_id))
+
+
+def _give_up_check(error: Exception, plan_id: int) -> None:
+    cause = str(error) if isinstance(error, AgentFault) else repr(error)
+    _stop(plan_id, f"The cells could not be checked, so no run was started. {cause}")
+
+
+@handler(CHECK, queue=QUEUE, gave_up=_give_up_check)
+def check_next(plan_id: int) -> None:
+    """One configuration a job, so that a pause or a restart loses little."""
+    plan = Plan.objects.filter(pk=plan_id, state=Plan.State.RUNNING).first()
+    if plan is None:
+        return
+    if lacking := checking.lacking(plan):
+        _stop(plan_id, "\n".join(lacking))
+        return
+    checking.rehearse_next(plan)
+    if Plan.objects.filter(pk=plan_id).exists():
+        retry_during_outage(advance, plan)
+
+
 def run_plan(plan: Plan, report: Callable[[], None]) -> None:
     """For a command. Returns once the plan has stopped running and nothing of it is in flight."""
     in_flight = Attempt.objects.filter(planned__plan=plan, ended_at=None)
+    running = Plan.objects.filter(pk=plan.pk, state=Plan.State.RUNNING)
 
     def is_done() -> bool:
         report()
-        # An attempt ends and the next is queued in one transaction, so there is no gap.
-        return not in_flight.exists()
+        return not running.exists() and not in_flight.exists()
 
-    # Another plan's attempt would be cut short when this command ends.
-    run_jobs_until(is_done, Job.objects.filter(key__startswith=key_prefix(plan.pk)).all)
+    def wanted() -> QuerySet[Job]:
+        # In a team, the engine and the keys may be the workers' alone.
+        if settings.TEAM and workers.at_work().exists():
+            return Job.objects.none()
+        # Another plan's attempt would be cut short when this command ends.
+        return Job.objects.filter(key__startswith=key_prefix(plan.pk))
+
+    run_jobs_until(is_done, wanted)
     report()
 
 
@@ -169,7 +212,11 @@ def _end_in_fault(attempt: Attempt, error: Exception, cost: float | None) -> Non
     was_open = _open_attempt(attempt.pk) is not None
     planned = _end(attempt, cost)
     plan = planned.plan
-    if was_open and planned.run is None:
+    if was_open and planned.run is None and isinstance(error, NotSetUp):
+        planned.state = PlannedRun.State.WAITING  # It is no fault of this run's.
+        planned.save()
+        _stop(plan.pk, str(error))
+    elif was_open and planned.run is None:
         planned.faults += 1
         planned.fault = str(error) if isinstance(error, AgentFault) else repr(error)
         again = planned.faults < TRIES and not isinstance(error, LastingFault)

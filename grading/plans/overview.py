@@ -7,9 +7,11 @@ from dataclasses import dataclass
 from functools import cached_property
 from statistics import stdev
 
+from benchmark.agents.rehearsing import Rehearsal
 from benchmark.inputs import BadInput
+from benchmark.plans import checking
 from benchmark.plans.costs import Basis, Estimate, Estimator, ledger_of
-from benchmark.plans.design import FULL_FACTORIAL, Definition, FactorSpec, in_words
+from benchmark.plans.design import FULL_FACTORIAL, Definition, FactorSpec
 from benchmark.plans.models import Cell, Plan, PlannedRun
 from benchmark.stats.power import Detectable, detectable_difference, detectable_errors
 from benchmark.studies.actions import level_key
@@ -47,6 +49,10 @@ class CellRow:
             (name, value if isinstance(value, str) else json.dumps(value, ensure_ascii=False))
             for name, value in self.cell.settings.items()
         ]
+
+    @property
+    def would_send(self) -> str:
+        return Rehearsal(**self.cell.rehearsal).in_words if self.cell.rehearsal else ""
 
     @property
     def likely_cost(self) -> str:
@@ -201,14 +207,18 @@ class Overview:
             for row in self.power
             if row.detectable.smallest is None and (row.in_score or 1) >= 1
         ]
-        seen: dict[str, Cell] = {}
-        for row in self.cells:
-            cell = row.cell
-            key = repr((cell.agent, sorted(cell.settings.items()), cell.prompt))
-            if (twin := seen.setdefault(key, cell)) != cell:
-                both = f"({in_words(twin.levels)}) and ({in_words(cell.levels)})"
-                return [*found, f"The cells {both} give the agent the same settings and prompt."]
+        if self.plan.state != Plan.State.STOPPED:  # Or the check has said it.
+            cells = [row.cell for row in self.cells]
+            found += checking.alike_as_written(self.definition, cells)[:1]
         return found
+
+    @cached_property
+    def checking(self) -> str:
+        """How far the check before the runs has come. Blank unless it is under way."""
+        if self.plan.state != Plan.State.RUNNING or not (left := checking.unchecked(self.plan)):
+            return ""
+        total = self.definition.cell_count
+        return f"Checking what the cells would send: {total - len(left):,} of {total:,} done"
 
     @property
     def spent(self) -> str:

@@ -23,10 +23,10 @@ def proxy_to(provider="anthropic", most=10, network=False):
     return KeyProxy(PROVIDERS[provider], meter, CallLog(), network=network), meter
 
 
-def call(proxy, url="/v1/messages", *, method="POST", model="own", headers=None):
+def call(proxy, url="/v1/messages", *, method="POST", model="own", headers=None, **asked_for):
     """Returns the status, and all else that the agent is told."""
     told = []
-    body = base64.b64encode(json.dumps({"model": model}).encode())
+    body = base64.b64encode(json.dumps({"model": model, **asked_for}).encode())
     headers = {"authorization": f"Bearer {proxy.token}"} if headers is None else headers
     asked = {"id": 1, "method": method, "url": url, "headers": headers, "body": body}
     proxy.answer(asked, lambda kind, **fields: told.append(fields))
@@ -109,5 +109,72 @@ def test_only_our_own_variables_name_a_provider(model_api, monkeypatch):
         proxy_to()
     assert "made-up" not in str(caught.value)
     monkeypatch.delenv("FIRSTTRY_ANTHROPIC_KEY")
+    monkeypatch.delenv("FIRSTTRY_ANTHROPIC_URL")
     with pytest.raises(LastingFault, match="FIRSTTRY_ANTHROPIC_KEY is not set"):
         proxy_to()
+
+
+@pytest.mark.parametrize(
+    ("address", "own"),
+    [
+        ("http://localhost:11434/v1", True),
+        ("http://192.168.1.20:8000", True),
+        ("http://[::1]:8000", True),
+        ("http://ollama:11434", True),
+        ("http://host.docker.internal:1234", True),
+        ("https://gateway.example", False),
+        ("https://localhost.example", False),
+    ],
+)
+def test_only_an_address_of_ones_own_may_have_a_short_key_or_none(monkeypatch, address, own):
+    provider = PROVIDERS["openai"]
+    monkeypatch.setenv("FIRSTTRY_OPENAI_URL", address)
+    for key in ("", "ollama"):
+        monkeypatch.setenv("FIRSTTRY_OPENAI_KEY", key)
+        if own:
+            assert (provider.key(), provider.is_local_model()) == (key, True)
+        else:
+            with pytest.raises(LastingFault, match="FIRSTTRY_OPENAI_KEY"):
+                provider.key()
+    monkeypatch.setenv("FIRSTTRY_OPENAI_KEY", KEY)
+    assert not provider.is_local_model()
+
+
+def test_a_short_key_is_not_taken_out_of_what_a_local_model_says(model_api, monkeypatch):
+    model_api.key = "Done"
+    monkeypatch.setenv("FIRSTTRY_ANTHROPIC_KEY", "Done")
+    assert "Done." in call(proxy_to()[0])[1]
+
+
+@pytest.mark.parametrize(
+    ("provider", "url", "asked"),
+    [
+        ("anthropic", "/v1/messages", {"tools": [{"type": "web_fetch_20250910", "name": "f"}]}),
+        ("anthropic", "/v1/messages", {"mcp_servers": [{"type": "url", "name": "remote"}]}),
+        ("openai", "/v1/responses", {"tools": [{"type": "web_search"}]}),
+        ("openai", "/v1/chat/completions", {"web_search_options": {}}),
+        ("openai", "/v1/alpha/search", {}),
+        ("gemini", GEMINI, {"tools": [{"googleSearch": {}}]}),
+        ("gemini", GEMINI, {"tools": [{"url_context": {}}]}),
+    ],
+)
+def test_a_providers_web_tools_are_only_for_an_agent_with_a_network(
+    model_api, provider, url, asked
+):
+    status, told = call(proxy_to(provider)[0], url, **asked)
+    assert (status, "network" in told, model_api.calls) == (403, True, [])
+    assert call(proxy_to(provider, network=True)[0], url, **asked)[0] == 200
+
+
+def test_an_agents_own_tool_may_have_a_web_tools_name(model_api):
+    assert call(proxy_to()[0], tools=[{"name": "web_search", "input_schema": {}}])[0] == 200
+
+
+def test_geminis_400_is_a_refused_key_only_where_it_says_so(model_api):
+    proxy, _ = proxy_to("gemini")
+    model_api.script(Fail(), Fail(reason="API_KEY_INVALID"))
+    call(proxy, GEMINI)
+    proxy.stop_if_need_be()
+    call(proxy, GEMINI)
+    with pytest.raises(LastingFault, match=r"refused the key\. Check FIRSTTRY_GEMINI_KEY"):
+        proxy.stop_if_need_be()

@@ -99,6 +99,12 @@ def test_each_grading_resumes_its_own_fork_with_the_whole_configuration(study, m
         assert correction.usage.spend.amounts[1:4] == [
             n * calls for n in (INPUT, OUTPUT, CACHE_READ)
         ]
+    rows = run.sent.filter(main=True)
+    turns = [("", 0, 2), (first.owner_key, 1, 2), (second.owner_key, 1, 1), (first.owner_key, 2, 1)]
+    assert [(row.owner, row.turn, row.calls) for row in rows] == turns
+    for row in rows:
+        assert (row.model.removesuffix("-customtools"), row.effort) == (settings["model"], "low")
+        assert not any("web" in tool.lower() for tool in row.tools)
     assert one.usage.cost == pytest.approx(2 * two.usage.cost)
 
 
@@ -133,7 +139,7 @@ def test_a_providers_error_is_a_fault_and_no_answer(study, model_api, agent):
     assert caught.value.spend.output_tokens == OUTPUT
 
 
-@pytest.mark.parametrize("agent", PROGRAMS[:2])
+@pytest.mark.parametrize("agent", PROGRAMS)
 def test_an_mcp_server_that_does_not_start_is_a_fault(study, model_api, agent):
     with pytest.raises(AgentFault, match="probe"):
         deliver(study, model_api, agent, mcp_servers={"probe": {"command": "absent"}})

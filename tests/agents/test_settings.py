@@ -57,7 +57,7 @@ def add_session(run, session_id="0156c75d-de17-4da0-b80b-3f2183a1e3e5", **fields
         ({"modle": "x"}, "'modle' is not a setting of codex"),
         ({"model": ""}, "needs the setting 'model'"),
         ({"model": "--help"}, "cannot be a name"),
-        ({"effort": "max"}, "Use one of: none, minimal"),
+        ({"effort": "most"}, "Use one of: none, minimal"),
         ({"extra_prompt": 3}, "must be text"),
         ({"network": "yes"}, "true or false"),
         ({"most_dollars": float("nan")}, "a number above 0"),

@@ -12,6 +12,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 from django.conf import settings
 
+from benchmark.agents import container
 from tests.support.engine import engine_client
 
 KEY = "made-up-key-7c1e5b90d2f4a638"
@@ -30,6 +31,15 @@ class Shell:
 
 
 @dataclass
+class Use:
+    """A call of any tool. A text in place of arguments is code for Codex's `exec`."""
+
+    tool: str
+    arguments: dict | str
+    namespace: str = ""
+
+
+@dataclass
 class Say:
     text: str
 
@@ -39,6 +49,7 @@ class Fail:
     """An error that quotes the key, as careless providers' do."""
 
     status: int = 400
+    reason: str = ""  # As Google gives one.
 
 
 @dataclass
@@ -59,6 +70,7 @@ class ModelApi(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.calls, self.steps, self.then = [], [], Say("Done.")
+        self.key = KEY
 
     @property
     def variables(self):
@@ -85,13 +97,16 @@ class _Handler(BaseHTTPRequestHandler):
         body = json.loads(self.rfile.read(int(self.headers["content-length"])))
         call = Call(self.path, {k.lower(): v for k, v in self.headers.items()}, body)
         given = " ".join(call.headers.values())
-        if KEY not in given:
+        if self.server.key not in given:
             return self._send(401, "application/json", _error(401, "Wrong key."))
         if "count" in self.path.lower():
             return self._send(200, "application/json", '{"input_tokens": 9, "totalTokens": 9}')
         step = self.server.step_for(call)
         if isinstance(step, Fail):
-            return self._send(step.status, "application/json", _error(step.status, f"Bad: {KEY}"))
+            error = _error(step.status, f"Bad: {KEY}", step.reason)
+            return self._send(step.status, "application/json", error)
+        if self.path.endswith("/search"):
+            return self._send(200, "application/json", json.dumps({"output": step.text}))
         dialect = {"/v1/messages": _anthropic, "/v1/responses": _openai}
         events = dialect.get(self.path.partition("?")[0], _gemini)(step, body)
         named = ((f"event: {each['type']}\n" if "type" in each else "", each) for each in events)
@@ -113,8 +128,10 @@ def _id(prefix):
     return f"{prefix}_{uuid.uuid4().hex[:24]}"
 
 
-def _error(status, message):
+def _error(status, message, reason=""):
     error = {"type": "invalid_request_error", "code": status, "message": message}
+    if reason:
+        error["details"] = [{"@type": "type.googleapis.com/google.rpc.ErrorInfo", "reason": reason}]
     return json.dumps({"type": "error", "error": error})
 
 
@@ -126,12 +143,14 @@ def _anthropic(step, body):
         "output_tokens": 1,
     }
     if isinstance(step, Shell):
-        block = {"type": "tool_use", "id": _id("toolu"), "name": "Bash", "input": {}}
-        delta = {"type": "input_json_delta", "partial_json": json.dumps({"command": step.command})}
+        step = Use("Bash", {"command": step.command})
+    if isinstance(step, Use):
+        block = {"type": "tool_use", "id": _id("toolu"), "name": step.tool, "input": {}}
+        delta = {"type": "input_json_delta", "partial_json": json.dumps(step.arguments)}
     else:
         block, delta = {"type": "text", "text": ""}, {"type": "text_delta", "text": step.text}
     message = {"id": _id("msg"), "type": "message", "role": "assistant", "model": body["model"]}
-    stop = {"stop_reason": "tool_use" if isinstance(step, Shell) else "end_turn"}
+    stop = {"stop_reason": "tool_use" if isinstance(step, Use) else "end_turn"}
     return [
         {"type": "message_start", "message": {**message, "content": [], "usage": usage}},
         {"type": "content_block_start", "index": 0, "content_block": block},
@@ -144,8 +163,14 @@ def _anthropic(step, body):
 
 def _openai(step, body):
     if isinstance(step, Shell):
-        item = {"type": "function_call", "id": _id("fc"), "call_id": _id("call")}
-        item |= {"name": "exec_command", "arguments": json.dumps({"cmd": step.command})}
+        step = Use("exec_command", {"cmd": step.command})
+    if isinstance(step, Use):
+        item = {"id": _id("fc"), "call_id": _id("call"), "name": step.tool}
+        item |= {"namespace": step.namespace} if step.namespace else {}
+        if isinstance(step.arguments, str):
+            item |= {"type": "custom_tool_call", "input": step.arguments}
+        else:
+            item |= {"type": "function_call", "arguments": json.dumps(step.arguments)}
     else:
         item = {"type": "message", "id": _id("msg"), "role": "assistant"}
         item["content"] = [{"type": "output_text", "text": step.text}]
@@ -166,7 +191,9 @@ def _openai(step, body):
 
 def _gemini(step, body):
     if isinstance(step, Shell):
-        part = {"functionCall": {"name": "run_shell_command", "args": {"command": step.command}}}
+        step = Use("run_shell_command", {"command": step.command})
+    if isinstance(step, Use):
+        part = {"functionCall": {"name": step.tool, "args": step.arguments}}
     else:
         part = {"text": step.text}
     usage = {
@@ -188,6 +215,13 @@ def model_api(monkeypatch):
             monkeypatch.setenv(name, value)
         yield api
         api.shutdown()
+
+
+@pytest.fixture
+def off_the_network(monkeypatch):
+    """The agent is set up as for `network = true`, but its container gets none."""
+    create = container._create
+    monkeypatch.setattr(container, "_create", lambda image, network: create(image, False))
 
 
 def need_agent(agent):

@@ -8,6 +8,7 @@ from itertools import islice
 from typing import Any
 
 from benchmark.agents.base import AgentFault
+from benchmark.agents.providers import PROVIDERS, Provider
 from benchmark.agents.settings import Settings
 from benchmark.artifacts import blobs
 from benchmark.artifacts.intake import StoredFile
@@ -46,6 +47,9 @@ class Program:
     provider = ""
     transcript_folder = ""  # In the home folder.
     needs_session = True
+
+    def provider_for(self, settings: Settings) -> Provider | None:
+        return PROVIDERS.get(self.provider or settings.provider)
 
     def invoke(
         self, settings: Settings, message: str, session: Session | None, token: str

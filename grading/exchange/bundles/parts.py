@@ -405,7 +405,7 @@ _REASONS = {
             for name in ("build", "faults", "priority", "turn")
         ),
         *("benchmark.Launch.addresses", "benchmark.Launch.renewal", "benchmark.Launch.used_at"),
-        "benchmark.Plan.faults_in_a_row",
+        *("benchmark.Plan.faults_in_a_row", "benchmark.Cell.rehearsal"),
         *("benchmark.Worker", "grading.Upload", "grading.PreparedExport"),
         *("benchmark.Launch.worker", "benchmark.Launch.via", "benchmark.Launch.lost_data"),
         "benchmark.SmokeTest.worker",

@@ -105,7 +105,7 @@ class Reporter:
     def __init__(self, plan: Plan, bar: Progress) -> None:
         self.plan, self.bar = plan, bar
         self.task = bar.add_task("", total=None)
-        self.pausing = False
+        self.pausing, self.checking = False, ""
         self.told = {
             (planned.pk, planned.run_id, planned.faults) for planned in plan.planned_runs.all()
         }
@@ -120,6 +120,9 @@ class Reporter:
                 self.bar.console.print(
                     f"{planned.position} ({in_words(planned.cell.levels)}) {what}"
                 )
+        if overview.checking and overview.checking != self.checking:
+            self.bar.console.print(f"{overview.checking}.")
+        self.checking = overview.checking
         self.bar.update(
             self.task,
             completed=overview.delivered,
