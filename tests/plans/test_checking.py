@@ -2,6 +2,7 @@
 
 import json
 import re
+import subprocess
 import tomllib
 
 import pytest
@@ -208,3 +209,22 @@ def test_a_refused_key_stops_the_plan_at_its_first_call(study, model_api):
     assert plan.stopped_because == "The provider refused the key. Check FIRSTTRY_ANTHROPIC_KEY."
     assert len(model_api.calls) == 1
     assert set(plan.planned_runs.values_list("state", "faults")) == {("waiting", 0)}
+
+
+@pytest.mark.slow
+def test_a_check_that_was_killed_is_taken_up_again(installation, model_api, tmp_path):
+    need_agent("command")
+    installation.env |= model_api.variables
+    levels = {"quick": {}, "slow": {"command": f"sleep 3; {CALL}"}}
+    plan = {"task": "retro-board", "agent": "command", "replicates": 1, "settings": COMMAND}
+    (tmp_path / "p.toml").write_text(tomli_w.dumps(plan | {"factors": {"arm": levels}}))
+    installation.run("plan", "s", tmp_path / "p.toml")
+    killed = subprocess.Popen(
+        [*installation.program, "run", "s"], env=installation.env, stderr=subprocess.PIPE
+    )
+    with killed:
+        assert any(b"1 of 2 done" in line for line in killed.stderr)
+        killed.kill()
+    again = installation.run("run", "s")
+    assert "0 of 2 done" not in again.stderr
+    assert "2 of 2 runs delivered" in again.stdout
