@@ -11,7 +11,7 @@ from itertools import groupby
 from operator import attrgetter
 from typing import Any
 
-from django.db.models import Count, Window
+from django.db.models import Count, F, Window
 from django.db.models.functions import RowNumber
 
 from benchmark.wording import count
@@ -85,8 +85,9 @@ class Recorded:
         if criteria is not None:
             rows = rows.filter(criterion__in=criteria)
         alike = ["grading", "criterion", "round", "kind"]
+        group = list(map(F, alike))
         latest = rows.annotate(
-            place=Window(RowNumber(), alike, ["-at", "-id"]), among=Window(Count("id"), alike)
+            place=Window(RowNumber(), group, ["-at", "-id"]), among=Window(Count("id"), group)
         ).filter(place__lte=most)
         self._rows: dict[tuple[int, int], list[Any]] = defaultdict(list)
         found = latest.order_by().values_list(

@@ -45,7 +45,7 @@ VISITOR = {
     "member": "sealed",
 }
 # The pages with the most colours, whose contrast is checked in the dark scheme too.
-COLOURFUL = {"workbench", "dispute", "run", "transcript", "launches", "report"}
+COLOURFUL = {"workbench", "dispute", "run", "mark-page", "transcript", "launches", "report"}
 MAIN = {"sign-in", "workbench", "runs", "report"}
 
 
