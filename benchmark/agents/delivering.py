@@ -14,7 +14,7 @@ from benchmark.sandbox import actions as sandbox
 from benchmark.studies.models import Run, Study, Usage
 from benchmark.studies.spend import Spend
 from benchmark.transcripts.actions import keep_with_run
-from benchmark.transcripts.costs import UNKNOWN, spend_of
+from benchmark.transcripts.costs import UNKNOWN, fuller, spend_of
 
 
 @dataclass(frozen=True)
@@ -42,9 +42,8 @@ def deliver(
 ) -> Delivered:
     """Blocks while the agent works in an empty folder. Raises AgentFault."""
     turn = turns.take(turns.Ask(agent, dict(settings), prompt, study, most_dollars=most_dollars))
-    spend = turn.spend or spend_of(turn.transcripts, study, model=str(settings.get("model", "")))
-    if spend == UNKNOWN:
-        spend = turn.metered or UNKNOWN
+    model = str(settings.get("model", ""))
+    spend = turn.spend or fuller(spend_of(turn.transcripts, study, model=model), turn.metered)
     return Delivered(
         turn.artifact,
         turn.transcripts,

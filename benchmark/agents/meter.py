@@ -80,7 +80,7 @@ class Meter:
             usage |= {key: value for key, value in found.items() if value is not None}
             is_final |= len(found) > 1 and _ends(event)
         # A gateway may answer under another name, for which a lead has set no price.
-        is_served = not self._prices.is_own(asked_for) and self._prices.has_price(served)
+        is_served = not self._prices.is_own(asked_for) and self._prices.source_for(served)
         own, *others = billed_calls(served if is_served else asked_for, usage)
         if not own.tokens.total:
             return [own._replace(tokens=Tokens())]
@@ -93,9 +93,9 @@ class Meter:
         return [own._replace(tokens=tokens, gap="" if is_final else CUT_SHORT), *others]
 
     def _towards_limit(self, call: Call) -> float:
-        if self._prices.has_price(call.model, call.tier):
+        if self._prices.source_for(call.model, call.tier):
             return self._prices.of_call(call).dollars
-        if self._local and not self._prices.has_price(call.model):
+        if self._local and not self._prices.source_for(call.model):
             return 0
         pairs = zip(call.tokens[:4], DEAR_PER_MILLION, strict=True)
         tokens = sum((count or 0) * rate for count, rate in pairs) / 1e6

@@ -2,6 +2,25 @@
 
 from django.db import migrations, models
 
+AT_ONCE = 100
+
+
+def queue_recounts(apps, schema_editor):
+    """Earlier costs were worked out wrongly. Jobs mend them, as only they may read the files."""
+    alias = schema_editor.connection.alias
+    transcripts = apps.get_model("benchmark", "Transcript").objects.using(alias)
+    ids = sorted(set(transcripts.values_list("run", flat=True)))
+    Job = apps.get_model("benchmark", "Job")
+    Job.objects.using(alias).bulk_create(
+        Job(
+            name="studies.mend-costs",
+            key=f"upgrade:costs:{ids[start]}",
+            queue="exchange",
+            arguments={"run_ids": ids[start : start + AT_ONCE]},
+        )
+        for start in range(0, len(ids), AT_ONCE)
+    )
+
 
 class Migration(migrations.Migration):
 
@@ -15,4 +34,5 @@ class Migration(migrations.Migration):
             name='cost_at_least',
             field=models.FloatField(blank=True, null=True),
         ),
+        migrations.RunPython(queue_recounts, migrations.RunPython.noop),
     ]

@@ -30,9 +30,9 @@ def why_unknown(reading: Reading, study: Study | None = None, *, model: str = ""
 
 def fuller(by_transcripts: Spend, metered: Spend | None) -> Spend:
     """The key proxy sees every call and its tier, but only transcripts can be priced again."""
-    if metered is None or by_transcripts == UNKNOWN:
+    if by_transcripts == UNKNOWN:
         return metered or UNKNOWN
-    if metered.cost is None or not metered.tokens:
+    if metered is None or metered.cost is None or not metered.tokens:
         return by_transcripts
     if by_transcripts.cost is None or metered.tokens > by_transcripts.tokens:
         return metered

@@ -43,8 +43,10 @@ class PriceList:
     def is_own(self, model: str, tier: str = "") -> bool:
         return bool(self._own_price(model) or self._own_price(priced_name(model, tier)))
 
-    def has_price(self, model: str, tier: str = "") -> bool:
-        return self._rates(model, tier, 0) is not None
+    def source_for(self, model: str, tier: str = "") -> str:
+        """Blank if it has no price."""
+        found = self._rates(model, tier, 0)
+        return found[1] if found else ""
 
     def of_call(self, call: Call) -> Priced:
         """A gap leaves the amount at what is certain."""

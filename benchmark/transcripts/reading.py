@@ -77,6 +77,13 @@ class Reading:
         names.update(name for file in self.files for total in file.totals for name in total.models)
         return sorted(names - {""})
 
+    @property
+    def tiers(self) -> set[tuple[str, str]]:
+        """Each model with each tier that it ran in."""
+        special = {(call.model, call.tier) for call in self.calls if call.model and call.tier}
+        special |= {(m, t.tier) for t in self.bill.totals if t.tier for m in t.models if m}
+        return {(model, "") for model in self.models} | special
+
     @cached_property
     def tools(self) -> Counter[str]:
         tally = Counter[str]()

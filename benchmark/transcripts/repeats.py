@@ -23,9 +23,8 @@ def _fit(one: Call, other: Call) -> bool:
 
 def with_unique_ids(files: Sequence[Summary]) -> list[Summary]:
     """The same files, in which two calls have the same id only if they are one call."""
-    if len(files) == 1:
-        [file] = files
-        return [replace(file, calls=[_numbered(call, n) for n, call in enumerate(file.calls)])]
+    if len(files) == 1 and len({call.id for call in files[0].calls}) == len(files[0].calls):
+        return list(files)
     calls = [list(file.calls) for file in files]
     # By id and input, and by id alone: each call that is known, with the files that hold it.
     known: dict[tuple[str, int | None], list[tuple[Call, set[int]]]] = defaultdict(list)
@@ -48,7 +47,7 @@ def with_unique_ids(files: Sequence[Summary]) -> list[Summary]:
 
 
 def _numbered(call: Call, number: int) -> Call:
-    return call._replace(id=f"{call.id} {number}")
+    return call._replace(id=f"{call.id} #{number}") if number else call
 
 
 def distinct_calls(files: Sequence[Summary]) -> list[Call]:

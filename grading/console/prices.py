@@ -9,8 +9,9 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_http_methods, require_POST
 
 from benchmark.studies.models import Study
-from benchmark.transcripts.list_prices import is_listed, list_version
+from benchmark.transcripts.list_prices import list_version
 from benchmark.transcripts.model_names import plain
+from benchmark.transcripts.prices import PriceList, priced_name
 from grading.access.edit_form import EditForm
 from grading.access.permissions import Need, SignedInRequest, requires
 from grading.studies.prices import models_used, remove_price, set_price
@@ -45,12 +46,14 @@ def prices(request: SignedInRequest, study: Study) -> HttpResponse:
         set_price(study, actor=request.user, **form.cleaned_data)
         messages.success(request, "The price is saved, and the costs are worked out again.")
         return redirect("prices", study.slug)
+    known, models = PriceList(own.values()), []
+    for used, tier, runs in models_used(study):
+        name = priced_name(used, tier)
+        models.append((name, runs, plain(name) in own, known.source_for(used, tier)))
     context = {
         "form": form,
         "prices": own.values(),
-        "models": [
-            (name, runs, plain(name) in own, is_listed(name)) for name, runs in models_used(study)
-        ],
+        "models": models,
         "list_version": list_version(),
     }
     return render(request, "console/prices.html", context, status=400 if form.errors else 200)

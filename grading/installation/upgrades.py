@@ -14,6 +14,7 @@ from django.db.migrations.executor import MigrationExecutor
 from filelock import FileLock
 
 from benchmark.inputs import BadInput
+from benchmark.jobs.models import Job
 
 COPIES = "before-migration"
 _LOCK_KEY = zlib.crc32(b"firsttry migration")
@@ -48,9 +49,11 @@ def explaining_faults() -> Iterator[None]:
         raise BadInput(f"{_database_name()} cannot be used: {cause}. {cure}") from error
 
 
-def migrate() -> None:
+def migrate() -> list[Job]:
+    """Returns the jobs still to be done that migrations have queued, for work on stored files."""
     with explaining_faults(), migration_lock():
         migrate_under_lock()
+        return list(Job.objects.filter(key__startswith="upgrade:").exclude(state=Job.State.FAILED))
 
 
 def migrate_under_lock() -> None:

@@ -317,8 +317,10 @@ def keep_result(scorecard: Scorecard, correction: Correction, answer: Answer) ->
         kept.setdefault("transcripts", []).append(file.blob)
     if answer.transcripts and not answer.spend:
         costs.record_usage(correction)
-    if spend := answer.spend or (None if correction.usage else answer.metered):
-        correction.usage = run.usages.create(scope=Usage.Scope.CORRECTION, **asdict(spend))
+    if answer.spend:
+        correction.usage = run.usages.create(scope=Usage.Scope.CORRECTION, **asdict(answer.spend))
+    elif answer.metered:
+        costs.record_metered(correction, answer.metered)
     correction.reply = answer.reply or correction.reply
     correction.save()
     if kept:

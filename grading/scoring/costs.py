@@ -1,18 +1,24 @@
 """What corrections cost, by their transcripts."""
 
+import re
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import asdict
 
 from django.db import transaction
 from django.db.models import QuerySet
 
+from benchmark.artifacts.blobs import DamagedFile
 from benchmark.contradictions import checking as contradictions
+from benchmark.jobs.notices import announce, study_topic
 from benchmark.studies.models import Run, Usage
 from benchmark.studies.spend import Spend
 from benchmark.transcripts.actions import fallback_model, record_delivery
-from benchmark.transcripts.costs import UNKNOWN, spend_added
+from benchmark.transcripts.costs import UNKNOWN, fuller, spend_added
 from benchmark.transcripts.reading import read_files
 from grading.scoring.models import Correction, Grading
+
+FIRST_FORMATS = r"(claude|codex|gemini)-.*|.*-messages|atif|text"
 
 
 @transaction.atomic
@@ -23,6 +29,17 @@ def record_usage(correction: Correction) -> None:
     contradictions.check(correction.grading.run)
 
 
+def record_metered(correction: Correction, metered: Spend) -> None:
+    """What the key proxy saw, where that is more than the transcripts tell."""
+    usage = correction.usage
+    if usage is None:
+        usages = correction.grading.run.usages
+        correction.usage = usages.create(scope=Usage.Scope.CORRECTION, **asdict(metered))
+    elif fuller(usage.spend, metered) != usage.spend:
+        Usage.objects.filter(pk=usage.pk).update(**asdict(metered), from_transcripts=False)
+        usage.refresh_from_db()
+
+
 @transaction.atomic
 def recount(runs: Iterable[Run]) -> None:
     """Works out again all that comes from these runs' transcripts: usage, and contradictions."""
@@ -31,6 +48,21 @@ def recount(runs: Iterable[Run]) -> None:
         contradictions.check(run)
         for grading in run.gradings.filter(corrections__transcripts__isnull=False).distinct():
             _record_line(run, list(_answered(grading)))
+
+
+def mend(runs: QuerySet[Run]) -> None:
+    """Recounts what version 0.1.0 took from transcripts, and the formats that it could not read."""
+    studies = set()
+    for run in runs.filter(transcripts__isnull=False).distinct().select_related("study"):
+        # A damaged file leaves its run's cost as it is, and the run's page tells of the damage.
+        with suppress(DamagedFile):
+            files = read_files(list(run.transcripts.all())).files  # Before the database is locked.
+            is_new = any(not re.fullmatch(FIRST_FORMATS, file.format) for file in files)
+            if is_new or run.usages.filter(from_transcripts=True).exists():
+                recount([run])
+                studies.add(run.study_id)
+    for study_id in studies:
+        announce(study_topic(study_id))
 
 
 def _answered(grading: Grading) -> QuerySet[Correction]:

@@ -20,7 +20,9 @@ from django.db import Error
 from benchmark.artifacts.blobs import DamagedFile
 from benchmark.inputs import BadInput
 from benchmark.jobs import notices
+from benchmark.jobs.models import Job
 from benchmark.jobs.outages import outage_in
+from benchmark.jobs.registry import handlers
 from benchmark.studies.models import Study
 from grading.exchange.progress import Progress, paced, silent
 from grading.installation.upgrades import migrate as migrate
@@ -35,6 +37,7 @@ class FirstTryCommand(BaseCommand):
 
     example = ""
     migrates = True
+    does_jobs = False  # In the background, for as long as it runs.
     requires_system_checks = []
     suppressed_base_arguments = {
         "--force-color",
@@ -58,7 +61,9 @@ class FirstTryCommand(BaseCommand):
             sys.stdout.reconfigure(encoding="utf-8", errors="replace")
         try:
             if self.migrates:
-                migrate()
+                left = migrate()
+                if left and not self.does_jobs:
+                    self._do_now(left)
             return super().execute(*arguments, **options)
         except (BadInput, DamagedFile) as error:
             raise CommandError(str(error)) from error
@@ -68,6 +73,13 @@ class FirstTryCommand(BaseCommand):
             raise
         finally:
             notices.flush()
+
+    def _do_now(self, jobs: list[Job]) -> None:
+        """Or this command would give figures that the upgrade has yet to mend."""
+        self.warn("Working out costs from transcripts again, after the upgrade.")
+        for job in jobs:
+            handlers()[job.name].work(**job.arguments)
+            job.delete()
 
     def warn(self, message: str) -> None:
         """For progress and warnings, which must stay out of piped results."""

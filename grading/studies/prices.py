@@ -10,6 +10,7 @@ from benchmark.studies.models import Run, Study
 from benchmark.transcripts.actions import fallback_model
 from benchmark.transcripts.model_names import plain
 from benchmark.transcripts.models import Price, Transcript
+from benchmark.transcripts.prices import priced_name
 from benchmark.transcripts.reading import read_files
 from grading.accounts.models import Person
 from grading.scoring import costs, history
@@ -17,13 +18,13 @@ from grading.scoring import costs, history
 RATES = ("input", "cache_read", "cache_write", "output")
 
 
-def models_used(study: Study) -> list[tuple[str, int]]:
-    """The models that the study's transcripts name, each with its number of runs."""
+def models_used(study: Study) -> list[tuple[str, str, int]]:
+    """The models that the study's transcripts name, each with a tier and its number of runs."""
     runs = defaultdict(set)
     for transcript in Transcript.objects.filter(run__study=study):
-        for model in read_files([transcript]).models:
-            runs[model].add(transcript.run_id)
-    return sorted((model, len(ids)) for model, ids in runs.items())
+        for used in read_files([transcript]).tiers:
+            runs[used].add(transcript.run_id)
+    return sorted((*used, len(ids)) for used, ids in runs.items())
 
 
 @transaction.atomic
@@ -48,7 +49,8 @@ def _fields(price: Price) -> dict[str, Any]:
 
 
 def _may_use(run: Run, model: str) -> bool:
-    names = [*read_files(list(run.transcripts.all())).models, fallback_model(run)]
+    used = read_files(list(run.transcripts.all())).tiers
+    names = [*(priced_name(*each) for each in used), fallback_model(run)]
     return plain(model) in map(plain, names)
 
 

@@ -32,3 +32,9 @@ def recount(run_ids: list[int]) -> None:
     costs.recount(runs)
     for study_id in {run.study_id for run in runs}:
         announce(study_topic(study_id))
+
+
+@handler("studies.mend-costs", queue="exchange")
+def mend_costs(run_ids: list[int]) -> None:
+    """A migration queues it."""
+    costs.mend(Run.objects.filter(pk__in=run_ids))

@@ -17,7 +17,10 @@ from benchmark.sandbox.queries import SmokeResult, smoke_results
 from benchmark.studies.models import Criterion, Run, Usage
 from benchmark.studies.scales import Scale
 from benchmark.studies.spend import Spend
+from benchmark.transcripts.actions import fallback_model
+from benchmark.transcripts.costs import why_unknown
 from benchmark.transcripts.models import Transcript
+from benchmark.transcripts.prices import NO_PRICE
 from benchmark.transcripts.reading import Reading, read_files
 from grading.reports.evidence import EvidenceOf
 from grading.scoring.models import Correction, Grading, HistoryEntry, Mark, Rating
@@ -42,6 +45,17 @@ class Step:
     @property
     def tools(self) -> list[tuple[str, int]]:
         return self.reading.tools.most_common()
+
+    @cached_property
+    def why_no_cost(self) -> list[str]:
+        if not self.transcripts:
+            return []
+        run = self.transcripts[0].run
+        return why_unknown(self.reading, run.study, model=fallback_model(run))
+
+    @property
+    def lacks_price(self) -> bool:
+        return NO_PRICE in self.why_no_cost
 
     @property
     def why_no_files(self) -> str:

@@ -1,7 +1,15 @@
 import pytest
 
 from benchmark.studies.models import Study, Usage
-from tests.support.transcripts import SONNET_TURN, claude_session, claude_turn, codex_exec, lines
+from tests.support.transcripts import (
+    SAMPLES,
+    SONNET_TURN,
+    claude_session,
+    claude_turn,
+    codex_exec,
+    lines,
+    needs_samples,
+)
 
 RUN = {"runs/a/app.py": "", "runs/a/session.jsonl": claude_session(1, 2)}
 IMPORT = "runs --rubric retro-board"
@@ -43,3 +51,18 @@ def test_a_tables_cost_is_the_total_and_its_model_prices_a_log_that_names_none(
     [row] = exported(Study.objects.get(), "runs")
     assert (float(row["cost"]), row["cost_source"]) == (9, "imported")
     assert (delivery().cost, row["delivery_cost_source"]) == (pytest.approx(1.025), "priced")
+
+
+@needs_samples
+def test_a_trajectory_beside_the_agents_own_log_counts_once(run_import):
+    trial = SAMPLES.parent / "cases" / "transcripts" / "harbor-trial"
+    files = (path for path in trial.rglob("*") if path.is_file())
+    run_import(IMPORT, {f"runs/a/{path.relative_to(trial)}": path.read_bytes() for path in files})
+    assert delivery().amounts[:3] == [0.9, 200_000, 20_000]
+
+
+def test_a_lower_bound_is_exported_as_unknown(run_import, exported):
+    run_import(IMPORT, {**RUN, "runs/a/session.jsonl": claude_session(1, 2, tool="Task")})
+    assert (delivery().cost, delivery().cost_at_least) == (None, pytest.approx(3 * SONNET_TURN))
+    [row] = exported(Study.objects.get(), "runs")
+    assert (row["cost"], row["delivery_cost"], row["cost_source"]) == ("", "", "")

@@ -136,6 +136,8 @@ def test_a_recorded_total_grows_by_what_is_known_of_corrections(run):
     send(grading)
     assert result_of(run).spend == Spend(3.5, output_tokens=100)
     assert result_of(run).delivery_spend == Spend(2.0)
+    send(grading, spend=Spend(output_tokens=50, cost_at_least=0.25))
+    assert result_of(run).spend == Spend(output_tokens=150)
 
 
 def test_a_delivery_and_its_corrections_are_unknown_if_any_is(run):

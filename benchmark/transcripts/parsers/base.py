@@ -79,7 +79,8 @@ class Parser:
         """With the usage as its provider gave it. `details` are those of `model_call`."""
         self.billed(call_id, billed_calls(name(model), usage), **details)
 
-    def billed(self, call_id: str, calls: list[Call], **details: Any) -> None:
+    def billed(self, call_id: str, calls: list[Call], **details: Any) -> int:
+        """A response and the calls made for it. Returns the response's position."""
         own, *others = calls
         position = self.model_call(
             call_id, own.model, own.tokens, tier=own.tier, longest=own.longest, **details
@@ -93,6 +94,7 @@ class Parser:
             if self._latest_of.setdefault(key, len(self._calls)) == len(self._calls):
                 self._calls.append(call)
             self._calls[self._latest_of[key]] = call
+        return position
 
     def model_call(
         self,

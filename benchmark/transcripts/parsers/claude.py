@@ -82,28 +82,25 @@ class _Claude(Parser):
         last = self._responses.get(call_id)
         new = last is not None and self._is_another(last, request, stop, calls[0].tokens)
         marks = self.marks_of(row, request)
-        self.billed(call_id, calls, new=new, marks=marks, effort=word(row.get("effort")))
-        position = self._latest_of[call_id]
+        position = self.billed(call_id, calls, new=new, marks=marks, effort=word(row.get("effort")))
         self._responses[call_id] = _Response(position, request, stop)
         return position
 
     def _is_another(self, last: _Response, request: str, stop: str, tokens: Tokens) -> bool:
-        """A tool's result is no sign: it may come before its response's next row."""
+        """Whether a row that has the last one's id is of another response all the same."""
         if request and last.request and request != last.request:
             return True
         before = self._calls[last.position]
-        if last.stop and tokens.context and tokens.context != before.tokens.context:
+        ends = (last.stop, before.tokens.context), (stop, tokens.context)
+        if all(map(all, ends)) and ends[0] != ends[1]:
+            return True  # Both have stopped, for other reasons or after other input.
+        if request:
+            return False
+        if before.subagent != (self.aside or self.summary.subagent):
             return True
-        if before.subagent != (self.aside or self.summary.subagent) and not request:
-            return True
-        if request or not last.stop:
-            return not request and last.position < self._asked and not self.aside
-        is_over = last.position < (self._asked if stop == "tool_use" else self._spoken_to)
-        return is_over or bool(stop and stop != last.stop)
-
-    @property
-    def _spoken_to(self) -> int:
-        return max(self._asked, self._answered)
+        # A tool's result may come between the rows of a response that calls several.
+        is_answered = last.position < self._answered and last.stop not in ("", "tool_use")
+        return is_answered or last.position < self._asked
 
     def total_of(self, models: dict[str, Tokens], usage: Json, cost: Any) -> Total:
         """`usage` is by model, with each one's part of the cost."""

@@ -28,7 +28,7 @@ from grading.exchange.bundles import parts, storing
 from grading.exchange.bundles.batch import Batch
 from grading.exchange.bundles.checking import Contents
 from grading.exchange.progress import Progress, silent
-from grading.scoring import history
+from grading.scoring import costs, history
 
 UNLOCKED_TRIES = 2
 COUNTED = {
@@ -160,7 +160,14 @@ class _Import:
             if not study:
                 return BundleSummary({}, 0, [], {}, [])
             storing.store_logs(self.contents, study)
+            self._mend_costs(study)
         return summary
+
+    def _mend_costs(self, study: Study) -> None:
+        """The version that wrote the first format worked out some costs wrongly."""
+        if self.contents.version == 1:
+            self.progress("Counting costs", 0, 0)
+            costs.mend(study.runs.all())
 
     def add_batch(self, study: Study, name: str) -> BundleSummary:
         """The rows are made without the write lock, and again if the study changed meanwhile."""
@@ -200,6 +207,7 @@ class _Import:
                 announce(study_topic(study.pk))
                 announce(terms.topic(study.pk))
         storing.store_logs(self.contents, study)
+        self._mend_costs(study)
         return summary
 
     def repair(self, study: Study, warnings: list[str]) -> BundleSummary:

@@ -46,7 +46,7 @@ class Contents:
 
     def __init__(self, reader: Reader, spool: IO[bytes], progress: Progress) -> None:
         self._reader, self._spool = reader, spool
-        self._version = reader.head(HEAD, parts.FORMAT, parts.VERSION)["version"]
+        self.version = reader.head(HEAD, parts.FORMAT, parts.VERSION)["version"]
         reader.check_room()
         reader.verify(progress)
         files = {digest for name, digest in reader.sums.items() if name == FILES + digest}
@@ -77,7 +77,7 @@ class Contents:
 
     def _take(self, part: Part) -> None:
         self.counts[part.name], self._batches[part.name] = 0, []
-        if self._version < parts.VERSION and part.path not in self._reader.sizes:
+        if self.version < parts.VERSION and part.path not in self._reader.sizes:
             return  # A later version added it.
         records = self._checked(part)
         size = 1 if part in (parts.ARTIFACTS, parts.SMOKE_TESTS) else 200
@@ -116,7 +116,7 @@ class Contents:
             given = None
         if not isinstance(given, dict) or given.pop("id", None) != number:
             raise Wrong(f"a JSON object with the id {number}")
-        for version in range(self._version, parts.VERSION):
+        for version in range(self.version, parts.VERSION):
             if upgrade := parts.UPGRADES.get(version):
                 given = upgrade(part.name, given)
         record: Record = {}
@@ -141,7 +141,7 @@ class Contents:
 
     def _value(self, field: Field, given: Record) -> Any:
         if field.name not in given:
-            if self._version == parts.VERSION:
+            if self.version == parts.VERSION:
                 raise Wrong("there")
             return [] if field.many else field.column.get_default()
         value = given.pop(field.name)

@@ -277,6 +277,8 @@ def _whole_spend(total: Spend | None, delivery: Spend, corrections: list[tuple[A
     for *more, another in corrections:
         if more[0] is not None and another != source:
             source = _joined_sources(source, another)
+        if more[0] is None and another is not None:
+            amounts[0] = None  # It has a record of usage, so it is known to have cost something.
         for kind, amount in enumerate(more):
             if amounts[kind] is not None and amount is not None:
                 amounts[kind] += amount
