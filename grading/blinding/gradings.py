@@ -13,13 +13,15 @@ from benchmark.sandbox import actions as sandbox
 from benchmark.studies.models import Mode
 from grading.access.permissions import grading_for
 from grading.accounts.models import Person
+from grading.blinding import own_evidence
 from grading.blinding.documents import Documentation
 from grading.blinding.logs import unmasked
 from grading.blinding.masking import masker_for
 from grading.blinding.present import debrief_of, present
-from grading.blinding.types import BlindDebrief, BlindGrading
+from grading.blinding.types import BlindDebrief, BlindEntry, BlindGrading
 from grading.preview.panes import FRAME_ALLOW, FRAME_SANDBOX
-from grading.scoring import corrections, debriefs, gradings, launches, marks, notes
+from grading.scoring import corrections, debriefs, evidence, gradings, launches, marks, notes
+from grading.scoring.evidence import Reported
 from grading.scoring.gradings import once
 from grading.scoring.marks import Seen
 from grading.scoring.models import Grading, Screenshot
@@ -32,6 +34,7 @@ __all__ = [
     "MODES",
     "OwnGrading",
     "Refused",
+    "Reported",
     "Seen",
     "Stale",
     "Verdict",
@@ -84,6 +87,21 @@ class OwnGrading:
         if shot is None:
             raise Http404
         return blobs.read(shot.blob), shot.content_type
+
+    def evidence(self, after: int) -> list[BlindEntry]:
+        rows = self._grading.evidence.filter(pk__gt=after).select_related("criterion")
+        return own_evidence.stored(self._grading, rows)
+
+    def picture(self, number: int) -> tuple[bytes, str]:
+        found = self._grading.evidence.filter(kind="picture", pk=number).first()
+        if found is None:
+            raise Http404
+        return blobs.read(found.blob), found.content_type
+
+    def add_evidence(self, reported: Sequence[Reported]) -> tuple[list[BlindEntry], str]:
+        """All of it masked, whether or not it was kept, and the reason if it was refused."""
+        receipt = evidence.add(self._grading, reported)
+        return own_evidence.received(self._grading, receipt), receipt.refusal
 
     def start_launches(self) -> None:
         if self._grading.state == Grading.State.OPEN:
@@ -152,9 +170,10 @@ class OwnGrading:
         notes.remove_screenshot(self._to_change(), digest, key)
 
     def write_correction(
-        self, number: int, message: str, keys: Sequence[str], version: int
+        self, number: int, message: str, keys: Sequence[str], version: int, unkept: str = ""
     ) -> None:
-        whole = unmasked(self._grading, message)
+        """`unkept` has the originals of the Console's lines that are not stored."""
+        whole = unmasked(self._grading, message, unkept)
         corrections.write(self._to_change(), number, message, keys, version=version, unmasked=whole)
 
     def send_corrections(self) -> None:

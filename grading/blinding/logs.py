@@ -3,6 +3,7 @@
 Without the unmasking, a run whose code uses a masked name would get a worse correction.
 """
 
+import re
 from collections.abc import Iterable
 from typing import Any
 
@@ -12,10 +13,13 @@ from benchmark.sandbox.models import Launch
 from benchmark.studies.models import Study
 from grading.access.permissions import grading_for
 from grading.accounts.models import Person
-from grading.blinding import terms
+from grading.blinding import own_evidence, terms
 from grading.blinding.masking import HIDDEN, masker_for
 from grading.scoring import gradings, launches
 from grading.scoring.models import Grading
+
+# What a drafted correction puts before a step or an error: see static/js/workbench/drafting.js.
+_AS_LISTED = re.compile(r"^(\d+\. |- )?(Person \d: )?")
 
 
 class MaskedLogs:
@@ -64,18 +68,21 @@ class LogFollower(MaskedLogs):
         return launches.current(grading)
 
 
-def unmasked(grading: Grading, message: str) -> str:
+def unmasked(grading: Grading, message: str, unkept: str = "") -> str:
     """Blank if there is nothing to put back. A line that could be either of two stays masked."""
     if HIDDEN not in message:
         return ""
     masker, originals = masker_for(grading.study), dict[str, set[str]]()
+    quotable = own_evidence.quotable_lines(grading, unkept)
     for launch in launches.current(grading):
-        for line in [*launch.telling_lines.splitlines(), *logs.read_all(launch)]:
-            if HIDDEN in (masked := masker.mask(line)):
-                originals.setdefault(masked.strip(), set()).add(line.strip())
+        quotable += [*launch.telling_lines.splitlines(), *logs.read_all(launch)]
+    for line in quotable:
+        if HIDDEN in (masked := masker.mask(line)):
+            originals.setdefault(masked.strip(), set()).add(line.strip())
 
     def restored(line: str) -> str:
-        found = originals.get(line.strip(), set())
-        return line.replace(line.strip(), min(found)) if len(found) == 1 else line
+        quoted = line.strip() if line.strip() in originals else _AS_LISTED.sub("", line.strip())
+        found = originals.get(quoted, set())
+        return line.replace(quoted, min(found)) if len(found) == 1 else line
 
     return "\n".join(map(restored, message.strip().splitlines()))

@@ -27,7 +27,7 @@ from grading.blinding.types import (
 )
 from grading.preview.calls import marked
 from grading.preview.panes import pane_path
-from grading.scoring import corrections, debriefs, launches
+from grading.scoring import corrections, debriefs, evidence, launches
 from grading.scoring.models import Calibration, Correction, Grading, Mark
 from grading.scoring.rules import PENDING, Scorecard, is_failing
 
@@ -64,6 +64,7 @@ def present(scorecard: Scorecard) -> BlindGrading:
         could_tell=grading.could_tell,
         blind=grading.blind,
         recorded=grading.study.route == Route.RECORDED,
+        records_evidence=not evidence.why_not_kept(grading),
         revision=grading.revision.number if grading.revision else 0,
         round=grading.round,
         criteria=[

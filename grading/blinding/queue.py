@@ -58,6 +58,7 @@ class Queue:
             blind=not seals.is_broken(self._study, self._person),
             would_be_sealed=seals.would_be_sealed(self._study, self._person),
             has_corrections=any(corrects for _, corrects in self._tasks.values()),
+            records_evidence=self._study.records_evidence,
         )
 
     def page(self, number: str | None) -> Page[BlindRow]:

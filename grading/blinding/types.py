@@ -97,6 +97,7 @@ class BlindGrading:
     could_tell: str
     blind: bool
     recorded: bool
+    records_evidence: bool
     revision: int
     round: int
     criteria: list[BlindCriterion]
@@ -110,6 +111,22 @@ class BlindGrading:
     waiting: bool
     why_not_send: str
     why_not_submit: str
+
+
+@dataclass(frozen=True)
+class BlindEntry:
+    """A piece of the grader's own evidence, masked."""
+
+    id: str
+    kind: str
+    pane: int
+    criterion: str
+    round: int
+    text: str
+    at: datetime
+    number: int | None  # None if it is not stored.
+    name: str  # A download's, like the content.
+    content: str | None
 
 
 @dataclass(frozen=True)
@@ -142,6 +159,7 @@ class BlindQueue:
     blind: bool
     would_be_sealed: bool
     has_corrections: bool = True
+    records_evidence: bool = False
 
 
 @dataclass(frozen=True)

@@ -57,6 +57,12 @@ class AssignmentForm(EditForm):
         required=False,
         help_text="Names are masked, but its style may still give the agent away.",
     )
+    records_evidence = forms.BooleanField(
+        label="Record evidence for each mark",
+        required=False,
+        help_text="The grader's steps in the app, its errors and downloads, and a picture at each "
+        "mark. Passwords are left out, and graders are told. Turning it off deletes nothing.",
+    )
 
     def __init__(self, data: Any, study: Study) -> None:
         super().__init__(data, initial={name: getattr(study, name) for name in self.base_fields})

@@ -8,10 +8,11 @@ from django.conf import settings
 
 from benchmark.artifacts.blobs import DamagedFile
 from benchmark.sandbox.models import Launch
-from grading.preview import mappings, repeats, replies, withheld
+from grading.preview import downloads, mappings, repeats, replies, withheld
 from grading.preview.admissions import Admissions, in_thread
 from grading.preview.calls import (
     DIFFERENCES_PATH,
+    DOWNLOADS_PATH,
     ENTRY_PATH,
     FAILING_PATH,
     FOUND_PATH,
@@ -112,6 +113,8 @@ class Panes:
             return replies.status(launch)
         if asked.scope["path"] == DIFFERENCES_PATH:
             return replies.differences(["address"] * admission.has_recorded(mappings.OWN_ADDRESS))
+        if asked.scope["path"] == DOWNLOADS_PATH:
+            return await downloads.take(asked)
         if asked.scope["path"] == SEEN_PATH:
             return await repeats.last_navigation(asked)
         if asked.scope["path"] == FAILING_PATH:

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 import httpx
 
-from grading.preview import cors, headers, injection, mappings, own_address, replies
+from grading.preview import cors, downloads, headers, injection, mappings, own_address, replies
 from grading.preview.admissions import Admission, in_background
 from grading.preview.calls import Call, Headers, Receive, Send, decoded, encoded
 from grading.preview.racing import first_of
@@ -172,6 +172,8 @@ class HttpProxy:
             chunks = injection.after_shim(chunks, call)
         else:
             dropped = {"content-length"} if "transfer-encoding" in reply.headers else set()
+        if downloads.may_be_one(call, reply):
+            chunks = downloads.watched(chunks, call, reply)
         kept = encoded([line for line in lines if line[0] not in dropped])
         await self._send(
             {"type": "http.response.start", "status": reply.status_code, "headers": kept}

@@ -41,6 +41,7 @@ def shim(asked: Asked, launch: Launch) -> str:
     pane = {
         "dashboard": asked.dashboard_origin,
         "differencesPath": calls.DIFFERENCES_PATH,
+        "downloadsPath": calls.DOWNLOADS_PATH,
         "entryPath": calls.ENTRY_PATH,
         "failed": calls.FAILED,
         "failingPath": calls.FAILING_PATH,

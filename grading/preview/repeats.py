@@ -44,7 +44,7 @@ class Repeats:
         """The reply to give again, or None if the request is now to be sent to the app."""
         if self._key and self._attempt:
             unknown = ("", replies.LOST) if self._is_write else None
-            earlier = await _ask(_store().get, self._key, otherwise=unknown)
+            earlier = await ask(store().get, self._key, otherwise=unknown)
             # Within one try, a redirect may lead back to the same address.
             if earlier and earlier[0] != self._attempt:
                 reply: Reply = earlier[1]
@@ -56,7 +56,7 @@ class Repeats:
 
     async def remember(self, reply: Reply) -> None:
         if self._key:
-            await _ask(_store().set, self._key, (self._attempt, reply))
+            await ask(store().set, self._key, (self._attempt, reply))
 
     async def remember_answered(self) -> None:
         """Over HTTP/1.1 no reply is dropped, so another try means that the browser refused it."""
@@ -76,14 +76,14 @@ class Repeats:
 async def note_navigation(asked: Asked) -> None:
     if asked.scheme == "http":  # The shim asks nowhere else.
         key = _digest(asked.label, asked.method, asked.scope["path"])
-        await _ask(_store().set, key, time.time())
+        await ask(store().set, key, time.time())
 
 
 async def last_navigation(asked: Asked) -> Reply:
     """How many seconds ago the navigation that the query names last arrived, or null if never."""
     query = dict(parse_qsl(asked.scope["query_string"].decode("latin-1")))
     key = _digest(asked.label, query.get("method", ""), unquote(query.get("path", "")))
-    arrived_at = await _ask(_store().get, key, otherwise=time.time())
+    arrived_at = await ask(store().get, key, otherwise=time.time())
     return Reply(200, json.dumps(arrived_at and time.time() - arrived_at), "application/json")
 
 
@@ -91,7 +91,7 @@ def _digest(*words: str) -> str:
     return hashlib.sha256(" ".join(words).encode()).hexdigest()
 
 
-async def _ask(method: Callable[..., Any], *arguments: Any, otherwise: Any = None) -> Any:
+async def ask(method: Callable[..., Any], *arguments: Any, otherwise: Any = None) -> Any:
     if not settings.TEAM:
         return method(*arguments)
     try:
@@ -102,7 +102,7 @@ async def _ask(method: Callable[..., Any], *arguments: Any, otherwise: Any = Non
 
 
 @cache
-def _store() -> BaseCache:
+def store() -> BaseCache:
     """In a team, the next try may come to another process."""
     common = {"TIMEOUT": KEEP_SECONDS, "KEY_PREFIX": f"firsttry-{settings.INSTALLATION_ID}-repeats"}
     if settings.TEAM:

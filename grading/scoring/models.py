@@ -190,6 +190,8 @@ class Evidence(models.Model):
     blob = models.CharField(max_length=64, blank=True)  # A picture, or a download's text.
     content_type = models.CharField(max_length=40, blank=True)
     at = models.DateTimeField(default=timezone.now)
+    key = models.CharField(max_length=16, blank=True)  # By which one that is sent again is known.
+    size = models.PositiveIntegerField(default=0)  # In bytes, towards the grading's limits.
 
     class Meta:
         ordering = ["at", "id"]

@@ -82,6 +82,7 @@ class CorrectionForm(NumberForm):
     version = forms.IntegerField()
     message = Text()
     keys = Keys(required=False)
+    unkept = Text()
 
 
 class ResultForm(NumberForm):

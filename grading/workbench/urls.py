@@ -1,6 +1,6 @@
 from django.urls import path
 
-from grading.workbench import views, writes
+from grading.workbench import evidence, views, writes
 
 urlpatterns = [
     path("studies/<slug:slug>/grade/", views.my_gradings, name="my-gradings"),
@@ -9,6 +9,9 @@ urlpatterns = [
     path("grade/<code>/state/", views.state, name="workbench-state"),
     path("grade/<code>/documentation/", views.documentation, name="documentation"),
     path("grade/<code>/screenshots/<int:number>/", views.screenshot, name="own-screenshot"),
+    path("grade/<code>/evidence/", evidence.entries, name="own-evidence"),
+    path("grade/<code>/pictures/<int:picture>/", evidence.picture, name="own-picture"),
+    path("grade/<code>/add-evidence/", evidence.add, name="add-evidence"),
     path("grade/<code>/mark/", writes.mark, name="mark"),
     path("grade/<code>/note/", writes.note, name="note"),
     path("grade/<code>/rate/", writes.rate, name="rate"),

@@ -96,7 +96,7 @@ def test_a_teams_processes_share_the_keys_and_serve_without_redis(visitor, app, 
     settings.TEAM, settings.REDIS_URL = True, redis.url
     try:
         for attempt, status in [("", 200), ("a", 502)]:
-            repeats._store.cache_clear()  # As in another process.
+            repeats.store.cache_clear()  # As in another process.
             assert visitor.request("POST", "/echo", noted("one", attempt)).status_code == status
     finally:
         redis.stop()
@@ -106,5 +106,5 @@ def test_a_teams_processes_share_the_keys_and_serve_without_redis(visitor, app, 
         assert visitor.get(f"{SEEN_PATH}?method=POST&path=/").json() is not None
     finally:
         settings.TEAM = False
-        repeats._store.cache_clear()
+        repeats.store.cache_clear()
     assert app.seen == ["/echo"] * 2

@@ -412,7 +412,9 @@ _REASONS = {
     ],
     "It only tells an open tab that it is stale, or that a write has arrived": [
         *("grading.Mark.version", "grading.Correction.version", "grading.Grading.write_keys"),
+        "grading.Evidence.key",
     ],
+    "It only bounds what one installation's graders can store": ["grading.Evidence.size"],
     "It is about what an installation's leads have seen": ["benchmark.Study.checklist_done"],
     "It only lets a grader undo their last step": ["grading.Mark.undo"],
     "It is about no one study": ["grading.Deletion"],

@@ -1,12 +1,15 @@
 // The forms that cover the rubric: a correction, and the verdicts that need words.
 import { toast } from "../toast.js";
+import { draftOf } from "./drafting.js";
 import * as drafts from "./drafts.js";
+import * as evidence from "./evidence.js";
 import * as outbox from "./outbox.js";
 import * as rubric from "./rubric.js";
 import * as stage from "./stage.js";
-import { heading, outcomeOf, write } from "./sync.js";
+import { heading, outcomeOf } from "./sync.js";
 
 let open = null;
+let stopDrafting = () => {};
 
 export const isOpen = () => Boolean(open?.isConnected);
 const behind = () => document.querySelectorAll("#rubric, #next-step");
@@ -14,12 +17,14 @@ const behind = () => document.querySelectorAll("#rubric, #next-step");
 export function close() {
   open?.close();
   open = null;
+  stopDrafting();
   for (const part of behind()) part.inert = false;
   rubric.focus();
 }
 
 // `save` resolves to a refusal or "". Until it succeeds, what is entered outlives Cancel and the tab.
-function show(id, subject, { text = "", keys = [], save }) {
+// `isOurs` tells a text that was drafted for the grader, which is not kept as if they had written it.
+function show(id, subject, { text = "", keys = [], save, isOurs = () => false }) {
   close();
   const dialog = (open = document.getElementById(id));
   const form = dialog.querySelector("form");
@@ -31,9 +36,10 @@ function show(id, subject, { text = "", keys = [], save }) {
   const kept = drafts.read(slot);
   // Earlier versions kept only the text.
   const draft = typeof kept === "string" ? { text: kept, keys } : (kept ?? { text, keys });
-  if (box) box.value = draft.text;
+  if (box) box.value = draft.text ?? text;
   for (const tick of form.querySelectorAll("[name=keys]")) tick.checked = draft.keys.includes(tick.value);
-  form.oninput = () => drafts.keep(slot, { text: box?.value, keys: new FormData(form).getAll("keys") });
+  form.oninput = () =>
+    drafts.keep(slot, { text: isOurs(box?.value) ? null : box?.value, keys: new FormData(form).getAll("keys") });
   let saving = false;
   // What is entered while it is on its way would not be in it.
   const lock = (isLocked) => {
@@ -65,13 +71,16 @@ function show(id, subject, { text = "", keys = [], save }) {
   for (const part of behind()) part.inert = true;
   dialog.show();
   box?.focus();
+  box?.setSelectionRange(box.value.length, box.value.length);
+  box?.scrollTo(0, box.scrollHeight);
   return dialog;
 }
 
 function showVerdict(id, kind, text = "") {
   const entry = rubric.current;
+  const moment = evidence.moment();
   const save = async (fields, draft) => {
-    const refusal = await rubric.judge(entry, kind, Object.fromEntries(fields), draft);
+    const refusal = await rubric.judge(entry, kind, Object.fromEntries(fields), { draft, moment });
     if (!refusal) rubric.advance(entry);
     return refusal;
   };
@@ -155,7 +164,33 @@ export function suggest() {
 }
 
 export function writeCorrection(keys, text = "") {
-  showCorrection(`new ${keys}`, { number: 0, version: 0, keys, message: text });
+  const [key] = keys;
+  const until = Date.now();
+  if (key) evidence.recallLoading(key);
+  const redraft = () => draftOf(text, key ? evidence.entriesOf(key, until) : []);
+  let drafted = redraft();
+  const isOurs = (message) => message.trim() === drafted.text.trim();
+  const lacksWords = (message) => isOurs(message) && !drafted.saysWhatFailed;
+  const began = { number: 0, version: 0, keys, message: drafted.text };
+  const dialog = showCorrection(`new ${keys}`, began, { isOurs, lacksWords });
+  const box = dialog.querySelector("textarea");
+  const hint = dialog.querySelector("[data-drafted]");
+  const hasOwnWords = box.value !== drafted.text; // From an earlier time that the form was open.
+  // The last steps come back masked a moment later. They go only where nothing has been edited.
+  const catchUp = () => {
+    if (hasOwnWords || box.readOnly || !box.value.startsWith(drafted.text)) return;
+    const [old, { selectionStart, selectionEnd }] = [drafted.text, box];
+    drafted = redraft();
+    hint.hidden = !drafted.isFromEvidence;
+    if (drafted.text === old) return;
+    const moved = (place) => (place < old.length ? place : place + drafted.text.length - old.length);
+    box.setRangeText(drafted.text, 0, old.length);
+    box.setSelectionRange(moved(selectionStart), moved(selectionEnd));
+    box.scrollTo(0, box.scrollHeight);
+    if (!isOurs(box.value)) box.form.oninput();
+  };
+  catchUp();
+  stopDrafting = evidence.hurry(catchUp);
 }
 
 export function editCorrection(card) {
@@ -168,11 +203,20 @@ function correctionOn(card) {
 }
 
 // A new correction has the number 0.
-function showCorrection(subject, began) {
+function showCorrection(subject, began, { isOurs, lacksWords } = {}) {
+  const moment = evidence.moment();
   const save = async (fields, draft) => {
     const { number, version } = began;
     const message = fields.get("message");
-    const refusal = await write("write", { number, version, message, keys: fields.getAll("keys") }, { draft });
+    if (lacksWords?.(message)) return "Add what went wrong. So far the message only lists your steps.";
+    const named = fields.getAll("keys");
+    const unkept = evidence.originalsQuotedIn(message);
+    const written = outbox.add("write", { number, version, message, keys: named, unkept }, { draft });
+    const saved = outcomeOf(written);
+    // Being named in a correction is what makes a criterion fail.
+    const failing = named.filter((key) => !number || !began.keys.includes(key));
+    evidence.illustrate(written, saved, failing, "When the correction was written", moment);
+    const refusal = await saved;
     if (!refusal) {
       rubric.advance(rubric.current);
       return "";
@@ -194,5 +238,7 @@ function showCorrection(subject, began) {
     form.oninput();
     return "This draft was changed in another tab. Both texts are here now: edit them into one, and save.";
   };
-  const dialog = show("correction-composer", subject, { text: began.message, keys: began.keys, save });
+  const dialog = show("correction-composer", subject, { text: began.message, keys: began.keys, save, isOurs });
+  dialog.querySelector("[data-drafted]").hidden = true;
+  return dialog;
 }

@@ -1,14 +1,219 @@
-// What is recorded of the app while a criterion is open.
-let listeners = [];
+// What is recorded of the app while a criterion is open, and the pictures of each mark.
+import { beforeLeaving } from "../pages.js";
+import { toast } from "../toast.js";
+import { EvidenceOutbox } from "./evidence-outbox.js";
+import * as outbox from "./outbox.js";
+import { onPane } from "./panes.js";
+import { takePictures } from "./pictures.js";
+import { LEFT_OUT, listen, safely } from "./reports.js";
+import { beforeLocking, heading, onState } from "./sync.js";
+
+const TOOK_BACK = "Took the mark back";
+const ON_LOADING = "When the page loaded: ";
+const LARGEST_PICTURE = 400 * 1024; // As in grading/scoring/evidence.py.
+const MOST_ON_LOADING = 5;
+const MOST_KNOWN = 20_000;
+const PATIENCE = { locking: 10_000, leaving: 2_000 };
+
+const listeners = new Set();
+const watchers = new Set();
+let page = null; // All that is known of the run on show. An adjudicator's page has none.
+
+const isRecording = () => "records" in heading();
+export const isAboutTheRecord = ({ text }) => text === TOOK_BACK || text.startsWith(LEFT_OUT);
+
+// An entry is `{id, kind, pane, criterion, round, text, at, name, content?, address?}`: masked, and
+// fit to show as text. Those that were stored earlier come too.
+export const onEntry = (listener) => void listeners.add(listener);
 
 export function start(signal) {
-  signal.addEventListener("abort", () => (listeners = []));
+  const mine = (page = {
+    stretches: [], // What was open since when, the newest first.
+    panes: new Map(), // By frame: its link, and the errors with which its page loaded.
+    known: new Map(),
+    originals: new Map(),
+    said: new Set(),
+    taking: new Set(),
+    steps: 0,
+    outbox: new EvidenceOutbox(signal, receive),
+  });
+  signal.addEventListener("abort", () => {
+    page = null;
+    listeners.clear();
+    watchers.clear();
+  });
+  moveTo("");
+  onState(() => moveTo(mine.stretches[0].criterion));
+  onPane(follow, signal);
+  const settle = async (patience) => {
+    await Promise.all(mine.taking);
+    return mine.outbox.flush(patience);
+  };
+  beforeLeaving(() => settle(PATIENCE.leaving));
+  beforeLocking(async () => {
+    if (!(await settle(PATIENCE.locking))) toast("Some evidence could not be saved in time. Your marks are not affected.", "warning");
+  });
+  const warn = (event) => (mine.taking.size || mine.outbox.isStuck) && navigator.userActivation?.hasBeenActive !== false && event.preventDefault();
+  addEventListener("beforeunload", warn, { signal });
 }
 
-// An entry is `{id, kind, pane, criterion, text, at, content?, address?}`, masked and fit to show as text.
-export const onEntry = (listener) => void listeners.push(listener);
+function receive(entries, unkept) {
+  for (const [masked, original] of unkept) if (masked !== original) page.originals.set(masked, original);
+  for (const entry of entries) {
+    if (page.known.has(entry.id) || page.known.size >= MOST_KNOWN) continue;
+    page.known.set(entry.id, entry);
+    // The Console has these already, under the criterion that was open at the time.
+    if (!entry.text.startsWith(ON_LOADING)) for (const listener of listeners) listener(entry);
+  }
+  for (const watcher of watchers) watcher();
+}
+
+// ---- Steps and errors
+
+export function moveTo(criterion) {
+  if (!page) return;
+  const next = { criterion, round: Number(heading().round), revision: Number(heading().revision) };
+  const [last] = page.stretches;
+  if (last && Object.keys(next).every((name) => next[name] === last[name])) return;
+  page.stretches.unshift({ ...next, since: Date.now() });
+  askForTyping();
+}
+
+// A pane tells of typing only once it has ended, and says when that was.
+function askForTyping() {
+  for (const [frame, { link }] of page.panes) {
+    if (frame.isConnected) link.tell("finish-typing");
+    else page.panes.delete(frame);
+  }
+}
+
+function stretchAt(time) {
+  const { since, ...facts } = page.stretches.find((each) => each.since < time) ?? page.stretches.at(-1);
+  return { ...facts, at: Math.round(Math.max(since, Math.min(time, Date.now()))) };
+}
+
+const now = () => stretchAt(Infinity);
+
+function add(fields, more) {
+  page.outbox.add({ ...fields, keep: isRecording() && Boolean(fields.criterion) }, more);
+}
+
+// Once for each criterion and round.
+function addOnce(fields) {
+  const gist = [fields.criterion, fields.round, fields.pane, fields.text].join();
+  if (page.said.has(gist)) return;
+  page.said.add(gist);
+  add(fields);
+}
+
+function record({ kind, text, pane, content, at = Infinity, isNotice }) {
+  if (isNotice) return addOnce({ ...now(), kind, text, pane: 0 });
+  if (page.outbox.isFull) return addOnce({ ...now(), kind: "step", text: `${LEFT_OUT}what came while the server was away`, pane: 0 });
+  if (kind === "step") page.steps += 1;
+  add({ ...stretchAt(at), kind, text, pane }, { file: content === undefined ? undefined : new Blob([content]) });
+}
+
+// The frames of the other launch mode stay loaded, out of sight.
+const isInUse = (frame) => frame.isConnected && !frame.closest("#frames > [hidden]");
+
+function follow(link, number, frame) {
+  const pane = { link, number, onLoading: [] };
+  page.panes.set(frame, pane);
+  listen(link, {
+    onLoad: () => (pane.onLoading = []),
+    record(entry) {
+      const isError = ["console", "request"].includes(entry.kind);
+      if (isError && entry.isLoading && pane.onLoading.length < MOST_ON_LOADING) {
+        pane.onLoading.push({ ...entry, ...stretchAt(entry.at ?? Infinity), wasShown: isInUse(frame) });
+      }
+      if (isInUse(frame)) record({ ...entry, pane: number });
+    },
+  });
+}
 
 // For what the workbench itself does to the app, such as a restart.
-export function step(text, pane = 0) {}
+export function step(text, pane = 0) {
+  if (page) record({ kind: "step", text: safely(text), pane });
+}
 
-export function extraPicture() {}
+export function tookBack(mark, criterion) {
+  if (page && isRecording()) add({ ...now(), criterion, kind: "step", text: TOOK_BACK, pane: 0 }, { follows: mark.key });
+}
+
+// A page that broke as it loaded may do so long before the criterion that fails for it is opened.
+export function recallLoading(criterion) {
+  for (const [frame, { number, onLoading }] of page?.panes ?? []) {
+    for (const { kind, text, wasShown, ...then } of isInUse(frame) ? onLoading : []) {
+      if (!wasShown || (then.criterion === criterion && then.round === now().round)) continue;
+      addOnce({ ...now(), at: then.at, criterion, kind, text: ON_LOADING + text, pane: number });
+    }
+  }
+}
+
+// ---- For drafting a correction
+
+export function entriesOf(criterion, until) {
+  if (!page) return [];
+  const timeOf = ({ at }) => Date.parse(at) - page.outbox.shift;
+  const isWanted = (each) => each.criterion === criterion && each.round === now().round && timeOf(each) <= until;
+  return [...page.known.values()].filter(isWanted).sort((one, other) => timeOf(one) - timeOf(other));
+}
+
+// Has what is still unsent come back soon. Returns a function that ends the calls to `watcher`.
+export function hurry(watcher) {
+  if (!page) return () => {};
+  askForTyping();
+  watchers.add(watcher);
+  const relax = page.outbox.hurry();
+  setTimeout(relax, 2_000);
+  return () => watchers.delete(watcher);
+}
+
+// The server puts masked names back for the agent, but has only the entries that it kept.
+export const originalsQuotedIn = (message) =>
+  [...(page?.originals ?? [])]
+    .filter(([masked]) => masked.split("\n").some((line) => message.includes(line.trim())))
+    .map(([, original]) => original)
+    .join("\n");
+
+// ---- Pictures
+
+// The panes as they are at this instant, before the workbench moves on and changes them.
+export function moment() {
+  if (!page || !isRecording()) return null;
+  askForTyping();
+  return { ...now(), steps: page.steps, pictures: takePictures() };
+}
+
+// Resolves to how many pictures were taken.
+function keep({ pictures, steps, ...facts }, criteria, text, follows, isWanted = () => true) {
+  const mine = page;
+  const keeping = pictures.then((taken) => {
+    mine.taking.delete(keeping);
+    if (page !== mine || !isWanted()) return 0;
+    const fitting = taken.filter(({ blob }) => blob.size <= LARGEST_PICTURE);
+    for (const criterion of criteria) {
+      for (const { pane, blob } of fitting) add({ ...facts, criterion, kind: "picture", text, pane }, { file: blob, follows });
+      if (fitting.length < taken.length) addOnce({ ...facts, criterion, kind: "step", text: `${LEFT_OUT}a picture that was too large`, pane: 0 });
+    }
+    return fitting.length;
+  });
+  mine.taking.add(keeping);
+  return keeping;
+}
+
+// Keeps the pictures of a write from the outbox, unless `saved` resolves to a refusal. Those from an
+// `earlier` moment, when its form was opened, serve if the grader has done nothing in the app since.
+export function illustrate(write, saved, criteria, text, earlier) {
+  if (!page || !isRecording() || !criteria.length) return;
+  const stillHolds = earlier?.steps === page.steps && earlier.round === now().round;
+  let isRefused = false;
+  saved.then((refusal) => (isRefused = Boolean(refusal)) && outbox.removeEvidenceOf(write));
+  keep(stillHolds ? earlier : moment(), criteria, text, write.key, () => !isRefused);
+}
+
+// Resolves to how many were kept.
+export async function extraPicture() {
+  const shown = page && now().criterion && moment();
+  return shown ? keep(shown, [shown.criterion], "Extra picture") : 0;
+}

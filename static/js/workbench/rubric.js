@@ -1,8 +1,9 @@
 // The current criterion or rating, and verdicts on it.
 import { toast } from "../toast.js";
+import * as evidence from "./evidence.js";
 import * as outbox from "./outbox.js";
 import * as stage from "./stage.js";
-import { heading, onState, orTell, write } from "./sync.js";
+import { heading, onState, orTell, outcomeOf, write } from "./sync.js";
 import * as unanswered from "./unanswered.js";
 
 let entries = [];
@@ -38,6 +39,7 @@ export function select(entry) {
   if (current?.contains(document.activeElement)) focus();
   current?.classList.remove("current");
   current = entry ?? null;
+  evidence.moveTo(current?.dataset.criterion ?? "");
   current?.classList.add("current");
   current?.scrollIntoView({ block: "nearest" });
   setStage();
@@ -90,12 +92,19 @@ function versionOf(entry) {
   return outbox.all().some(mayChange) ? null : factsOf(entry).version;
 }
 
-// Resolves to the reason for a refusal, if there is one.
-export async function judge(entry, kind, details = {}, draft = undefined) {
+const labelOf = (kind) => document.getElementById("verdict-looks").content.querySelector(`[data-kind="${kind}"]`).dataset.remark;
+
+// Resolves to the reason for a refusal, if there is one. A form has its `draft`, and the `moment` at which it opened.
+export async function judge(entry, kind, details = {}, { draft, moment } = {}) {
   const seen = { key: keyOf(entry), revision: heading().revision, mode: stage.mode };
   const doubt = doubtAbout(entry, kind);
   lastJudged = entry;
-  const refusal = await write("mark", { ...seen, version: versionOf(entry), kind, ...details }, { draft });
+  const mark = outbox.add("mark", { ...seen, version: versionOf(entry), kind, ...details }, { draft });
+  const saved = outcomeOf(mark);
+  if (kind === "clear") evidence.tookBack(mark, seen.key);
+  else evidence.illustrate(mark, saved, [seen.key], `At the mark: ${labelOf(kind)}`, moment);
+  if (["fails", worstVerdict()].includes(kind)) evidence.recallLoading(seen.key);
+  const refusal = await saved;
   if (doubt && !refusal) toast(`Marked, but ${doubt}. Press u to take it back.`, "warning");
   return refusal;
 }

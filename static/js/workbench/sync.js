@@ -11,6 +11,7 @@ const SAVE_STATES = {
   saving: "Saving…",
   offline: "Not saved yet. Trying again…",
   refused: "Not saved",
+  evidence: "Evidence not saved yet. Trying again…",
 };
 const GONE = "You can no longer work on this run. A lead has taken away your role, or deleted the run.";
 const TAKE_OVER_AFTER = 2_000; // The tab that made a write may have been closed.
@@ -24,6 +25,8 @@ let trouble = "";
 let reason = ""; // Why the server cannot store anything just now.
 let refreshWaiting = false;
 let later = null;
+let evidenceIsStuck = false;
+let lastChore = null;
 let [storedElsewhere, seenHere] = [0, 0];
 
 export const heading = () => document.getElementById("heading").dataset;
@@ -31,12 +34,14 @@ export const onState = (listener) => document.body.addEventListener("grading:sta
 export const onOutbox = (listener) => document.body.addEventListener("grading:outbox", listener);
 // Another tab has had something stored that this page has not fetched yet.
 export const isBehind = () => seenHere < storedElsewhere;
+// What must be done before the grading is locked.
+export const beforeLocking = (chore) => (lastChore = chore);
 const unsent = () => outbox.all().filter(({ refusal }) => !refusal);
 
 export function start(signal) {
   left = signal;
   [tail, commands, trouble, reason, refreshWaiting] = [Promise.resolve(), 0, "", "", false];
-  [storedElsewhere, seenHere] = [0, 0];
+  [storedElsewhere, seenHere, evidenceIsStuck, lastChore] = [0, 0, false, null];
   shown.clear();
   beforeLeaving(allAnswered);
   addEventListener("storage", followOtherTab, { signal });
@@ -70,14 +75,21 @@ async function allAnswered() {
   }
 }
 
+export function sayEvidenceIsStuck(isStuck) {
+  if (isStuck === evidenceIsStuck) return;
+  evidenceIsStuck = isStuck;
+  showOutbox();
+}
+
 export function showOutbox() {
   const entries = outbox.all();
   const refused = entries.find(({ refusal, key }) => refusal && !awaited.has(key));
   const isBusy = commands > 0 || entries.some(({ refusal, key }) => !refusal || awaited.has(key));
   if (trouble === "offline" && !isBusy) trouble = "";
-  const state = reason === GONE ? "refused" : trouble || (refused ? "refused" : isBusy ? "saving" : "saved");
+  const atRest = evidenceIsStuck ? "evidence" : "saved";
+  const state = reason === GONE ? "refused" : trouble || (refused ? "refused" : isBusy ? "saving" : atRest);
   const label = document.getElementById("save-state");
-  label.dataset.state = state;
+  label.dataset.state = state === "evidence" ? "offline" : state;
   label.textContent = SAVE_STATES[state];
   for (const part of document.querySelectorAll(".entry, .question")) part.inert = reason === GONE;
   document.body.dispatchEvent(new Event("grading:outbox"));
@@ -129,6 +141,7 @@ export function command(action, fields = {}, { notes } = {}) {
     const refused = notes && outbox.all().find((entry) => entry.action !== "note" || notes.includes(entry.fields.key));
     if (refused && refused.action !== "note") outbox.remove(refused);
     const obstacle = refused ? whyNotStored(refused) : notes && lastRefusal !== before && lastRefusal.refusal;
+    if (notes && !obstacle) await lastChore?.();
     const refusal = obstacle || (await post(action, fields, outbox.newKey()));
     commands -= 1;
     showOutbox();
@@ -188,6 +201,7 @@ function settle(entry, refusal, mayPass = false) {
   // Other tabs fetch what is new when an entry goes that is due.
   outbox.put({ ...entry, due: 0, refusal, mayPass });
   if (refusal) {
+    outbox.removeEvidenceOf(entry);
     const next = entry.action === "note" && outbox.pending("note", entry.fields.key).find((e) => e.order > entry.order);
     if (!next) return;
     outbox.put({ ...next, fields: { ...next.fields, replacing: entry.fields.replacing } });
@@ -254,14 +268,14 @@ function refusalIn(reply) {
   return reply.parts.querySelector("#refusal")?.textContent ?? "";
 }
 
+// Signing in again changes the token, so the cookie is read each time.
+export const csrfToken = () => document.cookie.match(`(?:^|; )${document.body.dataset.csrfCookie}=(\\w+)`)?.[1];
+
 // Returns nothing where another try may go better.
 async function attempt(action, options, ownHeaders) {
-  // Signing in again changes the token, so the cookie is read each time.
-  const cookie = new RegExp(`(?:^|; )${document.body.dataset.csrfCookie}=(\\w+)`);
-  const token = document.cookie.match(cookie)?.[1];
   // A proxy refuses a long header. Parts whose digests are cut off are merely sent each time.
   const digests = document.getElementById("digests")?.textContent.slice(0, 6_000) ?? "";
-  const headers = { ...ownHeaders, "HX-Request": "true", "X-CSRFToken": token, "Shown-Parts": digests };
+  const headers = { ...ownHeaders, "HX-Request": "true", "X-CSRFToken": csrfToken(), "Shown-Parts": digests };
   // A connection can die without a word. An upload, though, may rightly take long.
   const uploads = [...(options.body?.values() ?? [])].some((value) => value instanceof Blob);
   const signal = uploads ? null : AbortSignal.timeout(PATIENCE);

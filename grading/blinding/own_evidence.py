@@ -1,0 +1,70 @@
+"""A grader's own evidence, as the Console and drafted corrections show it: masked as logs are."""
+
+import re
+from collections.abc import Iterable
+from contextlib import suppress
+
+from benchmark.artifacts import blobs
+from benchmark.artifacts.secret_scan import Secrets
+from benchmark.sandbox import known_secrets
+from grading.blinding.masking import masker_for
+from grading.blinding.types import BlindEntry
+from grading.scoring.evidence import LONGEST_TEXT, Entry, Kind, Receipt
+from grading.scoring.models import Evidence, Grading
+
+_FILE_NAME = re.compile(r"Downloaded '(.*)'")
+_MOST_UNKEPT = 100 * LONGEST_TEXT
+
+
+def stored(grading: Grading, rows: Iterable[Evidence]) -> list[BlindEntry]:
+    entries = [Entry(row, row.criterion.key) for row in rows]
+    for entry in entries:
+        if entry.row.kind == Kind.DOWNLOAD and entry.row.blob:
+            with suppress(blobs.DamagedFile):  # The other entries are still worth showing.
+                entry.file = blobs.read(entry.row.blob)
+    return _masked(grading, entries)
+
+
+def received(grading: Grading, receipt: Receipt) -> list[BlindEntry]:
+    shown = [each for each in receipt.entries if each.row.pk or each.row.kind != Kind.PICTURE]
+    return _masked(grading, shown)
+
+
+def quotable_lines(grading: Grading, unkept: str) -> list[str]:
+    """Not masked, but without secrets, as a log's lines are when they are put back."""
+    texts = grading.evidence.exclude(kind=Kind.PICTURE).values_list("text", flat=True)
+    return _secrets_of(grading).hide("\n".join({*texts, unkept[:_MOST_UNKEPT]})).splitlines()
+
+
+def _secrets_of(grading: Grading) -> Secrets:
+    revision = grading.revision
+    return known_secrets.of_artifact(revision.artifact_id) if revision else Secrets([])
+
+
+def _masked(grading: Grading, entries: list[Entry]) -> list[BlindEntry]:
+    if not entries:
+        return []
+    masker, secrets = masker_for(grading.study), _secrets_of(grading)
+
+    def mask(text: str) -> str:
+        return "\n".join(map(masker.mask, secrets.hide(text).split("\n")))
+
+    def blind(entry: Entry) -> BlindEntry:
+        row, text = entry.row, mask(entry.row.text)
+        is_download = row.kind == Kind.DOWNLOAD
+        named = _FILE_NAME.match(text) if is_download else None
+        file = entry.file if is_download else None
+        return BlindEntry(
+            id=row.key or str(row.pk),  # One that came in a bundle has no key.
+            kind=row.kind,
+            pane=row.pane,
+            criterion=entry.criterion,
+            round=row.round,
+            text=text,
+            at=row.at,
+            number=row.pk,
+            name=named[1] if named else "",
+            content=None if file is None else mask(file.decode(errors="replace")),
+        )
+
+    return list(map(blind, entries))
