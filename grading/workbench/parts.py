@@ -49,7 +49,7 @@ class Parts:
         self.heading = part(
             "state.html#heading",
             "task_title state_label locked calibration preview first_delivery_only could_tell "
-            "blind recorded revision round rubric_version has_corrections",
+            "blind recorded records_evidence revision round rubric_version has_corrections",
             worst=self.worst.key,
             corrections=len(grading.corrections),
         )

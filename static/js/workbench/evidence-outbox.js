@@ -155,7 +155,8 @@ export class EvidenceOutbox {
     const sent = batch.filter(({ fields }) => fields.kind !== "picture");
     const answered = entries.filter(({ kind }) => kind !== "picture"); // In the same order, with any notices last.
     const unkept = sent.flatMap(({ fields }, index) => (answered[index].number ? [] : [[answered[index].text, fields.text]]));
-    this.onAnswer(entries, unkept);
+    const isNew = batch.some((entry) => "file" in entry); // Not taken over from an earlier page.
+    this.onAnswer(entries.map((entry) => ({ ...entry, isNew })), unkept);
   }
 
   #fetchSoon() {

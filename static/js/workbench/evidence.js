@@ -3,14 +3,14 @@ import { beforeLeaving } from "../pages.js";
 import { toast } from "../toast.js";
 import { EvidenceOutbox } from "./evidence-outbox.js";
 import * as outbox from "./outbox.js";
-import { onPane } from "./panes.js";
+import { onPane, shownPanes } from "./panes.js";
 import { takePictures } from "./pictures.js";
 import { LEFT_OUT, listen, safely } from "./reports.js";
 import { beforeLocking, heading, onState } from "./sync.js";
 
 const TOOK_BACK = "Took the mark back";
+const NO_PICTURE = "No picture was kept"; // As pictures.js says it.
 const ON_LOADING = "When the page loaded: ";
-const LARGEST_PICTURE = 400 * 1024; // As in grading/scoring/evidence.py.
 const MOST_ON_LOADING = 5;
 const MOST_KNOWN = 20_000;
 const PATIENCE = { locking: 10_000, leaving: 2_000 };
@@ -20,9 +20,9 @@ const watchers = new Set();
 let page = null; // All that is known of the run on show. An adjudicator's page has none.
 
 const isRecording = () => "records" in heading();
-export const isAboutTheRecord = ({ text }) => text === TOOK_BACK || text.startsWith(LEFT_OUT);
+export const isAboutTheRecord = ({ text }) => [TOOK_BACK, LEFT_OUT, NO_PICTURE].some((start) => text.startsWith(start));
 
-// An entry is `{id, kind, pane, criterion, round, text, at, name, content?, address?}`: masked, and
+// An entry is `{id, kind, pane, criterion, round, text, at, name, content?, address?, isNew?}`: masked, and
 // fit to show as text. Those that were stored earlier come too.
 export const onEntry = (listener) => void listeners.add(listener);
 
@@ -182,21 +182,22 @@ export const originalsQuotedIn = (message) =>
 export function moment() {
   if (!page || !isRecording()) return null;
   askForTyping();
-  return { ...now(), steps: page.steps, pictures: takePictures() };
+  const missing = [];
+  const pictures = takePictures((_, sentence) => missing.push(sentence));
+  return { facts: now(), steps: shownPanes().length ? page.steps : null, pictures, missing };
 }
 
 // Resolves to how many pictures were taken.
-function keep({ pictures, steps, ...facts }, criteria, text, follows, isWanted = () => true) {
+function keep({ facts, pictures, missing }, criteria, text, follows, isWanted = () => true) {
   const mine = page;
   const keeping = pictures.then((taken) => {
     mine.taking.delete(keeping);
     if (page !== mine || !isWanted()) return 0;
-    const fitting = taken.filter(({ blob }) => blob.size <= LARGEST_PICTURE);
     for (const criterion of criteria) {
-      for (const { pane, blob } of fitting) add({ ...facts, criterion, kind: "picture", text, pane }, { file: blob, follows });
-      if (fitting.length < taken.length) addOnce({ ...facts, criterion, kind: "step", text: `${LEFT_OUT}a picture that was too large`, pane: 0 });
+      for (const { pane, blob } of taken) add({ ...facts, criterion, kind: "picture", text, pane }, { file: blob, follows });
+      for (const why of missing) addOnce({ ...facts, criterion, kind: "step", text: why, pane: 0 });
     }
-    return fitting.length;
+    return taken.length;
   });
   mine.taking.add(keeping);
   return keeping;
@@ -206,7 +207,7 @@ function keep({ pictures, steps, ...facts }, criteria, text, follows, isWanted =
 // `earlier` moment, when its form was opened, serve if the grader has done nothing in the app since.
 export function illustrate(write, saved, criteria, text, earlier) {
   if (!page || !isRecording() || !criteria.length) return;
-  const stillHolds = earlier?.steps === page.steps && earlier.round === now().round;
+  const stillHolds = earlier?.steps === page.steps && earlier.facts.round === now().round;
   let isRefused = false;
   saved.then((refusal) => (isRefused = Boolean(refusal)) && outbox.removeEvidenceOf(write));
   keep(stillHolds ? earlier : moment(), criteria, text, write.key, () => !isRefused);
@@ -215,5 +216,5 @@ export function illustrate(write, saved, criteria, text, earlier) {
 // Resolves to how many were kept.
 export async function extraPicture() {
   const shown = page && now().criterion && moment();
-  return shown ? keep(shown, [shown.criterion], "Extra picture") : 0;
+  return shown ? keep(shown, [shown.facts.criterion], "Extra picture") : 0;
 }
