@@ -68,6 +68,26 @@ def test_calls_between_ports(compare):
     assert [each["method"] for each in seen["back/text/xhr-put"]] == ["OPTIONS", "PUT"]
 
 
+def test_an_app_notices_nothing_of_the_recording(compare):
+    def run(frame, ports):
+        page = getattr(frame, "page", frame)
+        page.on("dialog", lambda dialog: dialog.accept("Ann"))
+        frame.evaluate(page_script("watched"))
+        frame.get_by_label("Text").click()
+        page.keyboard.type("a\tb\n")
+        frame.get_by_text("Add").dblclick()
+        frame.get_by_text("Card").drag_to(frame.get_by_text("Column"))
+        with page.expect_download() as download:
+            attached = at("/text/file", "Content-Disposition: attachment", text="a,b")
+            frame.evaluate("url => void (location.href = url)", attached)
+        return {"file": download.value.path().read_text(), **frame.evaluate("finish()")}
+
+    seen = compare(run)
+    assert {"drop", "submit", "dblclick"} < {event[0] for event in seen["events"]}
+    assert (seen["unhandled"], seen["returned"][-2:]) == (["TypeError"], [True, "Ann"])
+    assert (seen["file"], len(seen["front/text/file"])) == ("a,b", 1)
+
+
 @pytest.mark.slow
 def test_calls_need_no_service_worker(compare, bench):
     bench.page.add_init_script(
