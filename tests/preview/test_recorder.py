@@ -1,8 +1,10 @@
 """What the shim reports of an app, as the workbench words it before sending it to the server."""
 
 import re
+from contextlib import suppress
 
 import pytest
+from playwright.sync_api import TimeoutError as BrowserTimeout
 
 from tests.preview.support import at
 
@@ -12,6 +14,8 @@ LISTEN = """async () => {
   const { listen } = await import("/static/js/workbench/reports.js");
   window.recorded = [];
   listen(one, { record: (entry) => recorded.push(entry), onLoad() {} });
+  window.ends = 0;
+  one.hear("no more", () => (ends += 1));
 }"""
 
 
@@ -25,17 +29,15 @@ class Recording:
         return self.frame
 
     def entries(self, count):
-        """All so far, once there are that many and the pane has nothing more on its way."""
-        self.page.wait_for_function(f"() => recorded.length >= {count}", timeout=20_000)
-        self.frame.evaluate("top.postMessage('that is all', '*')")
-        return self.page.evaluate("recorded.splice(0)")
+        """All since the last time, once there are that many and no more are on their way."""
+        with suppress(BrowserTimeout):
+            self.page.wait_for_function(f"() => recorded.length >= {count}", timeout=20_000)
+        self.frame.evaluate("top.postMessage({ firsttry: 'no more' }, '*')")
+        self.bench.until("ends")
+        return self.page.evaluate("(ends = 0, recorded.splice(0))")
 
-    def expect(self, *texts, in_order=True):
-        try:
-            found = [each["text"] for each in self.entries(len(texts))]
-        except Exception as error:
-            raise AssertionError(self.page.evaluate("recorded.map((e) => e.text)")) from error
-        assert found == list(texts) if in_order else sorted(found) == sorted(texts)
+    def expect(self, *texts, order=list):
+        assert order(each["text"] for each in self.entries(len(texts))) == order(texts)
 
     def drag(self, source, target):
         self.frame.locator(source).hover()
@@ -70,8 +72,10 @@ def test_steps_are_told_in_words(recording):
     keyboard.press("Control+z")
     frame.get_by_text("Title").dblclick()
     frame.get_by_text("Ask").click()
-    frame.get_by_text("Next").click()
-    recording.page.evaluate("one.reload()")
+    with frame.expect_navigation():
+        frame.get_by_text("Next").click()
+    with frame.expect_navigation():
+        recording.page.evaluate("one.reload()")
     recording.expect(
         "Typed 'hello' in 'Card text'",
         "Pressed Enter in 'Card text'",
@@ -99,9 +103,9 @@ FORM = """<form onsubmit="return false"><label>Card text <input></label><button>
 <div><h2>Went well</h2><button>Add card</button></div>
 <div id=second><h2>To improve</h2><button>Add card</button></div>
 <label>Colour <select><option>Red<option value=b>Blue</select></label>
-<label><input type=checkbox> Anonymous</label> <button title=Delete>x</button> <span>Title</span>
+<label><input type=checkbox> Anonymous</label> <button title=Delete>&times;</button> <span>Title</span>
 <button onclick="alert('Hello'); confirm('Sure?'); prompt('Name?')">Ask</button>
-<a href=/board/7>Next</a>""".replace(">x<", ">&times;<")
+<a href=/board/7>Next</a>"""
 
 COLUMNS = """<style>section {{ float: left; width: 180px; height: 200px }} p {{ {} }}</style>
 <main><section><h2>Went well</h2><div><p id=a {card}>Tests<p id=b {card}>Pairing</div></section>
@@ -221,7 +225,7 @@ def test_errors_and_failed_requests_read_as_on_localhost(recording, new_page):
         "The socket ws://localhost:4999/live could not connect",
         "The socket ws://localhost:3000/socket was cut off with code 1006",
         "Uncaught (in promise) unheeded",
-        in_order=False,
+        order=sorted,
     )
 
 

@@ -249,7 +249,7 @@ def test_a_lead_turns_it_off_in_the_settings_and_graders_are_told_only_while_it_
     address = f"/studies/{study.slug}/settings/grading/"
     form = lead.get(address).context["form"]
     assert form["records_evidence"].value() is True
-    fields = {each.name: each.value() for each in form if each.value() not in (None, False)}
+    fields = {each.name: each.value() for each in form if each.value() is not None}
     del fields["records_evidence"]
     assert lead.post(address, fields).status_code == 302
     change = HistoryEntry.objects.get(action="changed settings")

@@ -14,7 +14,6 @@
     const touch = (what) => () => (seen.touched.push(what), what);
     console.error(Object.defineProperty({}, "field", { get: touch("a getter"), enumerable: true }));
     seen.returned = [console.error("said"), console.assert(true), alert("said"), confirm("Sure?"), prompt("Name?")];
-    await fetch({ toString: touch("/text") });
     const unhandled = new Promise((resolve) => (onunhandledrejection = (event) => resolve(event.reason.name, event.preventDefault())));
     fetch("/reset").catch(() => {});
     fetch("/reset");
