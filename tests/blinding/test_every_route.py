@@ -199,6 +199,14 @@ def test_documentation_is_masked_and_runs_and_loads_nothing(planted):
     assert re.findall(r"<script|<img|example.test", html) == []
 
 
+def test_a_grader_reads_their_own_evidence_masked(planted):
+    """So the walk, which finds no name in it, has had something to read."""
+    address = f"/grade/{planted.own['grader']['code']}/evidence/"
+    entries = client_for(planted.people["grader"]).get(address).json()["entries"]
+    assert [HIDDEN in each["text"] for each in entries] == [True] * 5
+    assert entries[-1]["content"] == f"{HIDDEN}, token SECRET_REMOVED"
+
+
 def test_the_page_after_submitting_names_nothing(planted):
     """The walk cannot see it, since its gradings are open."""
     person = planted.people["grader"]

@@ -48,7 +48,9 @@ def grade(live, page, slug, *, recording):
     )
     pictures, times = Evidence.objects.filter(grading__study=study, kind="picture"), []
     for number in range(1, CRITERIA + 1):
-        add_card(bench.pane(), f"Thought {number}: the review of the release went better than before")
+        add_card(
+            bench.pane(), f"Thought {number}: the review of the release went better than before"
+        )
         page.locator("#rubric").focus()
         page.wait_for_timeout(1_000)  # A person looks before marking.
         page.evaluate(STOPWATCH)

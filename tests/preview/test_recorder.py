@@ -55,7 +55,9 @@ def recording(bench, launch):
 def test_steps_are_told_in_words(recording):
     frame, keyboard = recording.show(FORM), recording.page.keyboard
     answers = iter(["", None, "Sprint 9"])
-    recording.page.on("dialog", lambda d: d.dismiss() if (a := next(answers)) is None else d.accept(a))
+    recording.page.on(
+        "dialog", lambda d: d.dismiss() if (a := next(answers)) is None else d.accept(a)
+    )
     frame.get_by_label("Card text").click()
     keyboard.type("helo")
     keyboard.press("Backspace")
@@ -69,7 +71,7 @@ def test_steps_are_told_in_words(recording):
     frame.evaluate("document.querySelector('#second button').click()")  # The app's own doing.
     keyboard.press("Escape")
     keyboard.type("secret")
-    keyboard.press("Control+z")
+    keyboard.press("Control+m")
     frame.get_by_text("Title").dblclick()
     frame.get_by_text("Ask").click()
     with frame.expect_navigation():
@@ -85,7 +87,7 @@ def test_steps_are_told_in_words(recording):
         "Ticked 'Anonymous'",
         "Clicked 'Delete'",
         "Pressed Escape",
-        "Pressed Ctrl+Z on 'Delete'",
+        "Pressed Ctrl+M on 'Delete'",
         "Clicked 'Title'",
         "Double-clicked 'Title'",
         "Clicked 'Ask'",
@@ -108,7 +110,8 @@ FORM = """<form onsubmit="return false"><label>Card text <input></label><button>
 <a href=/board/7>Next</a>"""
 
 COLUMNS = """<style>section {{ float: left; width: 180px; height: 200px }} p {{ {} }}</style>
-<main><section><h2>Went well</h2><div><p id=a {card}>Tests<p id=b {card}>Pairing</div></section>
+<main><section><h2>Went well</h2>
+<div><p id=a {card}>Tests<p id=b {card}>Pairing</div></section>
 <section id=takes><h2>To improve</h2><div></div></section>
 <section id=refuses><h2>Actions</h2></section></main><script>{}</script>"""
 NATIVE = "takes.ondragover = takes.ondrop = (event) => event.preventDefault()"

@@ -21,7 +21,9 @@ class Workbench:
         return self.page.locator(".bench-bar h1").inner_text()
 
     def pane(self, number=1):
-        return self.page.locator(f"iframe[title='The app, pane {number}']:visible").content_frame
+        # The other mode's panes stay on screen for a moment after a mark, for their pictures.
+        in_use = self.page.locator("#frames > :not([hidden])")
+        return in_use.locator(f"iframe[title='The app, pane {number}']:visible").content_frame
 
     def wait_for_app(self):
         expect(self.page.locator("#stage[data-ready]")).to_be_visible(timeout=BUILD_SECONDS)

@@ -64,7 +64,9 @@ def texts(**which):
 def test_it_is_stored_as_it_came_and_comes_back_masked_now_and_later(grader):
     error = f"Uncaught Error: {SECRET}\n  at /quokka_run_7/app.js:1:2"
     download = {"kind": "download", "text": "Downloaded 'wombat-9.csv' (9 bytes)"}
-    answer = grader.send({"kind": "console", "text": error}, download | {"file": b"by,Wombat 9\r\n"})
+    answer = grader.send(
+        {"kind": "console", "text": error}, download | {"file": b"by,Wombat 9\r\n"}
+    )
     assert texts() == [error, download["text"]]
     assert blobs.read(Evidence.objects.last().blob) == b"by,Wombat 9\r\n"
     first, second = answer["entries"]

@@ -58,7 +58,9 @@ def paint(bench, colour, pane=1):
 
 
 def colours(bench, key, **more):
-    rows = Evidence.objects.filter(criterion__key=key, kind="picture", **more).order_by("at", "pane")
+    rows = Evidence.objects.filter(criterion__key=key, kind="picture", **more).order_by(
+        "at", "pane"
+    )
     return [bench.page.evaluate(COLOUR, f"/grade/{bench.code}/pictures/{e.pk}/") for e in rows]
 
 
@@ -133,7 +135,10 @@ def test_a_picture_is_of_the_moment_and_only_of_a_mark_that_was_made(bench, new_
 
 def test_c_drafts_from_what_the_console_shows_and_never_over_the_graders_words(bench, page):
     box = page.get_by_label("Message to the agent")
+    bench.select("6")
+    expect(bench.pane().get_by_label("Board title")).to_be_visible()
     in_app(bench, "console.error('No config for Claude')")  # Before any step: as the page loads.
+    until(bench, lambda: kept("6", "console"))
     bench.select("3")
     bench.pane().get_by_label("Board title").fill("Ask Claude")
     bench.press("c")

@@ -144,7 +144,7 @@ export function tookBack(mark, criterion) {
 export function recallLoading(criterion) {
   for (const [frame, { number, onLoading }] of page?.panes ?? []) {
     for (const { kind, text, wasShown, ...then } of isInUse(frame) ? onLoading : []) {
-      if (!wasShown || (then.criterion === criterion && then.round === now().round)) continue;
+      if (wasShown && then.criterion === criterion && then.round === now().round) continue;
       addOnce({ ...now(), at: then.at, criterion, kind, text: ON_LOADING + text, pane: number });
     }
   }

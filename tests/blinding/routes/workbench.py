@@ -1,3 +1,5 @@
+from grading.scoring.models import Evidence
+
 CLASSES = {
     "grader": "my-gradings grade-next",
     "own grading": """workbench workbench-state documentation own-screenshot mark note rate
@@ -9,3 +11,11 @@ CLASSES = {
         dispute-revision dispute-launch dispute-reason decide""",
     "own launch": "open-pane",
 }
+
+
+def plant(planted):
+    """`evidence.plant` has put names in what these graders have recorded."""
+    for own in planted.own.values():
+        pictures = Evidence.objects.filter(grading__code=own["code"], kind="picture")
+        own["picture"] = pictures.values_list("pk", flat=True).first() or 0
+    return {}
