@@ -105,7 +105,8 @@ FORM = """<form onsubmit="return false"><label>Card text <input></label><button>
 <div><h2>Went well</h2><button>Add card</button></div>
 <div id=second><h2>To improve</h2><button>Add card</button></div>
 <label>Colour <select><option>Red<option value=b>Blue</select></label>
-<label><input type=checkbox> Anonymous</label> <button title=Delete>&times;</button> <span>Title</span>
+<label><input type=checkbox> Anonymous</label>
+<button title=Delete>&times;</button> <span>Title</span>
 <button onclick="alert('Hello'); confirm('Sure?'); prompt('Name?')">Ask</button>
 <a href=/board/7>Next</a>"""
 
