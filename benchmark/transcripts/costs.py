@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from math import isclose
 
 from benchmark.studies.models import Study
 from benchmark.studies.spend import Spend, joined_sources
@@ -32,17 +33,15 @@ def fuller(by_transcripts: Spend, metered: Spend | None) -> Spend:
     """The key proxy sees every call and its tier, but only transcripts can be priced again."""
     if by_transcripts == UNKNOWN:
         return metered or UNKNOWN
-    if metered is None or metered.cost is None or not metered.tokens:
+    if metered is None or not metered.tokens:
         return by_transcripts
-    if by_transcripts.cost is None or metered.tokens > by_transcripts.tokens:
+    if by_transcripts.cost is None:
+        return by_transcripts if metered.cost is None else metered
+    if metered.tokens > by_transcripts.tokens:
         return metered
-    is_alike = (metered.tokens, metered.cost_source) == (
-        by_transcripts.tokens,
-        by_transcripts.cost_source,
-    )
-    return (
-        metered if is_alike and abs(metered.cost - by_transcripts.cost) > 1e-6 else by_transcripts
-    )
+    if metered.tokens < by_transcripts.tokens or metered.cost_source != by_transcripts.cost_source:
+        return by_transcripts
+    return by_transcripts if isclose(metered.cost or 0, by_transcripts.cost) else metered
 
 
 def spend_added(

@@ -76,7 +76,7 @@ class PriceList:
             return None
         for word in tier.split():
             listed = self._list_price(model)
-            if (multiples := listed and listed.multiples(word, context)) is None:
+            if listed is None or (multiples := listed.multiples(word, context)) is None:
                 return None
             rates = rates.times(multiples)
         return rates, source

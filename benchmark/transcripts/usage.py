@@ -61,7 +61,7 @@ def _of_conversation(files: list[Summary]) -> BilledUsage:
     """The calls and the program's totals are two accounts of one thing. The fuller one counts."""
     files = with_unique_ids(files)
     calls = distinct_calls(files)
-    if any(not (file.is_printed or file.subagent) for file in files):
+    if _has_session(files):
         # Where a program's output breaks off, its session file goes on.
         printed = {call.id for file in files if file.is_printed for call in file.calls if call.gap}
         calls = [call for call in calls if call.id not in printed]
@@ -88,9 +88,7 @@ def _of_conversation(files: list[Summary]) -> BilledUsage:
 
 
 def _missing_subagents(files: list[Summary]) -> int:
-    sources = [file for file in files if not file.is_printed]
-    if all(file.subagent for file in sources):
-        sources = files
+    sources = [file for file in files if not file.is_printed] if _has_session(files) else files
     started = {child or key for file in sources for key, child in file.subagents.items()}
     return len(started) - sum(file.subagent for file in files)
 
@@ -124,6 +122,18 @@ def _without_repeats(totals: list[Total]) -> list[Total]:
     return kept
 
 
+def _ended_without_a_total(file: Summary, files: list[Summary]) -> bool:
+    """Whether it is the output of an invocation that no other file tells of."""
+    if file.totals or not file.is_printed or _has_session(files):
+        return False
+    running = (other for other in files if any(total.running for total in other.totals))
+    return not any("" < file.started_at < other.started_at for other in running)
+
+
+def _has_session(files: list[Summary]) -> bool:
+    return any(not (file.is_printed or file.subagent) for file in files)
+
+
 def _left_out(files: list[Summary], totals: list[Total], calls: list[Call]) -> list[Call]:
     """A total is written at exit, so a program that was killed made calls after its last one."""
     covered, later = set[str](), set[str]()
@@ -132,7 +142,7 @@ def _left_out(files: list[Summary], totals: list[Total], calls: list[Call]) -> l
         if file.totals:
             covered.update(call.id for call in file.calls[: file.totals[-1].calls_before])
         is_latest = any(total._replace(searches=0) in kept for total in file.totals)
-        if is_latest or (file.is_printed and not file.totals):
+        if is_latest or _ended_without_a_total(file, files):
             later.update(call.id for call in file.calls)
     later -= covered
     since = min((call.at for call in calls if call.id in later and call.at), default=None)

@@ -121,6 +121,17 @@ def test_a_bad_price_is_refused_and_a_good_one_replaces_the_last(as_lead, study,
     assert study.prices.get().output == 3
 
 
+def test_a_lower_bound_is_shown_as_one_with_its_cause_until_its_tier_has_a_price(as_lead, study):
+    fast = claude_session(200).replace(b'"usage": {', b'"usage": {"speed": "fast", ')
+    run = run_with(study, claude_session(100) + fast)
+    for address in (run_page(run), viewer(run)):
+        assert "At least $0.15" in (page := as_lead.get(address).text)
+        assert "reports leave it out: a model has no price." in page
+    assert "Set a price for claude-sonnet-4-6 (fast)" in as_lead.get(PRICES).text
+    as_lead.post(PRICES, {"model": "claude-sonnet-4-6 (fast)", "input": "0", "output": "100"})
+    assert run.usages.get().cost == pytest.approx(2.153)
+
+
 @pytest.mark.browser
 def test_a_lead_reads_a_transcript_and_prices_its_model(live, lead, study, page):
     run = run_with(

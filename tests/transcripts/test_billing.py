@@ -370,6 +370,8 @@ def test_what_was_lacking_can_be_made_up():
 def test_an_invocation_that_was_killed_is_not_hidden_by_the_one_before():
     killed = lines(reply(session_id="s")).replace(b"parentUuid", b"x")
     assert spend(lines(made.claude_result(1, 9000)), killed).cost_at_least == 1 + CALL
+    # Its session file has the total that it did not live to print.
+    assert cost(killed, lines(reply(), totals(**{SONNET: 0.5}))) == 0.5
 
 
 def test_a_gap_in_the_first_delivery_is_no_gap_in_a_correction():
@@ -388,6 +390,7 @@ def test_the_meter_counts_where_it_saw_more_than_the_transcript():
     more, same = Spend(2, 20, 10, cost_source="priced"), Spend(2, 10, 10, cost_source="priced")
     assert [fuller(told, each) for each in (more, same, None)] == [more, told, told]
     assert fuller(Spend(None, 10, 10, cost_at_least=1), same) == same
+    assert fuller(told, Spend(None, 20, 10, cost_at_least=2)).cost is None
 
 
 def test_the_main_conversations_models_and_efforts_leave_out_subagents():

@@ -10,7 +10,10 @@ from django.db import connection
 
 from benchmark.artifacts import blobs
 from benchmark.jobs.models import Job
+from benchmark.studies.models import Usage
 from benchmark.transcripts import index
+from grading.exchange.bundles.actions import import_bundle
+from tests.promises.kept import EVERY_VERSION
 from tests.support.factories import make_run
 from tests.support.transcripts import SONNET_TURN, claude_session, stored
 
@@ -38,3 +41,10 @@ def test_the_first_command_after_an_upgrade_has_the_right_costs(study, capsys):
     assert costs == [9, 9, pytest.approx(2 * SONNET_TURN)]
     assert not Job.objects.filter(name="studies.mend-costs").exists()
     assert not old_index.exists()
+
+
+def test_a_bundle_from_the_first_version_gains_the_costs_that_it_could_not_read(db, monkeypatch):
+    monkeypatch.setattr("grading.scoring.costs.FIRST_FORMATS", "text")
+    [first] = (kept for kept in EVERY_VERSION if kept.name == "0.1.0")
+    import_bundle(first / "bundle.zip", "old")
+    assert Usage.objects.get(from_transcripts=True).cost == SONNET_TURN

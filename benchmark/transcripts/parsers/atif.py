@@ -142,7 +142,7 @@ class Trajectory(Parser):
         total = Total({self.summary.named_model: tokens}, dollars(final.get("cost_usd")))
         if obj(final, "extra").get("cost_source") == "litellm_estimate":
             return total._replace(shares={}) if _has_extras(self._calls) else total
-        models = {call.model for call in self._calls} | {self.summary.named_model}
+        models = {call.model for call in self._calls if call.tokens.known} or set(total.models)
         if agent != "claude-code" or not any(models):
             return total
         is_right = all(map(knows_price_of, filter(None, models)))
