@@ -16,7 +16,7 @@ from benchmark.artifacts.sorting import Items, Sorting, Taken
 from benchmark.artifacts.store import Entry, Folder
 from benchmark.artifacts.trees import File, Link, Tree, folders_above, plain_mode
 from benchmark.inputs import BadInput, storable
-from benchmark.transcripts.detect import detect_file
+from benchmark.transcripts.detect import detect_file, detect_unread
 from benchmark.wording import some
 
 
@@ -125,13 +125,20 @@ def sort_delivery(place: Place, scratch: Scratch) -> Contents:
         if place.file is None or archives.is_archive(place.file.location):
             tree = place.opened(scratch, ARTIFACT_LIMITS).tree(ARTIFACT_LIMITS)
             return _contents_of(Sorting(tree, place.label, ARTIFACT_LIMITS), place.label)
-        if not detect_file(place.file.location, place.name):
+        location = place.file.location
+        is_read = detect_file(location, place.name)
+        if not (is_read or detect_unread(location, place.name)):
             raise BadInput(
                 f"{place.label}: this is not a folder, a zip or a tar archive. "
                 "Pack the app's folder as .zip or .tar.gz."
             )
         contents = Contents()
         contents.add_transcript(place.name, place.file)
+        if not is_read:
+            contents.warnings.append(
+                f"{place.label}: First Try cannot read this format, so the transcript gives no "
+                "tokens or cost."
+            )
         return contents
     except OSError as error:
         raise unreadable(str(error.filename or place.label), error) from error

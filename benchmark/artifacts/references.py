@@ -21,7 +21,7 @@ MOST_SETTINGS = 20
 LONGEST_LOG = 32 << 20
 RUN_WORDS = {"transcript", "transcripts", "trajectory", "trajectories", "traj", "aider", "cline"}
 RUN_WORDS |= {"antigravity", "claude", "codex", "copilot", "cursor", "gemini", "kiro", "opencode"}
-RUN_WORDS |= {"openhands", "qwen", "windsurf"}
+RUN_WORDS |= {"openhands", "qwen", "swe", "windsurf"}
 
 _PAGE = re.compile(r"\.(html?|s?css|[cm]?[jt]sx?|vue|svelte|astro|ejs|hbs|j(inja)?2|php)$", re.I)
 _DOCKERFILE = re.compile(r"(^|[/.])(docker|container)file[^/]*(?<!ignore)$", re.I)
@@ -32,7 +32,9 @@ _OTHER_CODE = re.compile(
 _TOOL_SETTINGS = re.compile(r"(^|/)(\.?[\w-]+\.config|\.\w+rc)\.[cm]?[jt]s$", re.I)
 _RUNS_AN_AGENT = re.compile(
     r"""\b(claude|gemini|qwen)["', ].{0,80}-(p|print|prompt|output-format)\b"""
-    r"""|\bcodex["', ]{1,6}exec\b"""
+    r"""|\b(codex["', ]{1,6}exec|opencode["', ]{1,6}(run|export|session)|cursor-agent)\b"""
+    r"""|\b(copilot["', ].{0,80}-(p|prompt)|aider["', ].{0,80}-(m|message|model))\b"""
+    r"""|\bmini(-swe-agent)?["', ].{0,200}-(t|task)\b"""
 )
 _APP_SETTINGS = re.compile(
     r"(^|/)(config/[\w.-]+|(app[._-]?)?(settings|config|options|manifest)([._-][\w.-]+)?)\.json$",

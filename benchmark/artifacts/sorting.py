@@ -8,40 +8,22 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
 
-from benchmark.artifacts import harness_files, trees
+from benchmark.artifacts import agent_files, harness_files, trees
 from benchmark.artifacts.limits import Limits, Tally
 from benchmark.artifacts.mentions import words_of
 from benchmark.artifacts.references import References, folder_name, speaks_of_a_run, text_of
 from benchmark.artifacts.removals import Reason, wrapping
 from benchmark.artifacts.trees import Clutter, File, Item, Link, Tree, folders_above, walk
 from benchmark.inputs import BadInput, decode
-from benchmark.transcripts.detect import Detection, detect_file
+from benchmark.transcripts.detect import UNREAD, Detection, detect_file, detect_unread
+from benchmark.wording import some
 
 SHEET_NAME = "evaluation_rubric.md"
-AGENT_STATE = re.compile(
-    r"\.(agents?|aider.*|antigravity|claude(\.json.*)?|cline|codex|continue|cursor|gemini|kiro"
-    r"|mcp\.json|opencode|openhands|playwright-mcp|qwen|roo|specstory|windsurf)",
-    re.IGNORECASE,
-)
-# An app may well have a folder of such a name, so in it only what agents keep there is theirs.
-ANYONES_FOLDER = re.compile(r"\.agents?", re.IGNORECASE)
-AGENTS_KEEP = re.compile(
-    r"(skills|rules|workflows|commands|plugins|plans|memory|sessions|logs)/.*|.*\.(md|log)", re.I
-)
-# These three may hold keys, and what is stored travels in bundles, so they are only listed.
-AGENT_SETTINGS = re.compile(
-    r"[^/]*(settings|conf|mcp|opencode|secret|token)[^/]*\.(json[c5]?|toml|ya?ml|ini)([.~][^/]*)?$"
-    r"|/shell[-_]snapshots/",
-    re.IGNORECASE,
-)
-SIGN_IN = re.compile(
-    r"(\.?credentials|auth|oauth_creds|\.claude)\.json.*|\.env.*|.*\.env", re.IGNORECASE
-)
 REMOTE_ADDRESSES = re.compile(  # Git's logs quote the commands that fetched.
     r"(^|/)\.(git|hg|jj)/((?!refs/)[^/]+/)*?(config(\.\w+)?|hgrc|FETCH_HEAD|logs)(?=/|$)"
 )
-ANYONES_SETTINGS = re.compile(r"(?!.*(mcp|\.local\.|secret|token)).*", re.IGNORECASE)
 NAMED_AS_TRANSCRIPT = re.compile(r"transcript|trajector|\.traj\b", re.IGNORECASE)
+ONLY_A_CHAT = "its name does not say 'transcript'"
 FOR_APP_DATA = re.compile(  # A word in a folder's name.
     r"fixtures?|tests?|testdata|specs?|e2e|mocks?|samples?|examples?|demos?|seeds?"
     r"|data|public|static|assets|resources|src"
@@ -77,14 +59,18 @@ class Sorting:
         self.spared: set[str] = set()  # Those that look like an agent's or a tool's, and stay.
         self.taken: list[Taken] = []
         self.transcripts: dict[str, File] = {}
+        self.unused_logs: set[str] = set()  # The transcripts, and chats that only may be one.
         self.sheets: dict[str, File] = {}
         self.warnings: list[str] = []
         self._label, self._limits, tally = label, limits, Tally(limits)
         self._items = dict(_without_environments(tree))
         self._logs: dict[str, tuple[File, Detection]] = {}
         self._inspects: dict[str, File] = {}
+        self._settings: dict[str, File] = {}  # An agent's, outside its folder.
         self._agents: dict[str, Items] = defaultdict(dict)  # By the agent's folder.
         self._files = {p: i for p, i in self._items.items() if isinstance(i, File | Link)}
+        sessions = agent_files.session_folders(self._files)
+        self._agent_folder = partial(agent_files.folder_of, sessions=sessions)
         for item in self._files.values():
             tally.add(label, item.size if isinstance(item, File) else 0)
         self._take_harbors()
@@ -96,6 +82,7 @@ class Sorting:
         self._root_is_sure = any(TOP_OF_AN_APP.fullmatch(p[len(self.root) :]) for p in self.kept)
         self._sort_logs()
         self._sort_inspects()
+        self._sort_settings()
         for folder, items in self._agents.items():
             self._sort_agent_folder(folder, items)
         for path, each in self._items.items():
@@ -138,6 +125,14 @@ class Sorting:
                     "samples as runs, import it by itself."
                 )
 
+    def _sort_settings(self) -> None:
+        for path, file in self._settings.items():
+            doubtful = Detection(UNREAD, certain=False)
+            if self._may_be_the_apps(path) and self._why_log_stays(path, doubtful, set()):
+                self._spare({path: file})
+            else:
+                self._take(path, Reason.SIGN_IN)
+
     def _first_look(self, path: str, item: File | Link) -> None:
         if isinstance(item, Link) and not item.target:
             self._take(path, Reason.SPECIAL)
@@ -146,12 +141,23 @@ class Sorting:
             self._take(path, Reason.SHEET, {path: item})
         elif isinstance(item, File) and harness_files.is_inspects_log(path, item):
             self._inspects[path] = item
-        elif isinstance(item, File) and (found := detect_file(item.location, path)):
+        elif isinstance(item, File) and (found := self._as_a_log(path, item)):
             self._logs[path] = item, found
-        elif folder := _agent_folder(path):
+        elif folder := self._agent_folder(path):
             self._agents[folder][path] = item
+        elif isinstance(item, File) and agent_files.IN_NO_FOLDER.fullmatch(_name(path)):
+            self._settings[path] = item
         else:
             self.kept[path] = item
+
+    def _as_a_log(self, path: str, file: File) -> Detection | None:
+        if found := detect_file(file.location, path):
+            return found
+        found = detect_unread(file.location, path)
+        # The rest of an agent's folder is left out anyway, and its keys must not be stored.
+        if found and self._agent_folder(path):
+            return None if found.by_name or agent_files.may_hold_a_key(path) else found
+        return found
 
     def _take(self, path: str, reason: Reason, items: Items | None = None) -> None:
         self.taken.append(Taken(path, reason, items or {}))
@@ -168,26 +174,39 @@ class Sorting:
         )
 
     def _sort_logs(self) -> None:
-        by_name = defaultdict(set)
+        by_name, unread = defaultdict(set), []
         for path in self._files if self._logs else ():
             by_name[_name(path)].add(folder_name(path))
         for path, (file, found) in self._logs.items():
             namesakes = by_name[_name(path)]
             why = self._may_be_the_apps(path) and self._why_log_stays(path, found, namesakes)
-            if why and not self._app.were_written_in(file):
-                self._spare({path: file})
-                what = "in an agent's log format" if found.certain else "a list of chat messages"
+            if not why or self._app.were_written_in(file):
+                self.transcripts[path] = file
+                self.unused_logs.add(path)
+                self._take(path, Reason.TRANSCRIPT, {path: file})
+                if found.format == UNREAD:
+                    unread.append(f"{path} ({found.agent})" if found.agent else path)
+                continue
+            self._spare({path: file})
+            if why == ONLY_A_CHAT:
+                self.unused_logs.add(path)
+            if not found.by_name:
+                is_chat = found.format == "messages"
+                what = "a list of chat messages" if is_chat else "in an agent's log format"
                 self.warnings.append(
                     f"{self._label}: {path} is {what}, and stays in the artifact as the app's own "
                     f"data, because {why}. If it is the agent's, move it out of the app's folder, "
                     "or give it as the run's transcript."
                 )
-            else:
-                self.transcripts[path] = file
-                self._take(path, Reason.TRANSCRIPT, {path: file})
+        if unread:
+            self.warnings.append(
+                f"{self._label}: First Try cannot read the format of {some(unread)}. What looks "
+                "like an agent's log is left out of the artifact and kept as a transcript, but "
+                "gives no tokens or cost. If it is the app's own, put it back on the run's page."
+            )
 
     def _why_log_stays(self, path: str, found: Detection, namesakes: set[str]) -> str:
-        if folder := _agent_folder(path):
+        if folder := self._agent_folder(path):
             return "the app's code names it" if self._app.name_inside(folder, path) else ""
         if self._app.name_file(path, namesakes):
             return "the app's code names it"
@@ -203,20 +222,23 @@ class Sorting:
         words = words_of(posixpath.dirname(within))
         if is_inside and self._app.code and any(map(FOR_APP_DATA.fullmatch, words)):
             return "it lies among the app's data or tests"
-        if is_inside and not found.certain and not NAMED_AS_TRANSCRIPT.search(path):
-            return "its name does not say 'transcript'"
+        if is_inside and found.format == "messages" and not NAMED_AS_TRANSCRIPT.search(path):
+            return ONLY_A_CHAT
         return ""
 
     def _sort_agent_folder(self, folder: str, items: Items) -> None:
         may_stay = self._may_be_the_apps(folder)
-        is_anyones = may_stay and ANYONES_FOLDER.fullmatch(_name(folder))
+        is_anyones = may_stay and agent_files.ANYONES_FOLDER.fullmatch(_name(folder))
         theirs: Items = {}
         doubtful = []
         for path, item in items.items():
             is_named = may_stay and self._app.name_inside(folder, path)
-            is_usual = not is_anyones or AGENTS_KEEP.fullmatch(path[len(folder) + 1 :])
-            is_apps = is_anyones and (is_named or ANYONES_SETTINGS.fullmatch(_name(path)))
-            if SIGN_IN.fullmatch(_name(path)) or (AGENT_SETTINGS.search(path) and not is_apps):
+            is_usual = not is_anyones or agent_files.AGENTS_KEEP.fullmatch(path[len(folder) + 1 :])
+            is_apps = is_anyones and (
+                is_named or agent_files.ANYONES_SETTINGS.fullmatch(_name(path))
+            )
+            is_sign_in = agent_files.SIGN_IN.fullmatch(_name(path))
+            if is_sign_in or (agent_files.SETTINGS.search(path) and not is_apps):
                 self._take(path, Reason.SIGN_IN)
                 if is_named:
                     self.warnings.append(
@@ -249,7 +271,7 @@ class Sorting:
         small = self._without_remotes(small)
         # Packages are looked for in the folders above, with no path in the code.
         is_near = self._may_be_the_apps(path) or (self._app.files and not self._root_is_sure)
-        if is_near and not _agent_folder(path):
+        if is_near and not self._agent_folder(path):
             try:
                 choices = list(self._needed_of(path, clutter))
             except BadInput:
@@ -304,7 +326,7 @@ class Sorting:
         """One that held only what is taken out goes with that, unless the app names it."""
         folders = {path: item for path, item in self._items.items() if isinstance(item, Tree)}
         for path, folder in folders.items():
-            if not folder and not path.startswith(self.root) and not _agent_folder(path):
+            if not folder and not path.startswith(self.root) and not self._agent_folder(path):
                 if self._may_be_the_apps(path) and self._app.name_folder(path):
                     self._spare({path: folder})
                 else:
@@ -315,7 +337,7 @@ class Sorting:
         for path, folder in folders.items():
             if not self.kept or not path.startswith(self.root):
                 continue
-            is_theirs = path in emptied or _agent_folder(path)
+            is_theirs = path in emptied or self._agent_folder(path)
             if path in in_use or not is_theirs or self._app.name_folder(path):
                 self.kept[path] = folder
             elif not folder:
@@ -377,13 +399,6 @@ def _dependencies(description: Item | None) -> list[str]:
 
 def _is_compiled(path: str) -> bool:
     return path.endswith(".node")
-
-
-def _agent_folder(path: str) -> str:
-    """The agent's folder or file that the path is, or lies in."""
-    parts = path.split("/")
-    found = (n for n, part in enumerate(parts, 1) if part[0] == "." and AGENT_STATE.fullmatch(part))
-    return "/".join(parts[: next(found, 0)])
 
 
 def _above(paths: Iterable[str]) -> set[str]:

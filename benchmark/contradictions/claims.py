@@ -20,6 +20,8 @@ _TOOL_FACTOR = re.compile(r"(mcp)?(tools?|servers?)|mcps?")
 _WITHOUT = {"none", "no", "off", "false", "without", "notool", "notools", "disabled"}
 # By the start of a transcript's format.
 PROGRAMS = {"claude": "Claude Code", "codex": "Codex", "gemini": "Gemini CLI"}
+PROGRAMS |= {"aider": "Aider", "copilot": "Copilot CLI", "cursor": "Cursor"}
+PROGRAMS |= {"mini": "mini-swe-agent", "opencode": "OpenCode"}
 
 
 @dataclass

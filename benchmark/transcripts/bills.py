@@ -44,11 +44,12 @@ def _parts(bill: BilledUsage, prices: PriceList) -> list[Priced]:
                 sums.append(_as_call(model, tokens._replace(searches=searches), total.tier))
     parts += map(prices.of_call, _itemised(sums, bill))
     for call in bill.calls:
-        is_guess = call.tokens.known and (not call.cost or prices.is_own(call.model, call.tier))
+        is_from_a_table = call.tokens.known or call.gap
+        is_guess = is_from_a_table and (not call.cost or prices.is_own(call.model, call.tier))
         if call.cost is None or is_guess:
             parts.append(prices.of_call(call))
         else:
-            parts.append(Priced(call.cost, REPORTED))
+            parts.append(Priced(call.cost, REPORTED, call.gap))
     return parts
 
 
@@ -78,6 +79,7 @@ def _itemised(sums: list[Call], bill: BilledUsage) -> list[Call]:
         calls = [
             call._replace(tokens=call.tokens._replace(output=call.tokens.output or 0), gap="")
             for call in theirs.get(name, ())
+            if call.tokens.input_uncached is not None
         ]
         whole, shown = (add_up(each.tokens for each in group) for group in (wholes, calls))
         rest = [(a or 0) - (b or 0) for a, b in zip(whole, shown, strict=True)]

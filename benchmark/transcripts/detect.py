@@ -1,23 +1,32 @@
 """Tells an agent's transcript from other files, by its content."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import IO, Any
 
 from benchmark.inputs import open_text
+from benchmark.transcripts import unread
+from benchmark.transcripts.parsers import aider
 from benchmark.transcripts.parsers.blocks import RESPONSE_ITEMS
-from benchmark.transcripts.parsers.values import word
+from benchmark.transcripts.parsers.values import obj, string, word
 from benchmark.transcripts.records import CHUNK, Head, Records
 
 MOST_RECORDS = 200
-# Logs may start with lines that are not JSON; any other transcript starts with a bracket.
+# Logs may start with lines that are not JSON; any other transcript has one of `STARTS`.
 LOG_SUFFIXES = {".jsonl", ".ndjson", ".log", ".txt", ".out"}
 ROLES = {"system", "developer", "user", "assistant", "tool", "function"}
 TELLING_KEY = re.compile(
-    r'"(sessionId|session_id|schema_version|session_meta|thread\.started|role|gemini|step_id)"'
+    r'"(sessionId|session_id|schema_version|session_meta|thread\.started|role|gemini|step_id'
+    r'|sessionID|projectID|model_stats|parentId|(session|user|assistant)\.(start|message))"'
 )
+STARTS = ("{", "[", "# aider chat started", "Exporting session")
+OPENCODE_EVENTS = ("step_start", "step_finish", "text", "reasoning", "tool_use")
+COPILOT_EVENTS = re.compile(r"(user|assistant)\.message|session\.(tools_updated|shutdown)")
+SUFFIXES = tuple(unread.SUFFIXES)  # Of any log that may be found.
+UNREAD = "text"  # The format of a log that no parser reads.
 
 
 @dataclass(frozen=True)
@@ -25,26 +34,50 @@ class Detection:
     format: str
     # A bare list of messages could as well be a chat app's own data.
     certain: bool = True
+    agent: str = ""  # Of an unread log, where it shows that.
+    by_name: bool = False  # Nothing in it says that it is a log.
 
 
 def detect_file(path: Path, name: str) -> Detection | None:
     with path.open("rb") as content, open_text(content) as text:
-        bracketed = text.read(512).lstrip().startswith(("{", "["))
-        if not bracketed and Path(name).suffix.lower() not in LOG_SUFFIXES:
+        starts_as_one = text.read(512).lstrip().startswith(STARTS)
+        if not starts_as_one and Path(name).suffix.lower() not in LOG_SUFFIXES:
             return None
         text.seek(0)
         return detect_text(text)
 
 
+def detect_unread(path: Path, name: str) -> Detection | None:
+    """For a file that `detect_file` has passed over."""
+    name = Path(name).name.lower()
+    if (suffix := Path(name).suffix) not in unread.SUFFIXES:
+        return None
+    with path.open("rb") as content, open_text(content) as text:
+        head = text.read(unread.HEAD)
+    if agent := unread.agent_of(head, name):
+        return Detection(UNREAD, agent=agent)
+    if unread.shows_an_agent_at_work(head, name):
+        return Detection(UNREAD, certain=False)
+    if head.strip() and suffix in unread.PRINTED_SUFFIXES and unread.NAMES.search(name):
+        return Detection(UNREAD, certain=False, by_name=True)
+    return None
+
+
 def detect_text(text: IO[str]) -> Detection | None:
     """Names the parser, which may tell the format more exactly once it has read everything."""
-    if not TELLING_KEY.search(text.read(CHUNK)):
+    head = text.read(CHUNK)
+    if aider.START.match(head[:512].lstrip()):
+        return Detection("aider")
+    if not TELLING_KEY.search(head):
         return None
     text.seek(0)
     roles, has_content = set(), False
-    for record in islice(Records(text), MOST_RECORDS):
-        if name := _format_of(record):
-            return Detection(name)
+    records = islice(Records(text), MOST_RECORDS)
+    for record in records:
+        if name := _format_of(record) or _format_of_other_agents(record):
+            if name.startswith("claude-"):
+                name = _look_alike(chain([record], records), name)
+            return None if name == UNREAD else Detection(name)
         if not isinstance(record, Head) and str(record.get("type")) not in RESPONSE_ITEMS:
             roles.add(word(record.get("role")))
             has_content |= "content" in record
@@ -73,6 +106,58 @@ def _format_of(record: dict[str, Any]) -> str:
     return _format_with_session_id(record) if "session_id" in record else ""
 
 
+def _format_of_other_agents(record: dict[str, Any]) -> str:
+    kind, info, role = string(record.get("type")), obj(record, "info"), record.get("role")
+    is_event = (
+        obj(record, "error") if kind == "error" else kind in OPENCODE_EVENTS and "part" in record
+    )
+    if is_event and string(record.get("sessionID")).startswith("ses_"):
+        return "opencode-stream"
+    if (
+        isinstance(record, Head)
+        and string(info.get("id")).startswith("ses_")
+        and "projectID" in info
+    ):
+        return "opencode-export"
+    if string(info.get("sessionID")).startswith("ses_") and "parts" in record:
+        return "opencode-export"
+    if kind == "session.start" and {"copilotVersion", "producer"} & obj(record, "data").keys():
+        return "copilot-session"
+    if COPILOT_EVENTS.fullmatch(kind) and {"data", "parentId"} <= record.keys():
+        return "copilot-stream"
+    if isinstance(record, Head) and "instance_cost" in obj(info, "model_stats"):
+        return "mini-swe-agent"
+    if role == "assistant" and "usage" in obj(record, "extra", "response"):
+        return "mini-swe-agent"
+    if role == "user" and "<user_query>" in str(obj(record, "message").get("content")):
+        return "cursor-session"
+    return ""
+
+
+def _look_alike(records: Iterable[dict[str, Any]], name: str) -> str:
+    """Several programs write records like Claude Code's. The first that differs says which."""
+    for record in records:
+        kind, message = record.get("type"), obj(record, "message")
+        is_qwen = "qwen_code_version" in record or "parts" in message
+        is_amp = string(record.get("session_id")).startswith("T-")
+        if is_qwen or is_amp or (kind in ("message", "completion") and "session_id" in record):
+            return UNREAD
+        if _is_cursors(record):
+            return "cursor-stream"
+        if {"id", "model", "usage"} & message.keys() or "claude_code_version" in record:
+            break
+    return name
+
+
+def _is_cursors(record: dict[str, Any]) -> bool:
+    if record.get("type") == "result":
+        has_own_counts = "inputTokens" in record or "inputTokens" in obj(record, "usage")
+        return has_own_counts or ("duration_api_ms" in record and "num_turns" not in record)
+    if record.get("subtype") == "init":
+        return record.get("apiKeySource") in ("env", "flag", "login") and "tools" not in record
+    return bool({"tool_call", "timestamp_ms", "model_call_id"} & record.keys())
+
+
 def _format_with_session_id(record: dict[str, Any]) -> str:
     """Apps have sessions too, so each of these asks for more than the id."""
     kind, message, stats = record.get("type"), record.get("message"), record.get("stats")
@@ -80,6 +165,8 @@ def _format_with_session_id(record: dict[str, Any]) -> str:
         return "claude-stream"
     if kind == "assistant" and isinstance(message, dict) and "content" in message:
         return "claude-stream"
+    if kind == "tool_call" and "call_id" in record and obj(record, "tool_call"):
+        return "cursor-stream"
     if kind == "init" and "model" in record:
         return "gemini-stream"
     if isinstance(stats, dict) and isinstance(stats.get("models"), dict):

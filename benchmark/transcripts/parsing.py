@@ -6,20 +6,39 @@ from typing import IO
 from benchmark.inputs import open_text, storable
 from benchmark.transcripts.detect import detect_text
 from benchmark.transcripts.events import Event, Kind, Summary
-from benchmark.transcripts.parsers import atif, claude, codex, gemini, messages
+from benchmark.transcripts.parsers import (
+    aider,
+    atif,
+    claude,
+    codex,
+    copilot,
+    cursor,
+    gemini,
+    messages,
+    mini_swe,
+    opencode,
+)
 from benchmark.transcripts.parsers.base import Parser, Sink
 from benchmark.transcripts.records import Records
 
 PARSERS: dict[str, type[Parser]] = {
+    "aider": aider.History,
     "atif": atif.Trajectory,
     "claude-session": claude.Session,
     "claude-stream": claude.Stream,
     "codex-exec": codex.Exec,
     "codex-rollout": codex.Rollout,
+    "copilot-session": copilot.Events,
+    "copilot-stream": copilot.Events,
+    "cursor-session": cursor.Session,
+    "cursor-stream": cursor.Stream,
     "gemini-json": gemini.Result,
     "gemini-session": gemini.Session,
     "gemini-stream": gemini.Stream,
     "messages": messages.Messages,
+    "mini-swe-agent": mini_swe.Trajectory,
+    "opencode-export": opencode.Export,
+    "opencode-stream": opencode.Stream,
 }
 TEXT_PART = 2000
 
@@ -31,7 +50,7 @@ def parse_file(path: Path, sink: Sink = lambda event: None) -> Summary:
         if found is None:
             return _as_plain_text(text, sink)
         parser = PARSERS[found.format](found.format, sink)
-        records = Records(text, parser.lost)
+        records = aider.Blocks(text) if found.format == "aider" else Records(text, parser.lost)
         for record in records:
             parser.take(record)
         parser.summary.damaged_lines = records.damaged

@@ -53,9 +53,9 @@ def _numbered(call: Call, number: int) -> Call:
 def distinct_calls(files: Sequence[Summary]) -> list[Call]:
     """Of files with unique ids."""
 
-    def fullness(call: Call) -> tuple[int, bool, bool]:
-        # A stream lacks the output and the effort that the session file has.
-        return call.tokens.total, _is_finished(call), bool(call.effort)
+    def fullness(call: Call) -> tuple[int, bool, bool, bool]:
+        # A stream lacks the output, the effort or the model that the session file has.
+        return call.tokens.total, _is_finished(call), bool(call.effort), bool(call.model)
 
     calls: dict[str, Call] = {}
     for file in files:

@@ -10,6 +10,7 @@ from markdown_it import MarkdownIt
 
 from benchmark.artifacts import store
 from benchmark.artifacts.models import Artifact
+from benchmark.artifacts.stored_logs import logs_in
 from benchmark.artifacts.trees import PACKAGES
 from benchmark.inputs import decode
 from benchmark.sandbox import known_secrets
@@ -46,10 +47,11 @@ class Documentation:
     def __init__(self, artifact: Artifact, study: Study) -> None:
         self._masker, self._released = masker_for(study), verdicts.released_in(study)
         self._secrets = known_secrets.of_artifact(artifact.digest)
+        logs = logs_in(artifact).unused
         found = [
             entry
             for entry in store.entries(artifact)
-            if is_document(entry.path) and not entry.link
+            if is_document(entry.path) and not entry.link and entry.path not in logs
             if entry.blob in self._released or not verdicts.is_held_back(entry.path, text_of(entry))
         ]
         self._entries = sorted(

@@ -9,7 +9,6 @@ from typing import Any
 
 from django.db.models import F, FilteredRelation, Q, prefetch_related_objects
 
-from benchmark.sandbox import known_secrets
 from benchmark.sandbox.models import Launch, Status
 from benchmark.sandbox.queries import holdup
 from benchmark.studies.models import Mode, RatingScale, Route
@@ -29,6 +28,7 @@ from grading.preview.calls import marked
 from grading.preview.panes import pane_path
 from grading.scoring import corrections, debriefs, evidence, launches
 from grading.scoring.models import Calibration, Correction, Grading, Mark
+from grading.scoring.replies import reply_to
 from grading.scoring.rules import PENDING, Scorecard, is_failing
 
 State = Correction.State
@@ -159,8 +159,7 @@ def _remark(scorecard: Scorecard, mark: Mark, pending: list[Correction]) -> str:
 def _correction(
     grading: Grading, correction: Correction, masker: Callable[[], Masker]
 ) -> BlindCorrection:
-    shows_reply = grading.study.show_agent_reply and correction.reply
-    reply = known_secrets.of_run(grading.run).hide(correction.reply) if shows_reply else ""
+    reply = reply_to(correction) if grading.study.show_agent_reply else ""
     return BlindCorrection(
         number=correction.number,
         version=correction.version,

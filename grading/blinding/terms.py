@@ -22,11 +22,12 @@ from grading.scoring import history
 # Hidden in every study, even inside a longer word.
 MAKERS = ["anthropic", "antigravity", "chatgpt", "claude", "copilot", "deepseek", "gemini"]
 MAKERS += ["codeium", "gptengineer", "lovable", "openai", "openhands", "qwen", "sonnet"]
-MAKERS += ["tabnine", "windsurf"]
+MAKERS += ["anysphere", "minisweagent", "tabnine", "windsurf"]
 # Hidden in every study, but only as words of their own: an octopus is no model.
 SHORT_NAMES = ["aider", "codex", "devin", "gpt", "grok", "haiku", "kimi", "llama", "mistral"]
 SHORT_NAMES += ["base44", "cline", "codestral", "devstral", "glm", "junie", "kilocode", "kiro"]
 SHORT_NAMES += ["manus", "opencode", "opus", "qodo", "replit", "roocode", "trae", "zhipu"]
+SHORT_NAMES += ["cursoragent", "cursorcli", "miniswe", "mswea", "sweagent"]
 # Hidden only where a sentence names a product: any style sheet has a cursor.
 PRODUCTS = ["Amazon Q", "Amp", "Augment", "Bolt", "Cursor", "Droid", "Emergent", "Firebase Studio"]
 PRODUCTS += ["Goose", "Jules", "Kilo", "MiniMax", "Roo", "v0", "Warp", "Zed"]
@@ -50,7 +51,12 @@ _EFFORT = {"effort", "reasoning", "thinking"}
 WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+|[^\W\d_A-Za-z]")
 # With a digit, since an app's own data has fields such as `"model": "Board"`.
 _MODEL_FIELD = re.compile(
-    rb'"model(?:_?(?:id|name|version))?": ?"(?=[^"]{0,99}\d)([\w.:/@ \[\]-]{2,150})"', re.I
+    rb'"(?:current|new|selected)?model(?:_?(?:id|name|version))?": ?(?:\{\s*"id": ?)?'
+    rb'"(?=[^"]{0,99}\d)([\w.:/@ \[\]-]{2,150})"',
+    re.I,
+)
+_AIDERS_MODEL = re.compile(
+    rb"> (?:(?:Main|Editor|Weak) m|M)odel: (?=\S{0,99}\d)([\w.:/@-]{2,150})\s"
 )
 _FAMILY = re.compile(r"([^\W\d_]{3,})[ _-]?\d")
 
@@ -176,7 +182,8 @@ def _models_in(blob: str) -> list[str]:
     # One lost file must not keep every grader from their logs.
     with suppress(FileNotFoundError), blobs.path_of(blob).open("rb") as content:
         while chunk := content.read(1 << 20):
-            names.update(_MODEL_FIELD.findall(overlap + chunk))
+            for pattern in (_MODEL_FIELD, _AIDERS_MODEL):
+                names.update(pattern.findall(overlap + chunk))
             overlap = chunk[-2 * LONGEST :]
     return sorted(name.decode() for name in names)
 

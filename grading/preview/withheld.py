@@ -12,8 +12,10 @@ from functools import lru_cache
 
 from benchmark.artifacts import store
 from benchmark.artifacts.models import Artifact
+from benchmark.artifacts.stored_logs import logs_in
 from benchmark.artifacts.trees import PACKAGES, folders_above
 from benchmark.inputs import decode
+from benchmark.transcripts.detect import SUFFIXES
 from grading.preview.calls import Asked
 
 ABSENT = b"no-such-file"
@@ -40,7 +42,7 @@ _SERVED = re.compile(r"(^|/)(public|static|assets|www|dist|build|templates|views
 _FOR_TOOLS = re.compile(
     r"(^|/)(package(-lock)?\.json|[^/]*\.lock|pnpm-[^/]*\.yaml|(docker|container|make|proc)file[^/]*"
     r"|(docker-)?compose[^/]*\.ya?ml|(pyproject|cargo)\.toml|requirements[^/]*\.txt|go\.(mod|sum)"
-    r"|[^/]*\.sh)$",
+    r"|opencode\.jsonc?|[^/]*\.sh)$",
     re.I,
 )
 _UNSEEN = re.compile(
@@ -82,8 +84,7 @@ class Withheld:
     def refuses(self, asked: Asked, *, lists_folders: bool) -> bool:
         """A page may load any but prose and private files, so that no guess breaks an app."""
         path = _path_of(asked)
-        is_from_a_page = asked.note or asked.header("referer") or asked.header("sec-fetch-mode")
-        if asked.is_navigation or not is_from_a_page:
+        if _is_by_a_person(asked):
             return path in self.addresses or (lists_folders and path in self.listings)
         return self.addresses.get(path) in (Kind.PRIVATE, Kind.PROSE)
 
@@ -91,13 +92,21 @@ class Withheld:
 def may_be_refused(asked: Asked) -> bool:
     """Most requests are passed on with no look at the artifact."""
     path = _path_of(asked)
-    return bool(path and (asked.scope["path"].endswith("/") or kind_by_path(path)))
+    may_be_a_log = path.lower().endswith(SUFFIXES) and _is_by_a_person(asked)
+    return bool(path and (asked.scope["path"].endswith("/") or kind_by_path(path) or may_be_a_log))
+
+
+def _is_by_a_person(asked: Asked) -> bool:
+    is_from_a_page = asked.note or asked.header("referer") or asked.header("sec-fetch-mode")
+    return asked.is_navigation or not is_from_a_page
 
 
 @lru_cache(maxsize=256)  # An artifact never changes.
 def withheld_of(artifact: Artifact) -> Withheld:
     entries = [e for e in store.entries(artifact) if PACKAGES.isdisjoint(e.path.split("/"))]
     kinds = {entry.path: kind_by_path(entry.path) for entry in entries}
+    logs = logs_in(artifact).unused
+    kinds |= {path: kinds[path] or Kind.UNSEEN for path in logs}
     named, fetched, shows_markdown = set[str](), set[str](), False
     code = [each for each in entries if _CODE.search(each.path)] if any(kinds.values()) else []
     for entry in code[:MOST_CODE_FILES]:
@@ -129,7 +138,7 @@ def withheld_of(artifact: Artifact) -> Withheld:
         end: kind
         for path, kind in files.items()
         for end in _endings(path)
-        if end not in shown and kind_by_path(end)
+        if end not in shown and (kind_by_path(end) or path in logs)
     }
     folders = {each for path in files for each in folders_above(path)}
     listed = (each for each in folders if f"{each}/index.html" not in kinds)

@@ -57,6 +57,7 @@ JOB_MODULES = [
     "grading.exchange.imports.upload_jobs",
     "grading.exchange.stored_files",
     "grading.scoring.jobs",
+    "grading.scoring.stored_logs",
     "grading.studies.repricing",
 ]
 

@@ -13,6 +13,7 @@ from benchmark.artifacts.blobs import DamagedFile
 from benchmark.artifacts.diffs import Diff, diff_of
 from benchmark.artifacts.models import Revision
 from benchmark.artifacts.removals import Removal
+from benchmark.artifacts.stored_logs import logs_in
 from benchmark.sandbox.queries import SmokeResult, smoke_results
 from benchmark.studies.models import Criterion, Run, Usage
 from benchmark.studies.scales import Scale
@@ -24,6 +25,7 @@ from benchmark.transcripts.prices import NO_PRICE
 from benchmark.transcripts.reading import Reading, read_files
 from grading.reports.evidence import EvidenceOf
 from grading.scoring.models import Correction, Grading, HistoryEntry, Mark, Rating
+from grading.scoring.replies import reply_to
 from grading.scoring.shown_evidence import MarkEvidence
 
 Read = TypeVar("Read")
@@ -56,6 +58,18 @@ class Step:
     @property
     def lacks_price(self) -> bool:
         return NO_PRICE in self.why_no_cost
+
+    @cached_property
+    def reply(self) -> str:
+        return reply_to(self.correction) if self.correction else ""
+
+    @cached_property
+    def logs_inside(self) -> list[str]:
+        """Agents' logs that an earlier version left in the artifact."""
+        if not (revision := self.revision):
+            return []
+        logs = self._unless_damaged(lambda: logs_in(revision.artifact).transcripts)
+        return [each.path for each in logs or ()]
 
     @property
     def why_no_files(self) -> str:

@@ -76,6 +76,7 @@ def test_an_ordinary_level_goes_where_it_stands_for_its_factor(study, line):
     [
         *("Lovable", "Cursor", "OpenCode", "Cline", "Replit Agent", "Kiro", "GLM", "Claude Code"),
         *("GitHub Copilot CLI", "Gemini 2.5 Pro", "Roo Code", "bolt.new", "Amazon Q", "v0"),
+        *("mini-swe-agent", "SWE-agent", "cursor-agent", "Cursor CLI", "Aider", "minisweagent"),
     ],
 )
 def test_a_builder_or_agent_is_hidden_whole(name):

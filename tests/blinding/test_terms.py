@@ -21,6 +21,13 @@ def masked(study, text):
     return masker_for(study).mask(text).replace(HIDDEN, "#")
 
 
+def test_models_are_found_however_an_agent_names_them(study):
+    text = b"> Main model: wombat-2 with diff edit format  \n> Weak model: lab/bilby-3  \n"
+    text += b'{"currentModel":"quoll-4"} {"model": {\n  "id": "dingo-5"}}'
+    make_run(study, "a").transcripts.create(name="t", blob=blobs.put(text), size=len(text))
+    assert masked(study, "wombat-2; bilby-3; quoll-4; dingo-5") == "#; #; #; #"
+
+
 def test_models_in_settings_and_transcripts_are_terms(study):
     run = make_run(study, "quokka", agent_settings={"model": "lab/wombat-2:free"})
     make_run(study, "numbat", agent_settings={"model": 5})

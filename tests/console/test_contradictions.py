@@ -16,6 +16,7 @@ from grading.reports.comparing.overview import Overview
 from grading.reports.data.report import build_report
 from grading.studies import bulk, factors
 from tests.support.factories import make_run, make_submitted
+from tests.support.more_agents import cursor_stream
 from tests.support.transcripts import SONNET, claude_session, codex_rollout, stored
 
 PAGE = "/studies/retro/runs/factors/contradicted/"
@@ -53,6 +54,7 @@ def ran(study, name, levels, transcript=None, **sent):
         ({"effort": "thorough"}, claude_session(1, effort="low"), {}),
         ({"priority": "low"}, claude_session(1, effort="high"), {}),
         ({"agent": "Claude Code"}, codex_rollout(1), {"agent": "Codex"}),
+        ({"agent": "opencode"}, cursor_stream(1), {"agent": "Cursor"}),
         ({"agent": "claude-code"}, claude_session(1), {}),
         ({"agent": "Our wrapper"}, claude_session(1), {}),
         ({"tool": "None"}, claude_session(1, tool=BROWSE), {"tool": "playwright"}),

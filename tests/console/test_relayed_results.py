@@ -6,13 +6,17 @@ import zipfile
 
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
+from django.urls import reverse
 
 from benchmark.artifacts import store
+from benchmark.studies.models import Study
+from benchmark.transcripts.actions import keep_with_run
+from grading.blinding.masking import HIDDEN
 from grading.scoring import corrections, gradings, marks
 from grading.scoring.assignment import claims
 from tests.scoring.conftest import Work
 from tests.support.factories import make_person, make_run, make_study
-from tests.support.transcripts import claude_turn, lines
+from tests.support.transcripts import claude_turn, lines, stored
 
 APP = {"server.py": "print('old')", "README.md": "# App"}
 
@@ -87,3 +91,30 @@ def test_a_transcript_is_added_or_replaced_after_submitting(work, upload):
     assert [each.name for each in correction.transcripts.all()] == ["right.jsonl"]
     assert correction.usage.output_tokens
     assert "is submitted" in upload("?amending", {}, artifact=zipped(APP))
+
+
+def test_the_reply_is_read_from_the_transcript(work, upload, client_of):
+    grading = work.grading
+    correction, lead = (
+        grading.corrections.get(),
+        client_of(make_person("ada", grading.study, "lead")),
+    )
+    story = f"/studies/retro/runs/{grading.run_id}/"
+    first, asked, later = (claude_turn(n) for n in (1, 2, 3))
+    keep_with_run(grading.run, [stored(lines(*first))])
+    upload(confirm={}, artifact=zipped(APP), transcripts=SimpleUploadedFile("a", lines(*first)))
+    assert "The agent replied" not in lead.get(story).text
+
+    def replace_with(*rows):
+        upload("?amending", {"replacing": "on"}, transcripts=SimpleUploadedFile("b", lines(*rows)))
+        return lead.get(story).text
+
+    assert "The agent replied:</span> Reply 3" in replace_with(*first, *asked, *later)
+    asked[0]["message"]["content"] = f"Please see to this.\n\n{correction.message}"
+    asked[1]["message"]["content"][0]["text"] = "Claude has mended <it>."
+    assert "</span> Claude has mended &lt;it&gt;." in replace_with(*first, *asked, *later)
+
+    grader, workbench = client_of(grading.grader), reverse("workbench", args=[grading.code])
+    assert "has mended" not in grader.get(workbench).text
+    Study.objects.update(show_agent_reply=True)
+    assert f"{HIDDEN} has mended" in grader.get(workbench).text

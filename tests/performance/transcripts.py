@@ -3,6 +3,7 @@
 import re
 import subprocess
 from contextlib import suppress
+from functools import partial
 from statistics import median
 from time import perf_counter, sleep
 from urllib.parse import urlsplit
@@ -11,10 +12,20 @@ import httpx
 import psutil
 import pytest
 
+from tests.support import more_agents
 from tests.support.transcripts import claude_turn, lines
 
 TURNS = 3334  # Each is a prompt, a reply, and a tool call with its result.
 OUTPUT = "const card = board.cards.find((each) => each.id === id); // café\n" * 198
+
+OTHER_AGENTS = {
+    "OpenCode's stream": more_agents.opencode_stream,
+    "OpenCode's export": more_agents.opencode_export,
+    "Cursor": more_agents.cursor_stream,
+    "Copilot CLI": partial(more_agents.copilot_session, early=True),
+    "mini-swe-agent": more_agents.mini_swe,
+    "Aider": more_agents.aider,
+}
 
 
 def measured(installation, *arguments):
@@ -45,14 +56,17 @@ def milliseconds(client, path, expected):
 
 
 @pytest.mark.benchmark
-@pytest.mark.parametrize("form", ["session file", "one document"])
+@pytest.mark.parametrize("form", ["session file", "one document", *OTHER_AGENTS])
 def test_a_large_transcript_imports_and_opens_quickly(installation, tmp_path, form):
     rows = [row for n in range(1, TURNS + 1) for row in claude_turn(n, result=OUTPUT)]
     if form == "one document":
         rows = [[{**row["message"], "padding": "x" * 60} for row in rows]]
     path = tmp_path / "runs" / "large" / "transcript.jsonl"
     path.parent.mkdir(parents=True)
-    path.write_bytes(lines(*rows))
+    if make := OTHER_AGENTS.get(form):
+        path.write_bytes(make(*range(1, TURNS + 1), result=OUTPUT + "x" * 2100))
+    else:
+        path.write_bytes(lines(*rows))
     assert path.stat().st_size >= 50e6
     # An installed program has its modules compiled, whatever this shell is set to do.
     installation.env |= {
@@ -80,7 +94,10 @@ def test_a_large_transcript_imports_and_opens_quickly(installation, tmp_path, fo
         )
         run = re.search(r"/studies/s/runs/\d+/", client.get("/studies/s/runs/").text)[0]
         viewer = re.search(r"/studies/\S+/view/", client.get(run).text)[0]
-        pages = [milliseconds(client, viewer, "of 10,002") for _ in range(11)]
+        pages = [
+            milliseconds(client, viewer, "Reply 20" if form in OTHER_AGENTS else "of 10,002")
+            for _ in range(11)
+        ]
         search = milliseconds(client, f"{viewer}?q=reply+3333", "1 found")
 
     figures = [
@@ -89,7 +106,7 @@ def test_a_large_transcript_imports_and_opens_quickly(installation, tmp_path, fo
         ("first page, the first time", pages[0], 200, "ms"),
         ("first page, median of 10 more", median(pages[1:]), 200, "ms"),
     ]
-    print(f"\n{form}: {path.stat().st_size / 1e6:.1f} MB, {3 * TURNS:,} events")
+    print(f"\n{form}: {path.stat().st_size / 1e6:.1f} MB, {TURNS:,} turns")
     for name, figure, target, unit in figures:
         print(f"  {name}: {figure:.1f} {unit} (target: {target} {unit})")
     print(f"  processor time of the import: {busy:.1f} s (no target)")

@@ -10,6 +10,7 @@ import pytest
 from benchmark.artifacts import store
 from benchmark.sandbox.build.proposals.static import serving
 from tests.preview.support import BY_THE_SHIM, NAVIGATION, Visitor, change, launch_of, make_grading
+from tests.support.more_agents import opencode_export
 
 SITE = {
     "index.html": "<a href='LICENSE'>Licence</a><script src=app.js></script>",
@@ -68,3 +69,11 @@ def test_an_app_that_shows_markdown_still_gets_it(visit):
     visitor = visit(SITE | {"app.js": "fetch(`${page}.md`); fetch('./.env')"})
     found = [visitor.get(each, BY_THE_SHIM) for each in ("/README.md", "/.env", "/CLAUDE.md")]
     assert [each.status_code for each in found] == [200, 200, 404]
+
+
+def test_a_log_that_an_earlier_version_left_in_the_artifact_is_not_given(visit):
+    log = opencode_export(1).decode()
+    code = {"app.js": "location = 'sample.json'"}
+    visitor = visit(SITE | code | {"out.json": log, "sample.json": log, "cards.json": "[]"})
+    found = [visitor.get(f"/{name}.json", NAVIGATION) for name in ("out", "sample", "cards")]
+    assert [each.status_code for each in found] == [404, 200, 200]

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import marshal
+from datetime import UTC, datetime
 from typing import Any
 
 from benchmark.transcripts.events import Tokens
@@ -50,6 +51,12 @@ def count(value: Any) -> int | None:
 
 def dollars(value: Any) -> float | None:
     return _number(value, MOST_DOLLARS)
+
+
+def moment(value: Any, per_second: int = 1) -> str:
+    """A time that is given as a number, in the form in which other formats give it."""
+    number = _number(value, 10**10 * per_second)
+    return datetime.fromtimestamp(number / per_second, UTC).isoformat() if number else ""
 
 
 def plus(*values: Any) -> int | None:

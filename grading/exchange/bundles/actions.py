@@ -28,7 +28,7 @@ from grading.exchange.bundles import parts, storing
 from grading.exchange.bundles.batch import Batch
 from grading.exchange.bundles.checking import Contents
 from grading.exchange.progress import Progress, silent
-from grading.scoring import costs, history
+from grading.scoring import costs, history, stored_logs
 
 UNLOCKED_TRIES = 2
 COUNTED = {
@@ -168,6 +168,7 @@ class _Import:
         if self.contents.version == 1:
             self.progress("Counting costs", 0, 0)
             costs.mend(study.runs.all())
+            stored_logs.read_stored_logs(list(study.runs.values_list("pk", flat=True)))
 
     def add_batch(self, study: Study, name: str) -> BundleSummary:
         """The rows are made without the write lock, and again if the study changed meanwhile."""

@@ -29,7 +29,8 @@ MOST_LISTED = 200  # Of a level's folders, to show the next level by.
 KNOWN_LEVELS = {
     "effort": re.compile(r"(none|minimal|low|medium|x?-?high|max)([-_ ]effort)?"),
     "agent": re.compile(
-        r"claude[-_ ]code|codex([-_ ]cli)?|gemini[-_ ]cli|cursor|aider|cline|opencode|openhands"
+        r"claude[-_ ]code|codex([-_ ]cli)?|gemini[-_ ]cli|aider|cline|opencode|openhands"
+        r"|cursor([-_ ](cli|agent))?|copilot([-_ ]cli)?|(mini[-_ ])?swe[-_ ]agent"
     ),
 }
 
