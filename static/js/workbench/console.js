@@ -3,12 +3,14 @@
 import { onEntry } from "./evidence.js";
 import * as files from "./files.js";
 import * as rubric from "./rubric.js";
+import { heading, onState } from "./sync.js";
 
 const KINDS = { step: "Step", console: "Error", request: "Failed request", download: "Download", picture: "Picture" };
 const MOST_ROWS = 2_000;
 const MOST_THUMBNAILS = 4;
 const CLOCK = new Intl.DateTimeFormat("en-GB", { timeStyle: "medium" });
 const isError = ({ kind }) => kind === "console" || kind === "request";
+const isEarlier = ({ round }) => round < Number(heading().round);
 let view = null;
 let list = null;
 let errors = [];
@@ -18,6 +20,13 @@ export function start() {
   list = view.querySelector("ol");
   errors = [];
   onEntry(add);
+  let { round } = heading();
+  onState(() => {
+    if (heading().round === round) return;
+    round = heading().round;
+    for (const row of list.children) row.classList.toggle("earlier", isEarlier(row));
+    countErrors();
+  });
   for (const group of view.querySelectorAll(".segments")) {
     group.onclick = ({ target }) => {
       const chosen = target.closest("button");
@@ -45,14 +54,18 @@ function add(entry) {
   list.insertBefore(row, before ? before.nextSibling : list.firstChild);
   // Errors go last, so that the count on the tab can be found in the list.
   if (list.childElementCount > MOST_ROWS) (list.querySelector("li:not(.error)") ?? list.firstChild).remove();
-  if (isError(entry)) countError(entry.pane);
+  if (isError(entry)) {
+    errors.push(entry);
+    countErrors();
+  }
   if (entry.address && criterion) addThumbnail(criterion, entry);
 }
 
 function rowOf(entry, criterion) {
   const row = document.getElementById("console-row").content.firstElementChild.cloneNode(true);
   const part = (selector) => row.querySelector(selector);
-  row.time = Date.parse(entry.at);
+  Object.assign(row, { time: Date.parse(entry.at), round: entry.round });
+  row.classList.toggle("earlier", isEarlier(entry));
   row.dataset.pane = entry.pane;
   row.classList.add(isError(entry) ? "error" : entry.kind);
   part("time").textContent = CLOCK.format(row.time);
@@ -68,11 +81,12 @@ function rowOf(entry, criterion) {
   return row;
 }
 
-function countError(pane) {
-  errors.push(pane);
+// A corrected app starts with none.
+function countErrors() {
+  errors = errors.filter((each) => !isEarlier(each));
   for (const badge of document.querySelectorAll("#error-count, #console [data-errors-of]")) {
     const { errorsOf } = badge.dataset;
-    const count = errors.filter((each) => !errorsOf || each === Number(errorsOf)).length;
+    const count = errors.filter(({ pane }) => !errorsOf || pane === Number(errorsOf)).length;
     badge.hidden = !count;
     badge.firstElementChild.textContent = count;
     badge.lastElementChild.textContent = count === 1 ? " error" : " errors";

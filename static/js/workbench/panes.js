@@ -13,10 +13,14 @@ export function onPane(watcher, signal) {
 }
 
 // Those that the App tab shows, also while the Console or Logs tab is in front of it.
-export const shownPanes = () =>
-  [...living]
-    .filter(({ isOpen, frame }) => isOpen && frame.getClientRects().length)
+// Their sizes would not tell, as a pane that is put away stays until its picture has been taken.
+export function shownPanes() {
+  const { tab, panes } = document.querySelector("#stage[data-ready]")?.dataset ?? {};
+  if (!["app", "console", "logs"].includes(tab)) return [];
+  return [...living]
+    .filter(({ isOpen, number, frame }) => isOpen && number <= panes && !frame.closest("[hidden]"))
     .map(({ link, number, frame }) => ({ link, number, frame }));
+}
 
 class Pane {
   constructor(parent, number, address, { keys, onKey, onRelease, onStep, onScale }) {
