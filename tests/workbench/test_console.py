@@ -4,6 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from grading.scoring.models import Evidence
+from tests.site.test_accessibility import AXE, VIOLATIONS, WCAG, assert_none
 
 pytestmark = [pytest.mark.browser, pytest.mark.usefixtures("no_engine")]
 
@@ -78,3 +79,20 @@ def test_one_key_takes_an_extra_picture_which_the_criterion_shows(open_site, pag
 
     bench.press("di")
     expect(page.locator("#toasts")).to_contain_text("No picture was taken")
+
+
+def test_the_console_a_file_and_the_folded_rubric_break_no_rule_of_accessibility(open_site, page):
+    page.add_init_script(f"if (window === top) {{ {AXE} }}")
+    bench = open_site(APP, FILES)
+    bench.pane().get_by_role("button").click()
+    bench.pane().get_by_role("link", name="Export").click()
+    bench.press("i")
+    expect(page.get_by_role("img", name="Has pictures")).to_be_visible()
+    bench.press("oz")
+    expect(page.get_by_role("cell", name="card")).to_be_visible()
+    found = {}
+    for scheme, width in [("light", 1280), ("dark", 820)]:
+        page.emulate_media(color_scheme=scheme)
+        page.set_viewport_size({"width": width, "height": 900})
+        found[scheme] = page.evaluate(VIOLATIONS, WCAG)
+    assert_none(found)
