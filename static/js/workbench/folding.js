@@ -6,6 +6,11 @@ const isFolded = () => choices.read("folded") ?? matchMedia("(max-width: 1100px)
 export function start() {
   document.querySelector(".bench").classList.toggle("folded", isFolded());
   document.getElementById("fold").ariaPressed = String(isFolded());
+  // Folded, a criterion's steps may have to be scrolled.
+  for (const guidance of document.querySelectorAll(".guidance:has(*)")) {
+    if (isFolded()) guidance.tabIndex = 0;
+    else guidance.removeAttribute("tabindex");
+  }
 }
 
 export function toggle() {
