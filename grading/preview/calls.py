@@ -104,6 +104,12 @@ class Asked:
         return upgrades or self.header("sec-fetch-mode") == "navigate"
 
     @property
+    def is_download(self) -> bool:
+        """By a link that says so. Whatever comes back is saved, and is no page."""
+        is_for_no_frame = self.header("sec-fetch-dest") == "empty"
+        return self.is_navigation and is_for_no_frame and "text/html" not in self.accept
+
+    @property
     def is_secure(self) -> bool:
         """Whether browsers allow the pane a service worker."""
         return self.scheme == "https" or self.hostname.endswith(".localhost")

@@ -21,11 +21,11 @@ KEEP_SECONDS = 40  # The shim has stopped asking by then.
 
 
 def may_be_one(call: Call, reply: httpx.Response) -> bool:
-    """Only the page knows which links say `download`, so it has the last word."""
+    """Only the page is sure which links say `download`, so it has the last word."""
     is_html = reply.headers.get("content-type", "").lower().startswith("text/html")
     is_shown = is_html and _disposition(reply).get_content_disposition() != "attachment"
     has_body = reply.status_code != 204 and not 300 <= reply.status_code < 400
-    return call.asked.is_navigation and has_body and not is_shown
+    return has_body and (call.asked.is_download or (call.asked.is_navigation and not is_shown))
 
 
 def _disposition(reply: httpx.Response) -> Message:

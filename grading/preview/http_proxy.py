@@ -160,7 +160,7 @@ class HttpProxy:
     async def _pass_on(self, reply: httpx.Response, lines: Headers) -> None:
         call = self._call
         dropped = {"content-length", "content-encoding", "accept-ranges"}
-        is_page = self._may_be_page and injection.is_page(reply)
+        is_page = self._may_be_page and injection.is_page(reply) and not call.asked.is_download
         is_worker = call.asked.worker_kind and injection.is_worker(reply)
         chunks = reply.aiter_bytes() if is_page or is_worker else reply.aiter_raw()
         if own_address.may_be_in(call, reply.headers.get("content-type", "")):

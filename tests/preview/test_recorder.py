@@ -6,7 +6,7 @@ from contextlib import suppress
 import pytest
 from playwright.sync_api import TimeoutError as BrowserTimeout
 
-from tests.preview.support import at
+from tests.preview.support import at, change
 
 pytestmark = pytest.mark.browser
 
@@ -242,6 +242,8 @@ DOWNLOADS = {
     "data": f"const href = 'data:text/csv,' + encodeURIComponent(csv); {SAVE}"
     ".dispatchEvent(new MouseEvent('click'))",
     "a link": f"const href = '{at('/text', text=CSV)}'; {SAVE}.click()",
+    "a link to a page": f"const href = '{at('/text', text=CSV, type='text/html')}';"
+    f"Object.assign({SAVE}, {{ target: '_blank' }}).click()",
     "a move": f"location.href = '{ATTACHED}&gzip=1'",
     "a new tab": f"open('http://localhost:3001{ATTACHED}')",
 }
@@ -252,9 +254,9 @@ def test_downloads_come_with_their_text_and_the_app_is_asked_once(recording, app
     for way, script in DOWNLOADS.items():
         frame.evaluate(f"(csv) => {{ {script} }}", CSV)
         [entry] = recording.entries(1)
-        found = way, entry["kind"], entry["text"], entry["content"]
+        found = way, entry["kind"], entry["text"], entry.get("content")
         assert found == (way, "download", "Downloaded 'board.csv' (24 bytes)", CSV)
-    assert (app.seen.count("/text"), back_end.seen.count("/text")) == (2, 1)
+    assert (app.seen.count("/text"), back_end.seen.count("/text")) == (3, 1)
 
 
 def test_a_file_that_is_no_text_is_only_named_and_one_that_fails_is_a_failure(recording):
@@ -264,6 +266,12 @@ def test_a_file_that_is_no_text_is_only_named_and_one_that_fails_is_a_failure(re
     assert (entry["text"], entry.get("content")) == ("Downloaded 'board.csv' (1 byte)", None)
     frame.evaluate(f"() => {{ const href = '/text?status=500'; {SAVE}.click() }}")
     recording.expect("GET http://localhost:3000/text?status=500 failed with status 500")
+
+
+def test_the_gateways_own_notice_is_no_error_of_the_apps(recording, launch):
+    change(launch, addresses={}, status="starting")
+    recording.show("").get_by_text("The app is starting").click()
+    assert recording.entries(0) == []
 
 
 FLOOD = """() => {

@@ -77,6 +77,9 @@ def test_each_mark_gets_its_steps_and_pictures_with_no_extra_action(bench, page)
     add_card(bench.pane(), "Pairing").drag_to(column(bench.pane(), "To improve"))
     with page.expect_download():
         bench.pane().get_by_text("Export").click()
+    expect(page.locator("#file")).to_contain_text("Pairing")
+    with page.expect_response("**/launch/"), page.expect_event("framedetached"):
+        bench.press("r")  # It cuts the board's socket, which is no error of the board's.
     column(bench.pane(), "Went well").get_by_label("New card").press_sequentially("Unfinished")
     # With the focus left in the field, as when the mark is given from inside the app.
     bench.criterion("4").get_by_role("button", name="3 First try").dispatch_event("click")
@@ -95,8 +98,10 @@ def test_each_mark_gets_its_steps_and_pictures_with_no_extra_action(bench, page)
         "Clicked 'Add card' under 'Went well'",
         "Dragged 'Pairing' from 'Went well' to 'To improve'",
         "Clicked 'Export CSV'",
+        "Restarted the app",
         "Typed 'Unfinished' in 'New card' under 'Went well'",
     ]
+    assert kept("4", "console", "request") == []
     download = Evidence.objects.get(kind="download", criterion__key="4")
     assert b"Pairing" in blobs.read(download.blob)
     assert {kept(key, "picture", pane=1)[0] for key in "1234"} == {"At the mark: First try"}

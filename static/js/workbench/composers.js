@@ -169,7 +169,7 @@ export function writeCorrection(keys, text = "") {
   if (key) evidence.recallLoading(key);
   const redraft = () => draftOf(text, key ? evidence.entriesOf(key, until) : []);
   let drafted = redraft();
-  const isOurs = (message) => message.trim() === drafted.text.trim();
+  const isOurs = (message) => ["", drafted.text.trim()].includes(message.trim());
   const lacksWords = (message) => isOurs(message) && !drafted.saysWhatFailed;
   const began = { number: 0, version: 0, keys, message: drafted.text };
   const dialog = showCorrection(`new ${keys}`, began, { isOurs, lacksWords });

@@ -7,11 +7,11 @@ import { csrfToken, onState, refresh, sayEvidenceIsStuck } from "./sync.js";
 
 const GATHER = 400;
 const TAKE_OVER_AFTER = 5_000; // The tab that recorded it may have been closed.
-const MOST_AT_ONCE = 50; // As in grading/workbench/evidence.py, like the next.
+const MOST_AT_ONCE = 50; // As in grading/workbench/evidence.py.
 const MOST_FILES_AT_ONCE = 4;
 const MOST_SERVER_ERRORS = 4;
 // In a long outage, the browser's storage must keep its room for marks and notes.
-const MOST_WAITING = 1_000;
+const MOST_WAITING = 600;
 
 export class EvidenceOutbox {
   #waiting = new Map(); // This page's own, and those that it has taken over.
@@ -37,8 +37,8 @@ export class EvidenceOutbox {
   isStuck = false;
   shift = 0; // What the server adds to this browser's times, if its clock is wrong.
 
-  get isFull() {
-    return this.#waiting.size >= MOST_WAITING;
+  hasRoomFor(kind) {
+    return this.#waiting.size < (kind === "step" ? MOST_WAITING : MOST_WAITING / 2);
   }
 
   // Unless it is one to `keep`, it is only to be masked, and need not outlast the page.
@@ -93,15 +93,21 @@ export class EvidenceOutbox {
       await this.#pause(failures ? Math.min(250 * 2 ** failures, 5_000) : this.#hurried ? 10 : GATHER);
       if (this.signal.aborted) return;
       const batch = this.#nextBatch();
-      const reply = batch.length ? await this.#post(batch) : { entries: [] };
+      if (!batch.length) continue;
+      const reply = await this.#post(batch);
       if (this.signal.aborted) return;
       serverErrors = reply.isError ? serverErrors + 1 : 0;
       const isSettled = Boolean(reply.entries) || serverErrors >= MOST_SERVER_ERRORS;
       if (isSettled) this.#settle(batch, reply);
       [failures, serverErrors] = isSettled ? [0, 0] : [failures + 1, serverErrors];
-      this.isStuck = !isSettled && batch.some(({ slot }) => slot);
-      sayEvidenceIsStuck(this.isStuck);
+      this.#say(!isSettled && batch.some(({ slot }) => slot));
     }
+    this.#say(false);
+  }
+
+  #say(isStuck) {
+    this.isStuck = isStuck;
+    sayEvidenceIsStuck(isStuck);
   }
 
   #nextBatch() {
@@ -150,7 +156,9 @@ export class EvidenceOutbox {
       this.#waiting.delete(entry.key);
       if (entry.slot) outbox.remove(entry);
     }
-    if (!entries) return toast("The server would not take some evidence, so that is lost. Your marks are not affected.", "warning");
+    const isLost = !entries && batch.some(({ slot }) => slot);
+    if (isLost) toast("The server would not take some evidence, so that is lost. Your marks are not affected.", "warning");
+    if (!entries) return;
     if (refusal) refresh(); // The page does not know yet that nothing is recorded.
     const sent = batch.filter(({ fields }) => fields.kind !== "picture");
     const answered = entries.filter(({ kind }) => kind !== "picture"); // In the same order, with any notices last.

@@ -108,7 +108,7 @@ function addOnce(fields) {
 
 function record({ kind, text, pane, content, at = Infinity, isNotice }) {
   if (isNotice) return addOnce({ ...now(), kind, text, pane: 0 });
-  if (page.outbox.isFull) return addOnce({ ...now(), kind: "step", text: `${LEFT_OUT}what came while the server was away`, pane: 0 });
+  if (!page.outbox.hasRoomFor(kind)) return addOnce({ ...now(), kind: "step", text: `${LEFT_OUT}what came while the server was away`, pane: 0 });
   if (kind === "step") page.steps += 1;
   add({ ...stretchAt(at), kind, text, pane }, { file: content === undefined ? undefined : new Blob([content]) });
 }
@@ -117,12 +117,14 @@ function record({ kind, text, pane, content, at = Infinity, isNotice }) {
 const isInUse = (frame) => frame.isConnected && !frame.closest("#frames > [hidden]");
 
 function follow(link, number, frame) {
-  const pane = { link, number, onLoading: [] };
+  const pane = { link, number, onLoading: [], cutOffAt: null };
   page.panes.set(frame, pane);
   listen(link, {
-    onLoad: () => (pane.onLoading = []),
+    onLoad: () => Object.assign(pane, { onLoading: [], cutOffAt: null }),
     record(entry) {
       const isError = ["console", "request"].includes(entry.kind);
+      if (isError && pane.cutOffAt) return;
+      if (entry.kind === "step" && entry.at > pane.cutOffAt) pane.cutOffAt = null; // The page is still in use.
       if (isError && entry.isLoading && pane.onLoading.length < MOST_ON_LOADING) {
         pane.onLoading.push({ ...entry, ...stretchAt(entry.at ?? Infinity), wasShown: isInUse(frame) });
       }
@@ -132,8 +134,13 @@ function follow(link, number, frame) {
 }
 
 // For what the workbench itself does to the app, such as a restart.
-export function step(text, pane = 0) {
-  if (page) record({ kind: "step", text: safely(text), pane });
+// What fails in the old pages because the workbench `stopsApp` is not the app's fault.
+export function step(text, pane = 0, { stopsApp = false } = {}) {
+  if (!page) return;
+  record({ kind: "step", text: safely(text), pane });
+  for (const [frame, each] of stopsApp ? page.panes : []) {
+    if (isInUse(frame)) each.cutOffAt = Date.now();
+  }
 }
 
 export function tookBack(mark, criterion) {

@@ -15,7 +15,7 @@ const RATES = new Map(
     step: ["steps", 60, 5],
     console: ["errors", 20, 1],
     request: ["failed requests", 20, 1],
-    download: ["downloads", 5, 0.2],
+    download: ["downloads", 10, 0.2],
   }),
 );
 

@@ -76,7 +76,7 @@ function showMode(name) {
 }
 
 function control(command) {
-  if (command in STEPS) options.onStep?.(STEPS[command]);
+  if (command in STEPS) options.onStep?.(STEPS[command], 0, { stopsApp: true });
   return orTell(ask("launch", { mode, command }));
 }
 

@@ -70,6 +70,10 @@
   on("click", (event) => clicked(naming.elementsOf(event).find((each) => each.matches("a, area"))));
   // A link that is not in the page sends its click to no listener of ours.
   adaptCall(HTMLElement.prototype, "click", (given, element) => (element?.isConnected || clicked(element), given));
+  adaptCall(navigation ? null : EventTarget.prototype, "dispatchEvent", (given, target) => {
+    if (given[0]?.type === "click" && target?.isConnected === false) clicked(target);
+    return given;
+  });
   on("submit", ({ target }) => target.getAttribute("target") && expect());
   adaptCall(window, "open", (given) => (typeof given[0] === "string" && leadsTo(given[0]), given));
   adaptSetter(HTMLIFrameElement.prototype, "src", (value) => (typeof value === "string" && leadsTo(value), value));

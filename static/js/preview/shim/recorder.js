@@ -6,6 +6,7 @@ const recorder = (() => {
   const LONGEST = 4_000;
   const counts = new Map();
   const later = setTimeout.bind(window);
+  const isApps = Boolean(document.currentScript?.nonce); // Or else it is a notice of the gateway's.
   let isLoading = true; // Until the grader does something.
 
   const quietly =
@@ -33,7 +34,7 @@ const recorder = (() => {
 
   // `parts` are our words and the app's in turn. The workbench shortens the app's, and clears them of passwords.
   function report(kind, parts, more) {
-    if (!hasRoom(kind)) return;
+    if (!isApps || !hasRoom(kind)) return;
     const texts = parts.map((part) => asOwn(String(part).slice(0, LONGEST)));
     tell("record", { kind, parts: texts, at: now(), isLoading, ...more });
   }
