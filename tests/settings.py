@@ -13,6 +13,7 @@ for _name in [name for name in os.environ if name.startswith("FIRSTTRY_") and na
     del os.environ[_name]
 # A build step on the usual network would make Chromium drop requests in other tests.
 os.environ.setdefault("FIRSTTRY_BUILD_NETWORK", "none")
+os.environ["FIRSTTRY_BROWSER_IMAGE"] = "none"  # Tests of pictures use the fixture `browser_image`.
 os.environ["FIRSTTRY_HOME"] = tempfile.mkdtemp(prefix="firsttry-tests-")
 atexit.register(shutil.rmtree, os.environ["FIRSTTRY_HOME"], ignore_errors=True)
 

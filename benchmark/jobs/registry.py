@@ -16,6 +16,7 @@ Work = TypeVar("Work", bound=Callable[..., None])
 CAPACITY = {
     "build": 2,
     "launch": 6,
+    "browser": 1,
     "agent": 2,
     "delivery": 8,
     "exchange": 2,

@@ -14,9 +14,16 @@ from benchmark.sandbox.models import UNDER_WAY, SmokeTest, Status
 
 
 def run_smoke_tests(
-    revisions: Sequence[Revision], report: Callable[[int, int], None], *, again: bool = False
+    revisions: Sequence[Revision],
+    report: Callable[[int, int], None],
+    follow_ups: Callable[[QuerySet[SmokeTest]], QuerySet[Job]],
+    *,
+    again: bool = False,
 ) -> None:
-    """Returns once each has a result. `report` gets how many tests are done, and of how many."""
+    """Returns once each has a result, and the jobs that follow from it are done.
+
+    `report` gets how many tests are done, and of how many.
+    """
     tests = SmokeTest.objects.filter(revision__in=revisions)
     for test in tests.exclude(status__in=UNDER_WAY):
         if again or test.status == Status.ENVIRONMENT_FAULT:
@@ -27,17 +34,22 @@ def run_smoke_tests(
 
     def is_done() -> bool:
         left = tests.filter(status__in=UNDER_WAY).count()
-        report(total - left, total)
+        left += follow_ups(tests).count()
+        report(max(total - left, 0), total)
         return not left
 
+    def wanted() -> QuerySet[Job]:
+        if workers.at_work().exists():  # A team's work belongs on its workers.
+            return Job.objects.none()
+        return _builds_asked_for() | follow_ups(tests)
+
     # Whatever is cut short stays queued.
-    run_jobs_until(is_done, _builds_asked_for, interrupt=work.interrupt_all)
+    run_jobs_until(is_done, wanted, interrupt=work.interrupt_all)
 
 
 def _builds_asked_for() -> QuerySet[Job]:
     builds = Job.objects.filter(queue="build")
     # A server's builds count too, so that the two do not crowd the machine together.
-    is_full = builds.filter(state=Job.State.RUNNING).count() >= CAPACITY["build"]
-    if is_full or workers.at_work().exists():  # A team's builds belong on its workers.
+    if builds.filter(state=Job.State.RUNNING).count() >= CAPACITY["build"]:
         return builds.none()
     return builds.filter(priority__gte=work.LEAD_WAITING)

@@ -8,6 +8,7 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from benchmark.jobs import workers
+from benchmark.jobs.models import Job
 from benchmark.sandbox import actions, folders, work
 from benchmark.sandbox.build import building
 from benchmark.sandbox.build.proposals import BARE_PYTHON_IMAGE
@@ -73,8 +74,10 @@ def _reclaim_apps(runtime: Runtime) -> None:
     launches = Launch.objects.filter(placement.held_here(), released_at=None)
     tests = _tests_under_way()
     wanted = {*launches.values_list("key", flat=True), *tests.values_list("key", flat=True)}
+    at_work = set(Job.objects.filter(state=Job.State.RUNNING).values_list("key", flat=True))
     for key in found - wanted:
-        runtime.remove(key)
+        if work.job_key(key) not in at_work:  # A job may have an app that no row names.
+            runtime.remove(key)
 
 
 def _reclaim_images(runtime: Runtime) -> None:

@@ -30,8 +30,8 @@ def runtime_of(contained: bool) -> Runtime:
     return Containers() if contained else Processes()
 
 
-def job_key(row: Build | Attempt) -> str:
-    return f"sandbox:{row.key}"
+def job_key(key: str) -> str:
+    return f"sandbox:{key}"
 
 
 @transaction.atomic(savepoint=False)
@@ -42,13 +42,16 @@ def enqueue(
     name = f"sandbox.{row._meta.model_name}"
     if isinstance(row, SmokeTest) and row.build_id:
         priority += 2  # Built already: its result comes before the next build.
-    worker = _sound_holder(row) if settings.TEAM else ""
+    worker = sound_holder(row)
     pause = PAUSE_SECONDS * (2 * faults - 1) if faults else can_wait * LIMITS.courtesy_seconds
-    key = job_key(row)
+    key = job_key(row.key)
     queue.enqueue(name, key=key, priority=priority, worker=worker, pause=pause, row=row.key)
 
 
-def _sound_holder(row: Build | Attempt) -> str:
+def sound_holder(row: Build | Attempt) -> str:
+    """The worker that has it, if there is a team and that one can go on."""
+    if not settings.TEAM:
+        return ""
     holder = type(row)._default_manager.filter(pk=row.pk).values("worker")
     return workers.sound().filter(name__in=holder).values_list("name", flat=True).first() or ""
 

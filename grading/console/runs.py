@@ -65,6 +65,7 @@ def runs(request: SignedInRequest, study: Study) -> HttpResponse:
         "page": page,
         "rows": rows,
         "legend": legend_of(rows),
+        "has_pictures": any(row.picture and row.picture.thumbnail for row in rows),
         "counted": digest_of(matching),
     }
     if target == "runs":

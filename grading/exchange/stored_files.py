@@ -19,6 +19,8 @@ from benchmark.artifacts.models import Revision
 from benchmark.jobs.models import Job
 from benchmark.jobs.queue import enqueue
 from benchmark.jobs.registry import handler
+from benchmark.probes.models import FILES as PICTURE_FILES
+from benchmark.probes.models import Picture
 from benchmark.studies.models import Run
 from benchmark.transcripts import index
 from benchmark.transcripts.models import Transcript
@@ -60,6 +62,9 @@ class Uses:
             for digest in self._add(Revision.objects.all(), "run", field, "number", what):
                 self._add_listed(digest)
         self._add(Transcript.objects.all(), "run", "blob", "name", "the transcript {}")
+        for field in PICTURE_FILES:
+            what = f"the {field} picture of revision {{}}"
+            self._add(Picture.objects.all(), "revision__run", field, "revision__number", what)
         shots, what = Screenshot.objects.all(), "a screenshot for criterion {}"
         self._add(shots, "mark__grading__run", "blob", "mark__criterion__key", what)
         files, what = Evidence.objects.exclude(blob=""), "the evidence for criterion {}"

@@ -8,6 +8,8 @@ from django.shortcuts import render
 from django.utils.http import content_disposition_header
 from django.views.decorators.http import require_safe
 
+from benchmark.artifacts import absent
+from benchmark.artifacts.models import Revision
 from benchmark.inputs import BadInput
 from benchmark.studies.models import Study
 from grading.access.permissions import Need, SignedInRequest, requires
@@ -23,6 +25,7 @@ from grading.reports.sections.content import SECTIONS, Builder, Card, Section
 from grading.reports.sections.showing import can_show, captioned, tabs_of
 
 RUNS = Section("report-runs", "", "The runs behind the figure", needs_marks=False)  # No tab.
+GALLERY = Section("gallery", "Gallery", "What do the apps look like?")  # For leads, in `console`.
 
 # Plotly writes style elements and attributes. Scripts stay as strict as on every other page.
 with_charts = cast(
@@ -80,6 +83,9 @@ def frame_of(
     return {
         "shell": "reports/refresh.html" if _is_refresh(request) else "reports/shell.html",
         "sections": tabs_of(study),
+        "has_apps": Revision.objects.filter(run__study=study)
+        .exclude(artifact=absent.DIGEST)
+        .exists,
         "section": _section(route),
         "selection": selection,
         "carried": selection.query(),
@@ -89,7 +95,7 @@ def frame_of(
 
 
 def _section(route: str) -> Section:
-    return next(each for each in [*SECTIONS, RUNS] if each.route == route)
+    return next(each for each in [*SECTIONS, RUNS, GALLERY] if each.route == route)
 
 
 def _is_refresh(request: SignedInRequest) -> bool:

@@ -42,6 +42,7 @@ if _url.scheme == "https":
 BUILD_NETWORK = env.str("FIRSTTRY_BUILD_NETWORK", default="")
 FORWARDER_IMAGE = env.str("FIRSTTRY_FORWARDER_IMAGE", default="python:3.12-slim")
 AGENT_IMAGE = env.str("FIRSTTRY_AGENT_IMAGE", default="") or "firsttry-agent"
+BROWSER_IMAGE = env.str("FIRSTTRY_BROWSER_IMAGE", default="") or "firsttry-browser"  # Or "none".
 # Agents that are our own code, and so need no container.
 AGENTS = {"scripted": "grading.demo.agent.ScriptedAgent"}
 # Says whether a folder is one of the demo's apps, the only code that may run uncontained.
@@ -58,6 +59,7 @@ JOB_MODULES = [
     "grading.exchange.stored_files",
     "grading.scoring.jobs",
     "grading.scoring.stored_logs",
+    "grading.studies.pictures",
     "grading.studies.repricing",
 ]
 

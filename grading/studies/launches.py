@@ -1,7 +1,7 @@
 """A lead's changes to how apps are launched. Each goes into the study's history."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import asdict
 from typing import Any
@@ -14,6 +14,7 @@ from benchmark.artifacts.models import Revision
 from benchmark.inputs import BadInput
 from benchmark.sandbox import accommodations
 from benchmark.sandbox import actions as sandbox
+from benchmark.sandbox.build.offers import usual_mode
 from benchmark.sandbox.build.proposals import Proposal, proposal_for
 from benchmark.sandbox.build.specs import fixed_fields, in_words
 from benchmark.sandbox.build.task_recipes import as_stored, by_runtime, fixed_for
@@ -168,10 +169,23 @@ def owner_key_of(lead: Person) -> str:
 
 @transaction.atomic
 def launch_for_a_look(revision: Revision, mode: str, lead: Person) -> Launch:
-    """A lead has one revision running at a time, apart from every grader's."""
+    """A lead's launches are apart from every grader's, and a new look ends the last."""
     if revision.artifact_id == absent.DIGEST:
         raise BadInput(absent.WHY)
     sandbox.release(owner_key_of(lead), keep=[revision])
+    return _launch_for(lead, revision, mode)
+
+
+@transaction.atomic
+def launch_side_by_side(revisions: Sequence[Revision], lead: Person) -> None:
+    """Each in its usual mode, unless the smoke test found that only the other one works."""
+    sandbox.release(owner_key_of(lead), keep=revisions)
+    for revision in revisions:
+        working = revision.smoke_tests.filter(status=Status.READY).order_by("-headline").first()
+        _launch_for(lead, revision, working.mode if working else usual_mode(revision))
+
+
+def _launch_for(lead: Person, revision: Revision, mode: str) -> Launch:
     launch = sandbox.launch(revision, owner_key_of(lead), mode)
     if launch.diagnosis:
         sandbox.replace(launch)

@@ -15,6 +15,8 @@ from django.utils.text import Truncator, slugify
 from benchmark.artifacts import absent
 from benchmark.artifacts.models import Revision
 from benchmark.inputs import BadInput
+from benchmark.probes.models import Picture
+from benchmark.probes.queries import pictures_of
 from benchmark.sandbox.queries import SmokeResult, smoke_results
 from benchmark.studies.actions import has_corrections
 from benchmark.studies.labels import measures_in
@@ -55,6 +57,7 @@ class Row:
     priority: int
     reason: Reason
     smoke: SmokeResult | None
+    picture: Picture | None
     open: int
     submitted: int
     strip: list[tuple[str, str]]  # Each criterion's tone, and its outcome in words.
@@ -163,6 +166,7 @@ class RunList:
         delivered = Revision.objects.filter(run__in=ids, number=0).select_related("artifact")
         revisions = {revision.run_id: revision for revision in delivered}
         smokes = smoke_results([revision.pk for revision in delivered])
+        pictures = pictures_of([revision.pk for revision in delivered])
         regular = Grading.objects.filter(run__in=ids, kind=Grading.Kind.REGULAR)
         states = list(regular.values_list("run", "state"))
         why = reasons(self.study, runs)
@@ -184,6 +188,7 @@ class RunList:
                     priority=own[pk][1],
                     reason=why[pk],
                     smoke=smokes.get(revision.pk) if revision else None,
+                    picture=pictures.get(revision.pk) if revision else None,
                     open=states.count((pk, Grading.State.OPEN)),
                     submitted=states.count((pk, Grading.State.SUBMITTED)),
                     strip=[_cell(each, result.outcomes.get(each.key, "")) for each in criteria],

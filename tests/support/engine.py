@@ -74,3 +74,12 @@ def _tidy_engine(request):
 def no_engine(monkeypatch, tmp_path):
     """Points Docker clients at a socket that does not exist."""
     monkeypatch.setenv("DOCKER_HOST", f"unix://{tmp_path}/none.sock")
+
+
+@pytest.fixture
+def browser_image(settings):
+    """Turns pictures on, for this process. `bash .ci/browser-image` makes the image."""
+    settings.BROWSER_IMAGE = "firsttry-browser"
+    if not engine_client().images.list(settings.BROWSER_IMAGE):
+        pytest.skip("There is no browser image. deploy/browser.Dockerfile says how to build it.")
+    return settings.BROWSER_IMAGE

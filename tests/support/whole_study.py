@@ -21,6 +21,7 @@ from grading.scoring import history
 from grading.scoring.assignment import seals
 from grading.scoring.models import Calibration, Repeat
 from tests.support.factories import make_person, make_run, make_study, make_submitted
+from tests.support.pictures import add_picture
 from tests.support.transcripts import PNG, claude_turn, lines, stored
 
 NOTE = '=SUM(A1)\r\n  "naïve" 🙂\\ \t_x000D_x000D_'
@@ -114,6 +115,7 @@ def _add_files_and_corrections(grading):
         mode="container", status="build-failed", diagnosis="No server.js", environment=environment
     )
     LogFile(test.key).write(["Step 1", "Error: no server.js"])
+    add_picture(fixed, lacks=["fonts.example.org"])
     fixed.launches.create(owner=grading.owner_key, mode="dev", status="stopped", released_at=now)
 
 

@@ -92,8 +92,12 @@ class Wait:
         """All the app's ports by now, as a back end may open late. None once it has ended."""
         if not self._watch.is_running(self._ports[main][0]):
             return {}
+        return {str(port): self._watch.app.address(*to) for port, to in self.ports().items()}
+
+    def ports(self) -> dict[int, tuple[Service, int]]:
+        """Each of the app's ports by now, with the service and its own port that it leads to."""
         self._look([self._alone] if self._alone else [])
-        return {str(port): self._watch.app.address(*to) for port, to in self._ports.items()}
+        return dict(self._ports)
 
     def _expect(self) -> list[int]:
         fixed = list(self._terms.fixed_ports)

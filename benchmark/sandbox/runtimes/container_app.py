@@ -39,6 +39,10 @@ def cpus(info: dict[str, Any], limits: Limits) -> int | None:
     return min(limits.cpus, int(info["NCPU"])) if info["CpuCfsQuota"] else None
 
 
+def forwarder_name(key: str, service: Service) -> str:
+    return engine.name_for(key, "forwarder", service.name)
+
+
 class ContainerApp:
     """Finds the key's stopped containers, or makes them, and starts their forwarders."""
 
@@ -129,15 +133,15 @@ class ContainerApp:
         for each in self._forwarders.values():
             each.close()
 
-    def _name(self, service: Service, kind: str = "service") -> str:
-        return engine.name_for(self._key, kind, service.name)
+    def _name(self, service: Service) -> str:
+        return engine.name_for(self._key, "service", service.name)
 
     def _tidied(self, services: Sequence[Service]) -> set[str]:
         """The names of the containers that can be used again. The others are removed."""
         found = {each["Names"][0][1:]: each for each in engine.containers_of(self._key)}
         usable = {volumes.keeper_of(self._key)}
         for service in services:
-            pair = [self._name(service, "forwarder"), self._name(service)]
+            pair = [forwarder_name(self._key, service), self._name(service)]
             # One that was never started may lack its files.
             if all(found.get(name, {}).get("State", "created") != "created" for name in pair):
                 usable.update(pair)
@@ -146,7 +150,7 @@ class ContainerApp:
         return found.keys() & usable
 
     def _forwarder_for(self, service: Service) -> Forwarder:
-        name = self._name(service, "forwarder")
+        name = forwarder_name(self._key, service)
         wanted = networks.make(self._key, service, outbound=self._terms.outbound)
         if name not in self._existing:
             self._create_forwarder(name, service, *next(iter(wanted.items())))
@@ -190,7 +194,7 @@ class ContainerApp:
         host: dict[str, Any] = service.host_options | {
             "init": True,  # As process 1, Node.js would ignore the signal to stop.
             "mounts": mounts,
-            "network_mode": f"container:{self._name(service, 'forwarder')}",
+            "network_mode": f"container:{forwarder_name(self._key, service)}",
             "mem_limit": limits.memory_mib << 20,
             "memswap_limit": limits.memory_mib << 20,
             "nano_cpus": (cpus(engine.info(), limits) or 0) * 10**9,

@@ -215,7 +215,7 @@ def _pass_on(near: socket.socket, target: str) -> None:
         back.join()
 
 
-def _hold(host: str, port: int, target: str) -> None:
+def hold(host: str, port: int, target: str) -> None:
     with suppress(OSError):  # Most engines give a container no IPv6.
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
         listener = socket.create_server((host, port), family=family)
@@ -226,7 +226,7 @@ def main() -> None:
     """Its arguments are the ports to hold, with their targets, and the hosts to hold them on."""
     for port, target in json.loads(sys.argv[1]).items():
         for host in sys.argv[2:]:
-            _hold(host, int(port), target)
+            hold(host, int(port), target)
     with open(0, "rb", buffering=0) as source, open(1, "wb") as sink:
 
         def write(data: bytes) -> None:

@@ -15,6 +15,7 @@ from benchmark.artifacts.models import Artifact, Revision
 from benchmark.contradictions.models import Contradiction
 from benchmark.plans import models as plans
 from benchmark.plans.design import Definition
+from benchmark.probes.models import Picture
 from benchmark.sandbox.build.task_recipes import by_runtime
 from benchmark.sandbox.limits import check_limits
 from benchmark.sandbox.models import FAILED, UNDER_WAY, Accommodation, Launch, SmokeTest, Status
@@ -270,6 +271,17 @@ PARTS = [
     ),
     SMOKE_TESTS,
     Part(
+        "pictures",
+        Picture,
+        lambda study: _revised(study) & Q(fault=""),
+        "mode tested_at",
+        revision=REVISION,
+        desktop=FILE,
+        phone=FILE,
+        thumbnail=FILE,
+        lacks=TEXTS,
+    ),
+    Part(
         "gradings",
         scoring.Grading,
         _graded("pk"),
@@ -408,7 +420,7 @@ _REASONS = {
         *("benchmark.Plan.faults_in_a_row", "benchmark.Cell.rehearsal"),
         *("benchmark.Worker", "grading.Upload", "grading.PreparedExport"),
         *("benchmark.Launch.worker", "benchmark.Launch.via", "benchmark.Launch.lost_data"),
-        "benchmark.SmokeTest.worker",
+        *("benchmark.SmokeTest.worker", "benchmark.Picture.fault"),
     ],
     "It only tells an open tab that it is stale, or that a write has arrived": [
         *("grading.Mark.version", "grading.Correction.version", "grading.Grading.write_keys"),

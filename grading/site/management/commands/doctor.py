@@ -5,6 +5,7 @@ from typing import Any
 from django.conf import settings
 
 from benchmark.agents import doctor as agents
+from benchmark.probes import image
 from benchmark.sandbox.diagnose.doctor import Check, examine
 from grading.installation.addresses import addresses_of, leads_here, safari_is_lost
 from grading.site.command import FirstTryCommand
@@ -15,7 +16,7 @@ class Command(FirstTryCommand):
     example = "doctor"
 
     def handle(self, *arguments: Any, **options: Any) -> None:
-        checks = [*examine(), check_names(), *agents.examine()]
+        checks = [*examine(), image.check(), check_names(), *agents.examine()]
         for check in checks:
             self.stdout.write(f"{check.state:<9}{check.name:<18}{check.finding}")
             for line in textwrap.wrap(

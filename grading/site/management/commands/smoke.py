@@ -9,6 +9,7 @@ from typing import Any
 
 from benchmark.artifacts.models import Revision
 from benchmark.inputs import BadInput
+from benchmark.probes import pictures
 from benchmark.sandbox import batch
 from benchmark.sandbox.queries import SmokeResult, smoke_json, smoke_results
 from benchmark.studies.models import Study
@@ -57,9 +58,12 @@ class Command(FirstTryCommand):
         try:
             with progress_bar("Smoke tests", hidden=not revisions) as bar:
                 task = bar.add_task("", total=None)
+                if not again:
+                    pictures.ask_for_missing(revisions)
                 batch.run_smoke_tests(
                     revisions,
                     lambda done, total: bar.update(task, completed=done, total=total),
+                    pictures.jobs_for,
                     again=again,
                 )
         except KeyboardInterrupt:
