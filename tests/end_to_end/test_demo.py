@@ -108,6 +108,14 @@ def test_a_run_goes_from_its_container_through_a_correction_to_chart_and_csv(
     assert [row["message"] for row in exported(exporter, "corrections")] == [MESSAGE]
     graded = [row for row in exported(exporter, "runs") if row["score"]]
     assert [(row["run"], float(row["score"])) for row in graded] == [("kestrel-low-1", 41)]
+    assert {row["kind"] for row in exported(exporter, "evidence")} >= {"step", "picture"}
+
+    exporter.goto(f"{server.url}/studies/live/report/runs/?failed=7")
+    exporter.get_by_role("link", name="7. A card can be moved").click()
+    for when in ("Before", "After"):
+        seen = exporter.get_by_role("group", name=f"{when} correction 1")
+        expect(seen).to_contain_text("Dragged")
+        expect(seen.get_by_role("img").first).not_to_have_js_property("naturalWidth", 0)
 
 
 @pytest.mark.browser
