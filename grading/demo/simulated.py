@@ -65,10 +65,10 @@ STEPS = {
     "14": ["Clicked 'Export CSV'"],
 }
 ERRORS = {
-    "4": (Evidence.Kind.REQUEST, "POST /api/boards answered 500"),
+    "4": (Evidence.Kind.REQUEST, "POST /api/boards failed with status 500"),
     "7": (Evidence.Kind.CONSOLE, "TypeError: Cannot read properties of null (reading 'id')"),
-    "9": (Evidence.Kind.CONSOLE, "WebSocket connection to '/live' failed"),
-    "12": (Evidence.Kind.REQUEST, "GET /api/boards/1 answered 404"),
+    "9": (Evidence.Kind.REQUEST, "The socket /live could not connect"),
+    "12": (Evidence.Kind.REQUEST, "GET /api/boards/1 failed with status 404"),
 }
 CHANCE_OF_REPAIR = 0.9
 HARD_TO_REPAIR = {"7": 0.4}

@@ -134,7 +134,7 @@ class Recorded:
                 for row in own
                 if row.kind != Kind.PICTURE
             ]
-            title = self._title(mark, number, max(by_round))
+            title = self._title(mark, number, list(by_round))
             missing = sum(among.values()) - len(own), len(taken) - len(allowed)
             rounds.append(Round(title, _worked(mark, number), last, earlier, entries, *missing))
         screenshots = [
@@ -146,14 +146,14 @@ class Recorded:
         summary = [*words.values(), *[count(len(screenshots), "screenshot")] * bool(screenshots)]
         return MarkEvidence(rounds, screenshots, ", ".join(summary), ", ".join(errors))
 
-    def _title(self, mark: Mark, round: int, last: int) -> str:
-        if not last:
+    def _title(self, mark: Mark, round: int, rounds: list[int]) -> str:
+        """The first of several goes by the correction that it is compared across."""
+        if rounds == [0]:
             return ""
-        number = self._numbers.get((mark.grading_id, round or last))
+        is_first = len(rounds) > 1 and round == rounds[0]
+        number = self._numbers.get((mark.grading_id, rounds[1] if is_first else round))
         named = f"correction {number}" if number else "a correction"
-        if round:
-            return f"After {named}"
-        return f"Before {named}" if last == 1 else "Before any correction"
+        return f"Before {named}" if is_first else f"After {named}"
 
 
 def _apart_from_the_last(pictures: list[Any]) -> tuple[list[Any], list[Any]]:

@@ -105,7 +105,9 @@ def test_a_run_goes_from_its_container_through_a_correction_to_chart_and_csv(
     exporter.goto(f"{server.url}/studies/live/export/")
     marks = {row["criterion"]: row["outcome"] for row in exported(exporter, "marks")}
     assert marks == {str(key): "first-try" for key in range(1, 15)} | {"7": "after-one-correction"}
-    assert [row["message"] for row in exported(exporter, "corrections")] == [MESSAGE]
+    [message] = (row["message"] for row in exported(exporter, "corrections"))
+    drafted, _, typed = message.rpartition("\n\n")
+    assert ("Dragged 'Pairing'" in drafted, typed) == (True, MESSAGE)
     graded = [row for row in exported(exporter, "runs") if row["score"]]
     assert [(row["run"], float(row["score"])) for row in graded] == [("kestrel-low-1", 41)]
     assert {row["kind"] for row in exported(exporter, "evidence")} >= {"step", "picture"}

@@ -41,6 +41,21 @@ def test_each_page_shows_what_was_seen_before_a_correction_and_then_after_it(cas
         assert all('loading="lazy"' in each for each in re.findall("<img[^>]+>", page.text))
 
 
+def test_rounds_go_by_the_number_of_the_correction_between_them(case, client_of):
+    case.second.corrections.create(number=1, round=1, state="answered")
+    case.second.corrections.create(number=2, state="withdrawn")
+    case.second.corrections.create(number=3, round=2, state="answered")
+    for key, rounds in {"8": [0], "9": [1], "10": [1, 2]}.items():
+        for round in rounds:
+            record(case.second, key, "step", "Reloaded the page", round=round)
+    pages = (client_of(case.lead).get(page_of(case.second, key)).text for key in ("8", "9", "10"))
+    assert [re.findall(r'class="round-title">([^<]+)', page) for page in pages] == [
+        [],
+        ["After correction 1"],
+        ["Before correction 3", "After correction 3"],
+    ]
+
+
 def test_a_list_shows_the_evidence_of_the_mark_that_an_adjudicator_chose(case, client_of):
     decide(case.adjudicator, case.second, "7")
     page = client_of(case.exporter).get(LIST)
