@@ -5,7 +5,7 @@ import * as files from "./files.js";
 import * as rubric from "./rubric.js";
 import { heading, onState } from "./sync.js";
 
-const KINDS = { step: "Step", console: "Error", request: "Failed request", download: "Download", picture: "Picture" };
+const KINDS = { step: "Step", console: "Error", request: "Request", download: "Download", picture: "Picture" };
 const MOST_ROWS = 2_000;
 const MOST_THUMBNAILS = 4;
 const CLOCK = new Intl.DateTimeFormat("en-GB", { timeStyle: "medium" });
