@@ -96,7 +96,7 @@ def _not_as_declared(agent: str, settings: Settings, call: Call) -> Iterator[str
         cure = f'Declare `effort = "{call.effort}"`' if call.effort else "Remove the effort"
         yield (
             f"the effort {effort} is declared, but for {call.model} {who} would send "
-            f"{call.effort or 'none'}. {cure}, or choose a model that takes {effort}."
+            f"{call.effort or 'no effort'}. {cure}, or choose a model that takes {effort}."
         )
     if known and "".join(settings.extra_prompt.split()) not in "".join(call.text.split()):
         yield (

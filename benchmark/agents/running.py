@@ -44,8 +44,7 @@ class Runner:
                 container_files.pack(tar, artifact, invocation.files, program.transcript_folder)
                 box.put(tar)
             ending = self._ending(self._attend(box, invocation))
-            if self._proxy and (leading := self._proxy.calls.leading):
-                program.check_tools(settings, leading.tools)
+            self._check_servers()
             yield box, ending
 
     def _attend(self, box: Container, invocation: Invocation) -> int | str:
@@ -63,10 +62,12 @@ class Runner:
             seconds=seconds + 600,
         )
         deadline = time.monotonic() + seconds
+        checked = False
         while time.monotonic() < deadline:
             message = box.hear(0.2) or {"kind": ""}
             if self._proxy:
                 self._proxy.stop_if_need_be()
+            checked = checked or self._check_servers()  # Early, before a whole run is paid for.
             match message["kind"]:
                 case "stdout" | "stderr" as channel:
                     self._hear(channel, base64.b64decode(message["data"]))
@@ -83,6 +84,14 @@ class Runner:
                     return code
         limit = self._settings.most_minutes
         raise OverLimit(f"The agent was stopped at its limit of {limit:g} minutes.")
+
+    def _check_servers(self) -> bool:
+        """Says whether the agent had got far enough to tell."""
+        leading = self._proxy.calls.leading if self._proxy else None
+        if leading is None or not leading.tools:
+            return False
+        self._program.check_servers(self._settings, bytes(self._output["stdout"]), leading.tools)
+        return True
 
     def _hear(self, channel: str, data: bytes) -> None:
         """Keeps the start, which names the conversation, and the end, which has the outcome."""

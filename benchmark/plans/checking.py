@@ -85,7 +85,7 @@ def refusal(plan: Plan) -> str:
     if not problems:
         return ""
     more = [f"And {left:,} more."] if (left := len(problems) - MOST_PROBLEMS) > 0 else []
-    opening = "No run was started, as the cells would not run as declared. Edit the plan."
+    opening = "The plan is refused, because its cells would not run as declared."
     return "\n".join([opening, *problems[:MOST_PROBLEMS], *more])
 
 

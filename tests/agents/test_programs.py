@@ -143,3 +143,4 @@ def test_a_providers_error_is_a_fault_and_no_answer(study, model_api, agent):
 def test_an_mcp_server_that_does_not_start_is_a_fault(study, model_api, agent):
     with pytest.raises(AgentFault, match="probe"):
         deliver(study, model_api, agent, mcp_servers={"probe": {"command": "absent"}})
+    assert len(model_api.calls) <= 1

@@ -96,7 +96,7 @@ def test_an_effort_that_is_dropped_or_changed_is_refused_and_so_is_the_default(s
     _, dropped, changed, same = checked(plan)
     assert dropped == (
         "Cell 1 (arm=dropped): the effort medium is declared, but for claude-sonnet-4-5 Claude "
-        "Code would send none. Remove the effort, or choose a model that takes medium."
+        "Code would send no effort. Remove the effort, or choose a model that takes medium."
     )
     assert re.match(
         r'Cell 2 \(arm=changed\).* xhigh .*send high\. Declare `effort = "high"`', changed

@@ -60,8 +60,11 @@ class Program:
         """Raises AgentFault unless the output shows a turn that ended well."""
         raise NotImplementedError
 
-    def check_tools(self, settings: Settings, offered: Sequence[str]) -> None:
-        """For a program that goes on in silence without an MCP server. Raises LastingFault."""
+    def check_servers(self, settings: Settings, output: bytes, offered: Sequence[str]) -> None:
+        """Raises LastingFault if the program has gone on without one of its MCP servers.
+
+        That would be another configuration than the one on record.
+        """
 
     def identify(self, record: Record) -> tuple[Any, bool] | None:
         """From a record that opens a session file: its id, and whether it is a subagent's."""

@@ -1,4 +1,5 @@
 import json
+from collections.abc import Sequence
 from typing import Any
 
 from benchmark.agents.base import LastingFault
@@ -58,13 +59,15 @@ class ClaudeCode(Program):
         }
         return Invocation(command, line + "\n", variables, files)
 
-    def ending(self, output: bytes) -> Ending:
-        found = list(records(output))
-        servers = (server for record in found for server in record.get("mcp_servers") or [])
-        # It goes on without, which would be another configuration than the one on record.
+    def check_servers(self, settings: Settings, output: bytes, offered: Sequence[str]) -> None:
+        servers = (
+            server for record in records(output) for server in record.get("mcp_servers") or []
+        )
         if failed := [str(each.get("name")) for each in servers if each.get("status") == "failed"]:
             raise LastingFault(f"The MCP server {failed[0]} did not start. Check its command.")
-        result = last(found, "result")
+
+    def ending(self, output: bytes) -> Ending:
+        result = last(list(records(output)), "result")
         if result.get("is_error", True) or not result.get("num_turns"):
             raise unfinished(result.get("result") or result.get("errors"))
         return Ending(str(result.get("result") or ""), str(result.get("session_id")))

@@ -73,7 +73,7 @@ class GeminiCli(Program):
                 reply += str(record.get("content", ""))
         return Ending(reply, str(last(found, "init").get("session_id")))
 
-    def check_tools(self, settings: Settings, offered: Sequence[str]) -> None:
+    def check_servers(self, settings: Settings, output: bytes, offered: Sequence[str]) -> None:
         for name in settings.mcp_servers:
             # It shortens a long name in the middle.
             if not any(tool.startswith("mcp_") and name[:24] in tool for tool in offered):

@@ -111,6 +111,7 @@ class Reporter:
         }
 
     def report(self) -> None:
+        self.plan.refresh_from_db()
         overview = Overview(self.plan)
         for planned in overview.order:
             news = (planned.pk, planned.run_id, planned.faults)
