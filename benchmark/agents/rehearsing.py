@@ -121,5 +121,5 @@ def _digest(calls: CallLog, leading: Call, settings: Settings, known: bool) -> s
         (each.model, each.effort, sorted(each.tools), each.options, "" if known else each.text)
         for each in ([leading] if known else calls.firsts)
     ]
-    besides = settings.extra_prompt.split() if known else min(calls.count, MOST_CALLS)
+    besides = settings.extra_prompt.split() if known else [str(min(calls.count, MOST_CALLS))]
     return hashlib.sha256(json.dumps([sent, besides], sort_keys=True).encode()).hexdigest()
