@@ -23,7 +23,9 @@ ACCOUNT = "/accounts/{username}"
 
 
 def _described(loss: Loss) -> dict[str, Any]:
-    counts = {f"{noun}s".lower().replace(" ", "_"): n for noun, n in loss.counts.items()}
+    counts = {
+        f"{noun}s".lower().replace(" ", "_").replace("-", "_"): n for noun, n in loss.counts.items()
+    }
     return {"counts": counts}
 
 

@@ -122,7 +122,9 @@ class Recorded:
             allowed = [row for row in taken if not no_pictures_from or row.at < no_pictures_from]
             earlier, last = (
                 [
-                    Picture(address_of(row.blob), hide(row.text) + f", pane {row.pane}" * has_two)
+                    Picture(
+                        address_of(row.blob), hide(row.text) + f", pane\xa0{row.pane}" * has_two
+                    )
                     for row in some
                 ]
                 for some in _apart_from_the_last(allowed)

@@ -16,6 +16,7 @@ from benchmark.inputs import BadInput
 from benchmark.jobs.notices import announce, owner_topic
 from benchmark.jobs.queue import enqueue
 from benchmark.plans.models import Attempt, Plan, PlannedRun
+from benchmark.probes.models import Picture
 from benchmark.sandbox import work
 from benchmark.sandbox.models import Accommodation, Launch
 from benchmark.studies.models import Run, Study
@@ -62,6 +63,7 @@ def loss_of_runs(runs: QuerySet[Run]) -> Loss:
     rows: dict[str, QuerySet[Any]] = {
         "run": runs,
         "revision": Revision.objects.filter(run__in=runs),
+        "smoke-test picture": Picture.objects.filter(revision__run__in=runs, fault=""),
         "transcript": Transcript.objects.filter(run__in=runs),
         "submitted grading": theirs.filter(state=Grading.State.SUBMITTED),
         "unfinished grading": theirs.exclude(state=Grading.State.SUBMITTED),

@@ -5,6 +5,10 @@ from tests.support.disputes import adjudication_of
 from tests.support.evidence import page_of, record
 
 pytestmark = [pytest.mark.browser, pytest.mark.usefixtures("no_engine")]
+COUNT_STATES = """addEventListener("DOMContentLoaded", () => {
+  [window.first, window.states] = [document.querySelector(".evidence"), 0];
+  document.body.addEventListener("grading:state", () => (window.states += 1));
+})"""
 
 
 def check_side_by_side_and_enlarge(page):
@@ -58,7 +62,10 @@ def test_an_adjudicator_compares_the_rounds_and_reads_a_download_as_text(live, c
     markup = "<script>document.title = 'ran'</script>"
     record(case.second, "7", "download", "Downloaded 'page.html'", markup.encode())
     code = adjudication_of(case.adjudicator, case.run).code
+    page.add_init_script(COUNT_STATES)
     live.sign_in(page, case.adjudicator).goto(f"{live.url}/disputes/{code}/")
+    page.wait_for_function("() => window.states > 0")
+    assert page.evaluate("window.first.isConnected")  # Else each picture would be fetched twice.
     check_side_by_side_and_enlarge(page)
     with page.expect_popup() as opened:
         page.get_by_role("link", name="Downloaded 'page.html'").click()

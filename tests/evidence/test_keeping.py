@@ -8,6 +8,7 @@ from django.core.management import CommandError, call_command
 from django.db.migrations.executor import MigrationExecutor
 from django.test import Client
 
+from benchmark.agents.models import Sent
 from benchmark.artifacts import blobs
 from grading.accounts import tokens
 from grading.blinding.masking import HIDDEN
@@ -19,6 +20,7 @@ from grading.scoring.models import Evidence
 from grading.studies import deleting
 from tests.support.evidence import record
 from tests.support.factories import make_run, make_submitted
+from tests.support.pictures import add_picture
 from tests.support.transcripts import PNG
 
 
@@ -67,12 +69,16 @@ def test_a_script_fetches_the_files_that_the_table_names(case):
 @pytest.mark.django_db(transaction=True)
 def test_it_is_counted_and_goes_with_its_run_but_for_a_file_that_another_has(case, capsys):
     kept = record(make_submitted(make_run(case.study, "other")), "1", "picture", "The same", PNG)
+    first_page = add_picture(case.run.revisions.get())
+    case.run.sent.create(model="kestrel")
     files = set(Evidence.objects.exclude(blob="").values_list("blob", flat=True))
+    files |= {first_page.desktop, first_page.phone, first_page.thumbnail}
     with pytest.raises(CommandError, match="Add --yes"):
         call_command("delete", "retro", "--run=plover-run")
-    assert "10 evidence records" in capsys.readouterr().out
+    said = capsys.readouterr().out
+    assert ("10 evidence records" in said, "1 smoke-test picture" in said) == (True, True)
     call_command("delete", "retro", "--run=plover-run", "--yes")
-    assert list(Evidence.objects.all()) == [kept]
+    assert (list(Evidence.objects.all()), Sent.objects.count()) == ([kept], 0)
     assert [each for each in files if blobs.path_of(each).exists()] == [kept.blob]
     call_command("delete", "retro", "--yes")
     assert (Evidence.objects.count(), blobs.path_of(kept.blob).exists()) == (0, False)
@@ -91,11 +97,14 @@ def test_deleting_an_account_takes_the_name_out_of_its_steps_and_downloads(case)
     assert not blobs.path_of(earlier).exists()
 
 
-def test_verify_names_the_mark_of_a_lost_picture(case):
+def test_verify_names_what_a_lost_picture_belongs_to(case):
     lost = record(case.first, "9", "picture", "At the mark", PNG + b"lost")
     blobs.path_of(lost.blob).unlink()
-    [damage] = stored_files.verify()[1]
-    assert "belongs to retro, plover-run: the evidence for criterion 9." in str(damage)
+    blobs.path_of(add_picture(case.run.revisions.get()).phone).unlink()
+    assert sorted(str(use) for damage in stored_files.verify()[1] for use in damage.uses) == [
+        "retro, plover-run: the evidence for criterion 9",
+        "retro, plover-run: the phone picture of revision 0",
+    ]
 
 
 def test_the_files_of_a_database_from_before_there_was_evidence_can_be_listed(db, tmp_path):

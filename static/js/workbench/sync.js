@@ -307,8 +307,9 @@ function apply(reply) {
   for (const part of parts.children) {
     const target = document.getElementById(part.id);
     // An unchanged part stays, with its scroll position, selection and chosen files.
-    if (!target || shown.get(part.id) === part.outerHTML) continue;
-    shown.set(part.id, part.outerHTML);
+    const isUnchanged = !target || (shown.get(part.id) ?? target.outerHTML) === part.outerHTML;
+    if (target) shown.set(part.id, part.outerHTML);
+    if (isUnchanged) continue;
     htmx.swap(target, part.outerHTML, { swapStyle: "outerHTML", settleDelay: 0 });
   }
   document.body.dispatchEvent(new Event("grading:state"));
