@@ -117,7 +117,9 @@ class Bench:
         const { connectPane } = await import("/static/js/preview/pane.js");
         const frame = Object.assign(document.createElement("iframe"), {name, sandbox, allow});
         Object.assign(frame, {width: 600, height: 400});
-        document.body.prepend(frame);
+        Object.assign(frame.style, {display: "block", border: 0, background: "Canvas"});
+        document.body.prepend(document.createElement("div"));
+        document.body.firstChild.append(frame);
         const pane = (window[name] = connectPane(frame, {
             onPath: () => (pane.spoke = true),
             onDifference: (sentence) => pane.differences.push(sentence),

@@ -2,6 +2,7 @@
 
 import json
 import re
+from base64 import b64encode
 
 import pytest
 from django.conf import settings
@@ -13,6 +14,7 @@ from grading.preview.panes import FRAME_ALLOW, FRAME_SANDBOX, pane_path
 from tests.preview.support import Bench, at, page_script
 from tests.preview.test_guards import REQUESTS
 from tests.support.factories import make_person
+from tests.support.pane_pictures import DIFFERING, EXPECT_PICTURES, TAKE, page_of
 
 pytestmark = [pytest.mark.browser, pytest.mark.slow]
 
@@ -131,3 +133,16 @@ def test_calls_and_files_fare_as_on_localhost(browser, launch, new_app, closed_p
     for name in FAIL_OTHERWISE_IN_FIREFOX if browser.name == "firefox" else []:
         del in_pane[name], straight[name]
     assert in_pane == straight
+
+
+def test_pictures_are_like_the_screen(browser, launch):
+    for name in ["styles", "forms", "scrolled", "layers", "media"]:
+        with open_pane(browser, launch, name, at("/", html=page_of(name)))():
+            browser.until(lambda: browser.run("return document.readyState") == "complete")
+            browser.run("return document.fonts.ready.then(() => null)")
+        call(browser, EXPECT_PICTURES, name)
+        screen = b64encode(browser.driver.get_screenshot_as_png()).decode()
+        (picture,), _ = call(browser, TAKE, [name])
+        # Of 15,000 squares. In an image, Firefox has plain controls and no scroll bars.
+        is_plainer = browser.name == "firefox" and name in ("forms", "scrolled")
+        assert call(browser, DIFFERING, [screen, picture], True) < (600 if is_plainer else 20), name

@@ -1,4 +1,4 @@
-// Pictures of the panes on screen. A pane copies its page (shim/picture.js) and sends the copy down
+// Pictures of the panes on screen. A pane copies its page (shim/picture-copy.js) and sends the copy down
 // a port to a sandboxed frame, which draws it (preview/drawing/). Only pixels come back here.
 import { onPane, shownPanes } from "./panes.js";
 

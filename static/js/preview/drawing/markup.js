@@ -1,4 +1,4 @@
-// Writes the copy of a page (shim/picture.js) as an SVG image. The copy is untrusted, and a browser
+// Writes the copy of a page (shim/picture-copy.js) as an SVG image. The copy is untrusted, and a browser
 // runs no script and loads no file in an image.
 const XHTML = "http://www.w3.org/1999/xhtml";
 const NAME = /^[a-z_][\w.-]*$/i; // Frameworks use names that XML refuses, such as `@click`.
@@ -16,7 +16,16 @@ const pixels = (...numbers) => numbers.map((number) => `${Number(number)}px`).jo
 // The first layer's important rules overrule all of the app's. Animations were copied as values.
 const OVERRULING = `*, ::before, ::after { animation: none !important; transition: none !important }
   * { scroll-snap-align: none !important; scroll-behavior: auto !important }
+  [data-firsttry~=focus-visible] { outline: auto 1px; outline-color: -webkit-focus-ring-color }
   [data-firsttry~=bare]::before, [data-firsttry~=bare]::after { content: none !important }`;
+
+// Firefox draws no native control in an image.
+const PLAIN_CONTROLS = `@supports selector(::-moz-range-track) {
+  [data-firsttry~=native]:not([type=range]) { appearance: none !important; border: 2px solid #888 !important; background: Field !important }
+  [data-firsttry~=native]:not([type=range]):checked { background: AccentColor !important; box-shadow: inset 0 0 0 1px Field !important }
+  [data-firsttry~=native][type=radio] { border-radius: 50% !important }
+  [data-firsttry~=native]::-moz-range-track { height: 4px; background: #bbb }
+  [data-firsttry~=native]::-moz-range-progress { height: 4px; background: AccentColor } }`;
 
 async function imageFor({ image, frame, undrawn, address, size: [width, height] }, missing) {
   if (frame) return svgAddress(await svgOf(frame, missing, "transparent"));
@@ -86,8 +95,8 @@ async function svgOf(copy, missing, paper = "Canvas") {
     write(copy.tree),
     ...copy.lifted.map((lifted) => box({ ...lifted.backdrop, ...backdrop }) + write(inAncestors(lifted))),
   ];
-  const window = { ...sized(inView), position: "relative", overflow: "hidden", "scroll-snap-type": "both mandatory", direction: copy.direction };
-  const styles = [`@layer firsttry { ${OVERRULING} ${rules.join("")} }`, ...sheets];
+  const window = { ...sized(inView), position: "relative", "z-index": "0", overflow: "hidden", "scroll-snap-type": "both mandatory", direction: copy.direction };
+  const styles = [`@layer firsttry { ${OVERRULING} ${PLAIN_CONTROLS} ${rules.join("")} }`, ...sheets];
   const root = { ...sized(size), "font-size": copy.fontSize, "color-scheme": scheme, background: scheme === "dark" ? "Canvas" : paper };
   return `<svg xmlns="http://www.w3.org/2000/svg" width="${Number(size.across)}" height="${Number(size.down)}" ${own(root)}>
     ${styles.map((css) => `<style>${escaped(inlined(css))}</style>`).join("")}

@@ -3,9 +3,11 @@ const sources = {
   closedRoots: new WeakMap(),
   contexts: new WeakMap(), // The kind of each canvas.
   fonts: new WeakMap(), // What each FontFace was made from.
-  opened: new WeakMap(), // When each dialog or popover opened.
+  opened: new WeakMap(), // In which order dialogs and popovers opened.
+  openings: 0,
   loaded: new Set(),
   refusesData: false, // Whether the app's policy keeps it from showing data: images.
+  showsFocus: false, // Whether the element that last took the focus shows it.
   files: new Map(),
 };
 
@@ -21,7 +23,8 @@ replace(window, "FontFace", {
     return face;
   },
 });
-addEventListener("beforetoggle", ({ target, timeStamp }) => sources.opened.set(target, timeStamp), true);
+addEventListener("beforetoggle", ({ target }) => sources.opened.set(target, ++sources.openings), true);
+addEventListener("focusin", (event) => (sources.showsFocus = event.composedPath()[0].matches?.(":focus-visible")), true);
 addEventListener("securitypolicyviolation", ({ blockedURI, disposition, effectiveDirective }) => {
   sources.refusesData ||= blockedURI === "data" && effectiveDirective === "img-src" && disposition === "enforce";
 });
