@@ -32,7 +32,7 @@ LAYERS = [
 
 def context_chart(calls: Sequence[Call], link: Callable[[int], str]) -> Chart | None:
     """`link` gives the address of an event. A subagent has a context of its own, so is left out."""
-    known = [call for call in calls if call.tokens.context]
+    known = [call for call in calls if call.tokens.context and not call.helper]
     steps = list(enumerate([call for call in known if not call.subagent] or known, 1))
     if not steps:
         return None
