@@ -138,8 +138,8 @@ class Summary:
     def from_json(cls, fields: dict[str, Any]) -> "Summary":
         summary = cls(**fields)
         summary.calls = [
-            Call(id, model, Tokens(*tokens), *rest)._replace(marks=tuple(rest[-2]))
-            for id, model, tokens, *rest in fields["calls"]
+            Call._make((id, model, Tokens(*tokens), *rest, tuple(marks), gap))
+            for id, model, tokens, *rest, marks, gap in fields["calls"]
         ]
         summary.totals = [
             Total({model: Tokens(*tokens) for model, tokens in models.items()}, *rest)
