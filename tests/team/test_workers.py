@@ -6,6 +6,7 @@ import socket
 
 import pytest
 
+from benchmark.artifacts import blobs
 from benchmark.jobs.models import Job, Worker
 from benchmark.sandbox import actions
 from benchmark.sandbox.launch import tunnel
@@ -102,6 +103,16 @@ def test_a_worker_killed_in_mid_build_costs_the_artifact_nothing(team, study):
     assert seen <= {"queued", "building", "starting", "ready"}
     assert (test.status, test.faults, {killed, test.worker}) == ("ready", 0, {"one", "two"})
     assert SmokeTest.objects.count() == Build.objects.count() == 1
+
+
+def test_the_worker_that_has_the_build_takes_the_picture(team, study, browser_image):
+    team.worker("one", FIRSTTRY_BROWSER_IMAGE=browser_image)
+    revision = revision_of(study, probe_app())
+    actions.smoke_test(revision)
+
+    picture = wait_for(revision.pictures.current().first, 120)
+    assert picture.fault == ""
+    assert blobs.read(picture.phone).startswith(b"RIFF")
 
 
 def test_a_worker_killed_in_mid_correction_gives_one_revision(team, study, settings):
