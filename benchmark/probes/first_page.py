@@ -22,6 +22,7 @@ MOST_SITES = 5
 NO_ANSWER = "The browser gave no picture. The page may have kept it busy, or used up its memory."
 # Without one of these, a page can be blank or throw. Without a font or an image it only looks off.
 _VITAL = ("document", "script", "fetch", "xhr")
+_BROWSERS_OWN = ("net::ERR_INSUFFICIENT_RESOURCES", "net::ERR_NETWORK_CHANGED")
 _SITE = re.compile(r"[a-z0-9.-]{1,250}\.(?!(localhost|local|internal)$)[a-z][a-z0-9-]{1,30}")
 
 
@@ -75,6 +76,9 @@ def notes_on(seen: Seen, secrets: Secrets, services: Collection[str], *, outboun
         return cut(clean(" ".join(secrets.hide(text).split())), 200).replace("`", "'")
 
     outside = [each for each in seen.failed if _is_outside(each, services)]
+    for each in seen.failed:
+        if each.why in _BROWSERS_OWN or (each.kind == "document" and each not in outside):
+            raise EnvironmentFault(f"The browser could not load the page: {quoted(each.why)}.")
     unloaded = [each for each in seen.failed if each.kind == "script" and each not in outside]
     errors = [f"{each.host}{each.path} could not be loaded ({each.why})" for each in unloaded]
     errors = list(dict.fromkeys(map(quoted, [*errors, *seen.errors])))[:MOST_LINES]

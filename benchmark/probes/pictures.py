@@ -22,6 +22,7 @@ from benchmark.sandbox import known_secrets, services, work
 from benchmark.sandbox.diagnose.failures import EnvironmentFault, Failure, Interrupted
 from benchmark.sandbox.launch import attempts, placement
 from benchmark.sandbox.models import Build, SmokeTest, Status
+from benchmark.sandbox.runtimes import engine
 from benchmark.sandbox.runtimes.base import Checkpoint
 
 JOB, QUEUE = "probes.take-picture", "browser"
@@ -125,6 +126,8 @@ def _look(
         app.watch.app.check()  # An outage of ours leaves a page blank too.
         if isinstance(app.watch.failure, EnvironmentFault):
             raise app.watch.failure
+    if seen.is_blank and not seen.errors:
+        engine.check_load()
     secrets = known_secrets.of_artifact(test.revision.artifact_id)
     outbound = app.watch.terms.outbound
     return seen, first_page.notes_on(seen, secrets, app.service_names, outbound=outbound)

@@ -35,7 +35,7 @@ def shelves(response):
 
 
 def sources(response):
-    return re.findall(r'<img src="([^"]+)"', response.text)
+    return re.findall(r'<img [^>]*src="([^"]+)"', response.text)
 
 
 def test_the_apps_are_grouped_and_filtered_as_in_the_report_with_their_ratings(study, lead):
@@ -160,6 +160,17 @@ def test_two_runs_are_launched_for_the_lead_in_the_modes_that_work(study, lead):
     assert running_after(three.run_id, two.run_id) == after
     for bad in ([one.run_id], [one.run_id] * 2, [one.run_id, "x"], [one.run_id, 10**30]):
         assert running_after(*bad) == after
+
+
+def test_a_picture_that_is_taken_again_gives_up_its_files(study):
+    revision = delivered(study, "a")
+    earlier = add_picture(revision)
+    revision.smoke_tests.update(finished_at=timezone.now())
+
+    unused = pictures.give_up(revision.smoke_tests.get().key)
+
+    assert unused == {earlier.desktop, earlier.phone, earlier.thumbnail}
+    assert "First Try itself failed" in revision.pictures.current().get().fault
 
 
 def test_pictures_are_verified_and_go_with_their_run(study, django_capture_on_commit_callbacks):

@@ -46,6 +46,18 @@ def test_an_answer_that_cannot_be_used_is_our_fault(given):
         first_page.read(given)
 
 
+@pytest.mark.parametrize(
+    "request_",
+    [
+        failed("localhost", "document", "net::ERR_CONNECTION_RESET"),
+        failed("localhost", "script", "net::ERR_INSUFFICIENT_RESOURCES"),
+    ],
+)
+def test_so_is_a_page_that_the_browser_did_not_get(request_):
+    with pytest.raises(EnvironmentFault, match=request_["why"]):
+        notes(is_blank=True, failed=[request_])
+
+
 def test_an_error_is_quoted_as_one_short_clean_line():
     found = notes(errors=["\x1b[31m`a`\x00\n" + "word " * 900, "Second"])
 

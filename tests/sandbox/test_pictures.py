@@ -48,6 +48,8 @@ def app(page, *addresses):
 def page_that_calls(*hosts):
     """It tells where it is and which hosts answer, by throwing."""
     return f"""<h1>Board</h1><script type="module">
+      new Intl.DateTimeFormat(navigator.language);
+      document.createElement("canvas").getContext("webgl").clear(0);
       const answers = (host) => fetch(`http://${{host}}/`).then(() => [host], () => []);
       const reached = await Promise.all({json.dumps(hosts)}.map(answers));
       throw new Error(`${{location.host}} reached ${{reached.flat().join(" ")}}`);
@@ -56,6 +58,11 @@ def page_that_calls(*hosts):
 
 def threw(words):
     return f"The first page has a script error: `Error: {words}`."
+
+
+def browsers_of(installation_id):
+    things = leftovers(installation_id)
+    return [each for each in things if each.attrs.get("Config", {}).get("WorkingDir") == "/tmp"]
 
 
 def size_of(digest):
@@ -71,8 +78,8 @@ def test_a_confined_browser_sees_the_app_on_localhost_as_docker_would_publish_it
 
     def inspect_and_read(*arguments):
         upkeep.reclaim()  # It must not take the app for a stray.
-        containers = [each for each in leftovers(django_settings.INSTALLATION_ID) if each.attrs]
-        found.update(*(c.attrs for c in containers if c.attrs.get("Path") and is_browser(c)))
+        [container] = browsers_of(django_settings.INSTALLATION_ID)
+        found.update(container.attrs)
         return read(*arguments)
 
     monkeypatch.setattr(browser, "_output", inspect_and_read)
@@ -93,10 +100,6 @@ def test_a_confined_browser_sees_the_app_on_localhost_as_docker_would_publish_it
     assert (host["Memory"], host["PidsLimit"], found["Config"]["User"]) == (1 << 30, 512, "65534")
     assert "wombat" not in json.dumps(found)
     assert not leftovers(django_settings.INSTALLATION_ID)
-
-
-def is_browser(container):
-    return container.attrs["Config"].get("WorkingDir") == "/tmp"
 
 
 def test_a_compose_app_has_its_published_ports_and_no_others(study, browser_image):
@@ -127,9 +130,7 @@ def test_a_dev_server_on_loopback_is_seen_in_a_corrections_revision(study, brows
     assert revision.pictures.get().mode == "dev"
 
 
-def test_a_blank_page_is_noted_with_its_error_and_without_its_secret(
-    study, browser_image, monkeypatch
-):
+def test_a_blank_page_is_noted_with_its_error_and_without_its_secret(study, browser_image):
     page = """<body style="background: linear-gradient(135deg, teal, navy)">
       <p hidden>Unseen</p><script type="module">
       throw new TypeError(`Bad key ${await (await fetch("key.txt")).text()}`)</script>"""
@@ -222,15 +223,12 @@ def test_the_browser_ends_with_a_killed_command_and_the_next_one_finishes(
     installation.run("import", source.parent, "--study", "s", "--rubric", rubric)
     [own] = installation.ids()
 
-    def browsers():
-        return [each for each in leftovers(own) if "Config" in each.attrs and is_browser(each)]
-
     with subprocess.Popen([*installation.program, "smoke", "s"], env=installation.env) as command:
         try:
-            wait_for(lambda: any(each.status == "running" for each in browsers()), 120)
+            wait_for(lambda: any(each.status == "running" for each in browsers_of(own)), 120)
         finally:
             command.kill()
-    wait_for(lambda: not browsers(), 25)  # Sooner than the page's own time runs out.
+    wait_for(lambda: not browsers_of(own), 25)  # Sooner than the page's own time runs out.
 
     installation.env["FIRSTTRY_BROWSER_IMAGE"] = "none"
     assert "1 ready" in installation.run("smoke", "s").stdout

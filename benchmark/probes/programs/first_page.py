@@ -53,7 +53,9 @@ class Visit:
         self._active_at = time.monotonic()
         width, height = SIZES[size]
         self.page = page = browser.new_page(
-            viewport={"width": width, "height": height}, accept_downloads=False
+            viewport={"width": width, "height": height},
+            locale="en-US",  # The container's own is one that `Intl` refuses.
+            accept_downloads=False,
         )
         page.set_default_timeout(LOAD_SECONDS * 1000)
         # Some pages ask for a name until they get one.
