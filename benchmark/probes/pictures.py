@@ -19,7 +19,7 @@ from benchmark.jobs.models import Job
 from benchmark.probes import browser, first_page, fresh_app, image
 from benchmark.probes.models import FILES, Picture
 from benchmark.sandbox import known_secrets, services, work
-from benchmark.sandbox.diagnose.failures import EnvironmentFault, Failure, Interrupted
+from benchmark.sandbox.diagnose.failures import EnvironmentFault, Failure, Interrupted, NoContainers
 from benchmark.sandbox.launch import attempts, placement
 from benchmark.sandbox.models import Build, SmokeTest, Status
 from benchmark.sandbox.runtimes import engine
@@ -30,6 +30,7 @@ SECONDS = 90
 CATCH_UP = 20  # At a time.
 
 NO_IMAGE = "The browser's image could not be built. `firsttry doctor` gives the cure."
+UNEXPECTED = "First Try itself failed while taking the picture. The server's log has the cause."
 NO_BUILD = "The app's build is no longer here. Retry its smoke test."
 
 
@@ -101,6 +102,8 @@ def take(test_key: str) -> set[str]:
     except Interrupted:
         ask_for(test)
         return set()
+    except NoContainers:
+        raise  # The engine may be back for the job's next try.
     except EnvironmentFault as fault:
         return _record(test, {"fault": fault.diagnosis})
     with blobs.storing():
@@ -108,9 +111,9 @@ def take(test_key: str) -> set[str]:
         return _record(test, files | {"lacks": notes.lacks}, notes)
 
 
-def give_up(test_key: str) -> set[str]:
+def give_up(test_key: str, error: Exception) -> set[str]:
     test = SmokeTest.objects.filter(key=test_key, status=Status.READY).first()
-    fault = "First Try itself failed while taking the picture. The server's log has the cause."
+    fault = error.diagnosis if isinstance(error, EnvironmentFault) else UNEXPECTED
     return _record(test, {"fault": fault}) if test and not _is_taken(test) else set()
 
 
@@ -157,7 +160,7 @@ def _record(
     earlier = Picture.objects.filter(revision=test.revision_id, mode=test.mode)
     unused = {digest for row in earlier.values_list(*FILES) for digest in row if digest}
     earlier.delete()
-    test.revision.pictures.create(mode=test.mode, tested_at=test.finished_at, **fields)
+    test.revision.pictures.create(**fields | {"mode": test.mode, "tested_at": test.finished_at})
     if notes:
         attempts.current(test).update(diagnosis=notes.diagnosis, telling_lines=notes.telling_lines)
     work.announce_status(test)

@@ -14,7 +14,7 @@ logger = logging.getLogger(__name__)
 
 def _give_up(error: Exception, test: str) -> None:
     logger.error("Gave up on a picture.", exc_info=error)
-    stored_files.remove_after_commit(pictures.give_up(test))
+    stored_files.remove_after_commit(pictures.give_up(test, error))
 
 
 @handler(pictures.JOB, queue=pictures.QUEUE, gave_up=_give_up)

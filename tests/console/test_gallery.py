@@ -167,7 +167,7 @@ def test_a_picture_that_is_taken_again_gives_up_its_files(study):
     earlier = add_picture(revision)
     revision.smoke_tests.update(finished_at=timezone.now())
 
-    unused = pictures.give_up(revision.smoke_tests.get().key)
+    unused = pictures.give_up(revision.smoke_tests.get().key, KeyError())
 
     assert unused == {earlier.desktop, earlier.phone, earlier.thumbnail}
     assert "First Try itself failed" in revision.pictures.current().get().fault

@@ -20,7 +20,8 @@ pytestmark = [pytest.mark.benchmark, pytest.mark.browser, pytest.mark.usefixture
 
 # The page's scripts have run, and every picture in the window is drawn.
 USABLE = """async () => {
-  const inView = [...document.images].filter((each) => each.getBoundingClientRect().top < innerHeight);
+  const isInView = (image) => image.getBoundingClientRect().top < innerHeight;
+  const inView = [...document.images].filter(isInView);
   await Promise.all(inView.map((each) => each.decode()));
   await new Promise((drawn) => requestAnimationFrame(() => setTimeout(drawn)));
   return inView.length && window.htmx && performance.now();
