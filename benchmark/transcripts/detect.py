@@ -16,7 +16,7 @@ from benchmark.transcripts.records import CHUNK, Head, Records
 
 MOST_RECORDS = 200
 # Logs may start with lines that are not JSON; any other transcript has one of `STARTS`.
-LOG_SUFFIXES = {".jsonl", ".ndjson", ".log", ".txt", ".out"}
+LOG_SUFFIXES = {".json", ".jsonl", ".ndjson", ".log", ".txt", ".out"}
 ROLES = {"system", "developer", "user", "assistant", "tool", "function"}
 TELLING_KEY = re.compile(
     r'"(sessionId|session_id|schema_version|session_meta|thread\.started|role|gemini|step_id'

@@ -23,7 +23,7 @@ BY_KEY = {
 BY_BANNER = {
     re.compile(pattern, re.MULTILINE): agent
     for pattern, agent in {
-        r"^Aider v\d.*\n(Main m|M)odel: |\ATO LLM \d{4}-": "Aider",
+        r"^(> )?Aider\sv\d.*\n(> )?(Main\sm|M)odel:\s|\ATO LLM \d{4}-": "Aider",
         r"\A# .*Copilot CLI Session$": "Copilot CLI",
         r"^\*\*Session ID:\*\* ses_": "OpenCode",
         r"^_Exported on .* from Cursor": "Cursor",

@@ -149,6 +149,25 @@ def test_opencodes_subagent_is_in_a_session_of_its_own(read):
     assert read(parent, child).main_models == {}
 
 
+def test_the_order_of_a_documents_fields_makes_no_difference(read):
+    def turned(data):
+        return document(dict(reversed(json.loads(data).items())))
+
+    assert read(turned(logs.mini_swe(1))).main_efforts == {"high": 1}
+    child = turned(logs.opencode_export(2, session="ses_b", parentID="ses_a"))
+    assert read(logs.opencode_stream(1, child="ses_b"), child).main_models == {}
+
+
+@pytest.mark.parametrize("name", ["opencode-stream", "cursor-stream", "mini-swe-agent"])
+def test_harbors_retelling_counts_once(read, name):
+    metrics = {"prompt_tokens": 3400, "cached_tokens": 2000, "completion_tokens": 100}
+    step = {"source": "agent", "message": "Done", "metrics": metrics | {"cost_usd": TURN}}
+    agent = {"model_name": f"anthropic/{SONNET}"}
+    session = {"opencode-stream": "ses_a", "cursor-stream": "c"}.get(name, "of its own")
+    retold = {"schema_version": "ATIF-v1.7", "session_id": session, "agent": agent, "steps": [step]}
+    assert costs(read(COUNTED[name](1), document(retold))) == (approx(TURN), None)
+
+
 def test_opencodes_own_sum_adds_the_call_for_a_title(read):
     tokens = {"input": 1500, "output": 70, "reasoning": 40, "cache": {"read": 2000, "write": 400}}
     reading = read(logs.opencode_2_export(1, tokens=tokens, cost=0.007))

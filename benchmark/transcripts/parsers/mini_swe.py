@@ -123,7 +123,10 @@ class Trajectory(Parser):
             self.summary.gaps.append("the program made more calls than its file has")
         if not self._has_costs and (cost := dollars(stats.get("instance_cost"))):
             self.total(Total({}, cost))
-        return super().finish()
+        summary = super().finish()
+        # The settings may come after the messages.
+        summary.calls = [call._replace(effort=self.effort) for call in summary.calls]
+        return summary
 
 
 def _first(response: Json) -> Json:

@@ -179,6 +179,8 @@ class Export(_OpenCode):
 
     def finish(self) -> Summary:
         summary = super().finish()
+        # The session's fields may come after its messages.
+        summary.calls = [call._replace(subagent=summary.subagent) for call in summary.calls]
         # From version 2, the session's own sum also has the call that gave it a title.
         tokens = _tokens(obj(self._session, "tokens"))
         if not summary.subagent and tokens.total > sum(call.tokens.total for call in summary.calls):
