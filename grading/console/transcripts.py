@@ -110,6 +110,7 @@ def viewer(request: HttpRequest, study: Study, run_id: int, transcript_id: int) 
         "summary": summary,
         "reading": reading,
         "tokens": tokens,
+        "efforts": list(reading.main_efforts),
         "billed_elsewhere": max(0, reading.bill.tokens.total - tokens.total),
         "tools": reading.tools.most_common(),
         "doubts": doubts_about(transcript.run, [reading]),
