@@ -1,4 +1,4 @@
-"""Agents' logs inside a stored artifact, which the version that imported it did not know."""
+"""Agents' logs in or beside a stored artifact, which the version that imported it did not know."""
 
 from contextlib import suppress
 from functools import lru_cache
@@ -36,6 +36,14 @@ def logs_in(artifact: Artifact) -> StoredLogs:
             unused = {path for path in sorting.unused_logs if entries[path].blob not in apps_own}
             return StoredLogs([entries[p] for p in sorting.transcripts if p in unused], unused)
     return StoredLogs([], set())
+
+
+def logs_beside(revision: Revision) -> list[Entry]:
+    """Those that were left out unread, as a part of an agent's folder."""
+    paths = removals.load(revision.removed).paths
+    theirs = (each for each in paths if each.reason == removals.Reason.AGENT and not each.put_back)
+    files = (file for each in theirs for file in each.files if file.blob)
+    return [file for file in files if detect_file(blobs.checked_path(file.blob), file.path)]
 
 
 def _is_a_log(entry: Entry) -> bool:

@@ -1,14 +1,13 @@
-"""Reads the agents' logs that an earlier version left in runs' artifacts as their transcripts."""
+"""Reads the agents' logs that an earlier version did not know as their runs' transcripts."""
 
 from contextlib import suppress
 
 from django.db import transaction
 
-from benchmark.artifacts import store
 from benchmark.artifacts.blobs import DamagedFile
 from benchmark.artifacts.models import Revision
 from benchmark.artifacts.store import Entry
-from benchmark.artifacts.stored_logs import logs_in
+from benchmark.artifacts.stored_logs import logs_beside, logs_in
 from benchmark.jobs.notices import announce, study_topic
 from benchmark.jobs.registry import handler
 from benchmark.studies.models import Run
@@ -46,6 +45,10 @@ def _read(run: Run) -> None:
 
 
 def _new_in(revision: Revision) -> list[Entry]:
-    logs = logs_in(revision.artifact).transcripts
-    earlier = store.entries(revision.parent.artifact) if logs and revision.parent else []
+    logs = _logs_of(revision)
+    earlier = _logs_of(revision.parent) if logs and revision.parent else []
     return [log for log in logs if all(log.blob != each.blob for each in earlier)]
+
+
+def _logs_of(revision: Revision) -> list[Entry]:
+    return [*logs_in(revision.artifact).transcripts, *logs_beside(revision)]

@@ -2,6 +2,8 @@
 
 import pytest
 
+from benchmark.artifacts.removals import Reason, Removal, Removed
+from benchmark.artifacts.store import Entry
 from benchmark.artifacts.stored_logs import logs_in
 from grading.blinding.documents import Documentation
 from grading.scoring.stored_logs import read_stored_logs
@@ -9,7 +11,7 @@ from grading.studies import putting_back
 from tests.exchange.conftest import run_import  # noqa: F401
 from tests.support import more_agents as logs
 from tests.support.factories import make_run
-from tests.support.transcripts import SAMPLES, needs_samples
+from tests.support.transcripts import SAMPLES, needs_samples, stored
 
 APP = {"index.html": "<h1>Board</h1>", "README.md": "# Board"}
 LOG = logs.opencode_stream(1).decode()
@@ -29,6 +31,16 @@ def test_it_becomes_the_transcript_and_is_kept_from_graders(study, as_lead):
     assert len(documents) == 1
     page = as_lead.get(f"/studies/{study.slug}/runs/{run.pk}/").text
     assert "out.jsonl, shared.md</span>. Graders cannot open it" in page
+
+
+def test_aiders_history_was_left_out_unread(study, as_lead):
+    run, file = make_run(study, "a", files=APP), stored(logs.aider(1), ".aider.chat.history.md")
+    removal = Removal(file.name, Reason.AGENT, [Entry(file.name, file.blob, file.size)])
+    run.revisions.update(removed=Removed("", [removal]).save())
+    read_stored_logs([run.pk])
+    assert run.transcripts.get().name == file.name
+    page = as_lead.get(f"/studies/{study.slug}/runs/{run.pk}/").text
+    assert ("At least $0.09" in page, "Aider rounds" in page) == (True, True)
 
 
 def test_one_that_a_lead_has_put_back_is_the_apps(study, run_import):  # noqa: F811
