@@ -35,6 +35,7 @@ def expect_a_working_run_other_than(code, bench):
 
 
 def test_a_grader_goes_from_run_to_run_although_every_request_is_dropped_once(bench, page):
+    page.wait_for_load_state("networkidle")  # The list fetches the workbench's modules ahead.
     asked = set()
 
     def drop_the_first(route):
