@@ -105,7 +105,7 @@ class _OpenCode(Parser):
             error = obj(state, "error").get("message") or state.get("error")
             self.tool_result(call_id, error, failed=True)
         elif state.get("status") == "completed":
-            content = objs(state.get("content")) or [state.get("output")]
+            content: list[Any] = [*objs(state.get("content"))] or [state.get("output")]
             content += _attached(state.get("attachments"))
             self.tool_result(call_id, content, failed=bool(details.get("exit")))
         child = name(details.get("sessionId") or details.get("sessionID"))
