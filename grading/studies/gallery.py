@@ -20,6 +20,7 @@ from grading.reports.data.report import Report
 from grading.reports.data.results import RunResult
 from grading.reports.options import Selection
 from grading.reports.render import wording
+from grading.studies.run_list import name_parts
 
 MOST_APPS = 200  # On a page.
 MOST_GROUPS = 40
@@ -43,6 +44,10 @@ class App:
     picture: Picture | None  # It may hold only a fault.
     in_other_mode: bool
     note: str  # What the smoke test said of the page in the picture.
+
+    @property
+    def name_parts(self) -> list[str]:
+        return name_parts(self.result.name)
 
     @property
     def has_failed(self) -> bool:

@@ -72,8 +72,7 @@ class Row:
 
     @property
     def name_parts(self) -> list[str]:
-        """Where a long name may wrap."""
-        return re.split(r"(?<=_)", self.result.name)
+        return name_parts(self.result.name)
 
 
 @dataclass(frozen=True)
@@ -261,6 +260,11 @@ class RunList:
         if state == "ungraded":
             return runs.filter(~Exists(gradings.filter(state__in=("open", "submitted"))))
         return runs.filter(Exists(gradings.filter(state=state)))
+
+
+def name_parts(name: str) -> list[str]:
+    """Where a long name may wrap."""
+    return re.split(r"(?<=_)", name)
 
 
 def digest_of(ids: Iterable[int]) -> str:
