@@ -31,6 +31,7 @@ CATCH_UP = 20  # At a time.
 
 NO_IMAGE = "The browser's image could not be built. `firsttry doctor` gives the cure."
 UNEXPECTED = "First Try itself failed while taking the picture. The server's log has the cause."
+TOO_BUSY = "The machine was too busy. It is tried again when there is less to do."
 NO_BUILD = "The app's build is no longer here. Retry its smoke test."
 
 
@@ -52,9 +53,10 @@ def ask_for_missing(revisions: Iterable[Revision]) -> None:
 
 
 def catch_up() -> None:
-    """On apps that were tested before there was an image, as far as their builds are still here."""
-    if image.is_wanted() and not Job.objects.filter(name=JOB).exclude(state=Job.State.FAILED):
-        tests = _without(~Q(fault=NO_IMAGE)).filter(placement.held_here())
+    """On apps that lacked only the image or a quiet moment, if their builds are still here."""
+    pending = Job.objects.filter(name=JOB).exclude(state=Job.State.FAILED)
+    if image.is_wanted() and not pending.exists() and not engine.is_overloaded():
+        tests = _without(~Q(fault__in=(NO_IMAGE, TOO_BUSY))).filter(placement.held_here())
         if (some := list(tests.order_by("-headline", "-pk")[:CATCH_UP])) and image.find():
             for test in some:
                 ask_for(test)
@@ -105,7 +107,8 @@ def take(test_key: str) -> set[str]:
     except NoContainers:
         raise  # The engine may be back for the job's next try.
     except EnvironmentFault as fault:
-        return _record(test, {"fault": fault.diagnosis})
+        is_known = fault.diagnosis in (NO_IMAGE, NO_BUILD) or not engine.is_overloaded()
+        return _record(test, {"fault": fault.diagnosis if is_known else TOO_BUSY})
     with blobs.storing():
         files = {name: blobs.put(getattr(seen, name)) for name in FILES}
         return _record(test, files | {"lacks": notes.lacks}, notes)

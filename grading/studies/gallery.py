@@ -12,7 +12,7 @@ from benchmark.artifacts import absent
 from benchmark.artifacts.models import Revision
 from benchmark.probes import image
 from benchmark.probes.models import Picture
-from benchmark.probes.pictures import NO_IMAGE
+from benchmark.probes.pictures import NO_IMAGE, TOO_BUSY
 from benchmark.probes.queries import pictures_of
 from benchmark.sandbox.models import FAILED, UNDER_WAY, SmokeTest, Status
 from grading.reports.data.groups import Group
@@ -56,7 +56,7 @@ class App:
     @cached_property
     def why_none(self) -> str:
         if self.picture:
-            return {"": "", NO_IMAGE: NO_BROWSER}.get(self.picture.fault, FAULT)
+            return {"": "", NO_IMAGE: NO_BROWSER, TOO_BUSY: NOT_YET}.get(self.picture.fault, FAULT)
         if self.test is None:
             return UNTESTED
         if self.has_failed or self.test.status in UNDER_WAY:

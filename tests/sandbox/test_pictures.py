@@ -4,6 +4,7 @@ import json
 import secrets
 import subprocess
 
+import psutil
 import pytest
 from django.conf import settings as django_settings
 
@@ -161,14 +162,25 @@ def test_a_script_from_another_site_is_put_down_to_the_closed_network(study, bro
 
 
 def test_a_page_that_hangs_the_browser_is_no_fault_of_the_app(study, browser_image, monkeypatch):
-    monkeypatch.setattr(pictures, "SECONDS", 2)
+    monkeypatch.setattr(pictures, "SECONDS", 0.5)
     revision = revision_of(study, app("<script>while (true);</script>"))
 
     result = smoked(revision)
 
     assert (result.status, result.diagnosis) == ("ready", "")
-    assert revision.pictures.get().fault == "The browser was stopped at its limit of 2 seconds."
+    assert revision.pictures.get().fault == "The browser was stopped at its limit of 0.5 seconds."
     assert not leftovers(django_settings.INSTALLATION_ID)
+
+    def is_caught_up_on(load):
+        monkeypatch.setattr(psutil, "getloadavg", lambda: (load, load, load))
+        pictures.catch_up()
+        return Job.objects.filter(name=pictures.JOB).exists()
+
+    assert [is_caught_up_on(0), is_caught_up_on(10_000)] == [False, False]
+    pictures.ask_for_missing([revision])
+    do_jobs()
+    assert revision.pictures.get().fault == pictures.TOO_BUSY
+    assert [is_caught_up_on(10_000), is_caught_up_on(0)] == [False, True]
 
 
 def test_an_image_that_cannot_be_built_is_tried_once_and_the_pictures_follow_when_it_can(

@@ -136,9 +136,13 @@ def check_disk() -> None:
         raise EnvironmentFault(FULL_DISK)
 
 
+def is_overloaded() -> bool:
+    return psutil.getloadavg()[1] > OVERLOAD * (os.cpu_count() or 1)
+
+
 def check_load() -> None:
     """Called before an app is blamed for being too slow."""
-    if psutil.getloadavg()[1] > OVERLOAD * (os.cpu_count() or 1):
+    if is_overloaded():
         raise EnvironmentFault(
             "The app ran out of time while the machine had far more work than processors. "
             "Try again when it is less busy."
