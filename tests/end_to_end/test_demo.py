@@ -10,6 +10,7 @@ from tests.support import engine
 from tests.support.workbench import Workbench, add_card, column, join, open_new_board
 
 MESSAGE = "A card springs back when I drag it to another column."
+DRAFT = "What I did:\n1. Dragged 'Pairing' from 'Went well' to 'Actions'"
 
 
 def arrive_as(role, server, new_page):
@@ -34,7 +35,9 @@ def grade_the_run_whose_dragging_is_broken(bench):
     bench.expect_current("7")
     card.drag_to(column(bench.pane(), "Actions"))
     expect(column(bench.pane(), "Went well").get_by_role("article")).to_have_count(1)
-    bench.write("c", MESSAGE)
+    bench.press("c")
+    expect(page.get_by_label("Message to the agent")).to_have_value(re.compile(f"^{DRAFT}"))
+    bench.write("", MESSAGE)
     bench.press("s")
     expect(page.locator("#toasts")).to_contain_text("Judge criteria 8, 9, 11, 12, 13 and 14")
     bench.press("3")
