@@ -202,7 +202,7 @@ def test_it_outlasts_an_outage_and_a_closed_tab_and_holds_up_no_mark(bench, page
     bench.pane().get_by_label("Board title").fill("Kept once")
     bench.press("3")
     bench.expect_remark("1", "First try")
-    expect(page.locator("#save-state")).to_have_text("Evidence not saved yet. Trying again…")
+    expect(page.locator("#save-state")).to_have_text("Evidence not saved yet")
     until(bench, lambda: "picture" in page.evaluate("Object.values(localStorage).join()"))
     assert Mark.objects.get().outcome == "first-try"
 

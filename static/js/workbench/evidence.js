@@ -34,7 +34,7 @@ export function start(signal) {
     originals: new Map(),
     said: new Set(),
     taking: new Set(),
-    steps: 0,
+    lastStepAt: 0,
     outbox: new EvidenceOutbox(signal, receive),
   });
   signal.addEventListener("abort", () => {
@@ -109,8 +109,9 @@ function addOnce(fields) {
 function record({ kind, text, pane, content, at = Infinity, isNotice }) {
   if (isNotice) return addOnce({ ...now(), kind, text, pane: 0 });
   if (!page.outbox.hasRoomFor(kind)) return addOnce({ ...now(), kind: "step", text: `${LEFT_OUT}what came while the server was away`, pane: 0 });
-  if (kind === "step") page.steps += 1;
-  add({ ...stretchAt(at), kind, text, pane }, { file: content === undefined ? undefined : new Blob([content]) });
+  const then = stretchAt(at);
+  if (kind === "step") page.lastStepAt = Math.max(page.lastStepAt, then.at);
+  add({ ...then, kind, text, pane }, { file: content === undefined ? undefined : new Blob([content]) });
 }
 
 // The frames of the other launch mode stay loaded, out of sight.
@@ -191,7 +192,7 @@ export function moment() {
   askForTyping();
   const missing = [];
   const pictures = takePictures((_, sentence) => missing.push(sentence));
-  return { facts: now(), steps: shownPanes().length ? page.steps : null, pictures, missing };
+  return { facts: now(), showsApp: shownPanes().length > 0, pictures, missing };
 }
 
 // Resolves to how many pictures were taken.
@@ -214,7 +215,7 @@ function keep({ facts, pictures, missing }, criteria, text, follows, isWanted = 
 // `earlier` moment, when its form was opened, serve if the grader has done nothing in the app since.
 export function illustrate(write, saved, criteria, text, earlier) {
   if (!page || !isRecording() || !criteria.length) return;
-  const stillHolds = earlier?.steps === page.steps && earlier.facts.round === now().round;
+  const stillHolds = earlier?.showsApp && page.lastStepAt <= earlier.facts.at && earlier.facts.round === now().round;
   let isRefused = false;
   saved.then((refusal) => (isRefused = Boolean(refusal)) && outbox.removeEvidenceOf(write));
   keep(stillHolds ? earlier : moment(), criteria, text, write.key, () => !isRefused);

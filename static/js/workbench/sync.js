@@ -11,7 +11,7 @@ const SAVE_STATES = {
   saving: "Saving…",
   offline: "Not saved yet. Trying again…",
   refused: "Not saved",
-  evidence: "Evidence not saved yet. Trying again…",
+  evidence: "Evidence not saved yet",
 };
 const GONE = "You can no longer work on this run. A lead has taken away your role, or deleted the run.";
 const TAKE_OVER_AFTER = 2_000; // The tab that made a write may have been closed.
