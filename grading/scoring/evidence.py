@@ -134,7 +134,7 @@ class _Room:
         columns = ("pk", "key", "kind", "criterion_id", "round", "size", "at")
         for row in grading.evidence.order_by().values_list(*columns, named=True):
             self.numbers[row.key] = row.pk
-            self.take(row)  # type: ignore[arg-type]  # It has the fields that are read.
+            self.take(row)  # It has the fields that are read.
 
     def _needs(self, row: Evidence) -> list[tuple[object, int, int, str]]:
         """Each is a count's name, what the row adds, the most, and what is over that."""
