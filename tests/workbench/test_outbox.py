@@ -159,7 +159,7 @@ def test_a_draft_keeps_its_ticks_and_can_be_edited_in_two_tabs(bench, page, new_
 
 
 def test_a_removed_graders_open_page_says_what_happened(bench, page, new_page):
-    new_page.provokes("^404 GET .*/state/", "WebSocket")
+    new_page.provokes("^404 GET .*/(state|evidence)/", "WebSocket")
     grading = Grading.objects.get()
     roles.remove_member(grading.study, grading.grader, actor=None)
     expect(page.locator("#toasts")).to_contain_text("A lead has taken away your role")
