@@ -113,7 +113,7 @@ FORM = """<form onsubmit="return false"><label>Card text <input></label><button>
 COLUMNS = """<style>section {{ float: left; width: 180px; height: 200px }} p {{ {} }}</style>
 <main><section><h2>Went well</h2>
 <div><p id=a {card}>Tests<p id=b {card}>Pairing</div></section>
-<section id=takes><h2>To improve</h2><div></div></section>
+<section id=takes><h2>To improve<b>0</b></h2><div></div></section>
 <section id=refuses><h2>Actions</h2></section></main><script>{}</script>"""
 NATIVE = "takes.ondragover = takes.ondrop = (event) => event.preventDefault()"
 # As the libraries do: the card itself leaves its list, and follows the pointer.

@@ -124,7 +124,7 @@ function follow(link, number, frame) {
     onLoad: () => Object.assign(pane, { onLoading: [], cutOffAt: null }),
     record(entry) {
       const isError = ["console", "request"].includes(entry.kind);
-      if (isError && pane.cutOffAt) return;
+      if ((isError || entry.isNotice) && pane.cutOffAt) return;
       if (entry.kind === "step" && entry.at > pane.cutOffAt) pane.cutOffAt = null; // The page is still in use.
       if (isError && entry.isLoading && pane.onLoading.length < MOST_ON_LOADING) {
         pane.onLoading.push({ ...entry, ...stretchAt(entry.at ?? Infinity), wasShown: isInUse(frame) });

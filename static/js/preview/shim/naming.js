@@ -45,7 +45,10 @@ const naming = (() => {
   function titleOf(element) {
     const heading = element.querySelector(HEADING);
     const lines = linesOf(heading?.innerText.trim() ? heading : element);
-    return given(element) || lines.find((line) => /\p{L}/u.test(line)) || lines.find((line) => WORDY.test(line)) || "";
+    const line = lines.find((each) => /\p{L}/u.test(each)) ?? lines.find((each) => WORDY.test(each)) ?? "";
+    // A heading may end in a badge that counts its cards.
+    const count = /^\d+$/.exec(heading?.lastElementChild?.textContent.trim())?.[0];
+    return given(element) || (count && line !== count && line.endsWith(count) ? line.slice(0, -count.length) : line);
   }
 
   // Where several controls have one name, as each column's "Add card" has: what this one belongs to.
