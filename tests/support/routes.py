@@ -16,7 +16,7 @@ def routes(patterns=None, prefix=""):
 
 def addresses(planted, route):
     """The route's address, and whose it is: one for each person who has something of their own."""
-    is_personal = "<code>" in route or route.startswith("panes/")
+    is_personal = "<code>" in route or route.startswith("panes/<")
     for whose, own in planted.own.items() if is_personal else [(None, None)]:
         values = planted.values | ({**own, "key": own["launch"]} if own else {})
         yield (
