@@ -74,7 +74,7 @@ class Visit:
             # As when it leads straight to another site, which is for the server to say.
             if not any(each["kind"] == "document" for each in self.failed):
                 raise
-        loaded = time.monotonic()
+        loaded = self._active_at = time.monotonic()  # Its first calls may be still to come.
         while not self._is_quiet() and time.monotonic() < loaded + BUSY_SECONDS:
             self.page.wait_for_timeout(100)
         while True:
