@@ -111,7 +111,7 @@ function scrollBars({ size, inView, whole, scroll }) {
     const place = { [axis]: Math.abs(scroll[axis]) * share, [side]: inView[side] + room / 4 };
     const length = { [axis]: inView[axis] * share, [side]: room / 2 };
     const shape = `x="${place.across}" y="${place.down}" width="${length.across}" height="${length.down}" rx="4"`;
-    return room > 1 && share < 1 ? `<rect ${shape} style="fill: #8888 !important"/>` : "";
+    return room > 1 && share < 1 ? `<rect ${shape} style="fill: #8b8b8b !important"/>` : "";
   };
   return thumb("down", "across") + thumb("across", "down");
 }
