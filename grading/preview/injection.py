@@ -18,7 +18,7 @@ from grading.preview.policies import fence, full_fence, shim_nonce
 # Of static/js/preview/shim/, in order.
 PARTS = """addresses fetch xhr event-source workers service-worker page differences keys workbench
     passwords recorder naming steps errors downloads
-    picture-sources picture-media picture-copy picture"""
+    picture-sources picture-media picture-styles picture-copy picture"""
 
 ENCODINGS = "gzip, deflate"  # What we can unpack.
 MOST_WAITING_BYTES = 65_536
