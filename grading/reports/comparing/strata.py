@@ -59,7 +59,7 @@ class Configurations:
         names = [name for name in own if name not in ignored]
         # Runs of different tasks never match, even where a factor has taken the name `task`.
         self.factors = [*names, TASK if factors.task_is_factor else f"{TASK} (rubric)"]
-        members = defaultdict(list)
+        members: dict[Key, list[RunResult]] = defaultdict(list)
         self.contradicted: dict[Key, list[RunResult]] = defaultdict(list)
         blanks = [""] * len(names)
         for result in report.whole.results:
