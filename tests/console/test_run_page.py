@@ -16,6 +16,7 @@ from grading.plans.actions import create_plan
 from grading.scoring import history
 from grading.studies import bulk
 from tests.support.factories import make_person, make_run, make_study, make_submitted
+from tests.support.pictures import add_picture
 from tests.support.transcripts import PNG, claude_turn, lines, stored
 
 MARKUP = "<b>bold</b>"
@@ -136,6 +137,7 @@ def test_every_page_of_a_study_is_for_its_own_leads(as_lead, client_of, study, s
     level = story.run.levels.first()
     values |= {"factor_id": level.factor_id, "level_id": level.level_id}
     smoke_test(story.revision)
+    values |= {"picture_id": add_picture(story.revision, "dev").pk, "size": "desktop"}
     routes = [(each, {"run_id"}) for each in urls.of_a_run]
     routes += [
         (each, set()) for each in urls.of_a_study if getattr(each, "name", "study") != "study"

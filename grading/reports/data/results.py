@@ -24,7 +24,7 @@ NOTHING: dict[str, Any] = {}
 
 _columns_of = attrgetter(*SPEND)
 _joined_sources = lru_cache(maxsize=256)(joined_sources)
-UNKNOWN_AMOUNTS = _columns_of(UNKNOWN)
+NO_USAGE = (None,) * len(SPEND)  # As a correction with no record of usage is read.
 
 
 class LeftOut(StrEnum):
@@ -219,7 +219,7 @@ class _Counting:
         messages = records.messages.get(grading.id) if grading else None
         inferred = corrects and grading is not None and grading.imported and not messages
         corrections = own.corrected if inferred else 0
-        spends = [UNKNOWN_AMOUNTS] * corrections
+        spends = [NO_USAGE] * corrections
         for message in messages.values() if messages else ():
             corrections += not (message.criterion_ids and message.criterion_ids <= self.omitted)
             spends.append(message.spend)
