@@ -5,6 +5,8 @@ from collections.abc import Iterable
 
 _NAME_WORD = re.compile(r"[A-Z][a-z]+(?![^\W\dA-Z_])|[^\W\d_]{2,}?(?=[A-Z][a-z]|[\W\d_]|$)")
 _NOT_NAMES = {"deleted", "grader", "lead", "user", "test", "admin", "qa", "the", "first", "second"}
+_NOT_NAMES |= {"one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten"}
+_NOT_NAMES |= {"third", "adjudicator", "exporter", "guest", "person", "rater", "reviewer", "tester"}
 # Masked only with a capital. Hidden in "I will mark it", a word would tell whose name it is.
 _ALSO_WORDS = {"an", "bill", "do", "drew", "frank", "grant", "he", "mark", "max", "may", "min"}
 _ALSO_WORDS |= {"page", "so", "will", "black", "brown", "green", "white", "long", "young"}
@@ -20,7 +22,8 @@ def any_name_of(usernames: Iterable[str]) -> re.Pattern[str]:
     names = set()
     for username in usernames:
         words = _NAME_WORD.findall(username.partition("@")[0])
-        names |= {username, *(word for word in words if word.casefold() not in _NOT_NAMES)}
+        spaced = re.sub(r"(?<=[^\W_])[._-](?=[^\W_])", " ", username)
+        names |= {username, spaced, *(word for word in words if word.casefold() not in _NOT_NAMES)}
     patterns = (
         name.capitalize()
         if name.casefold() in _ALSO_WORDS

@@ -37,8 +37,8 @@ def quotable_lines(grading: Grading, unkept: str) -> list[str]:
 
 
 def _secrets_of(grading: Grading) -> Secrets:
-    revision = grading.revision
-    return known_secrets.of_artifact(revision.artifact_id) if revision else Secrets([])
+    """Of every revision, since an entry outlasts the one that it is about."""
+    return known_secrets.of_run(grading.run)
 
 
 def _masked(grading: Grading, entries: list[Entry]) -> list[BlindEntry]:

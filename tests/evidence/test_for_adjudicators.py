@@ -62,3 +62,15 @@ def test_no_picture_is_given_from_the_moment_that_a_grader_typed_their_name(case
     assert {each.content for each in files.values()} == {PNG + b"before", b"card\nagain\n"}
     [gone] = before.keys() - files.keys()
     assert read.client.get(gone).status_code == 404
+
+
+def test_a_username_made_of_ordinary_words_hides_nothing_but_itself(case, read):
+    case.first.grader_name = "grader-one"
+    case.first.save()
+    first, last = case.first.evidence.filter(kind="picture", criterion__key="7").order_by("at")
+    record(case.first, "7", "step", "Typed 'Card one' in 'New card'", at=first.at)
+    page, _ = read()
+    assert ("Card one" in page, "held back" in page) == (True, False)
+    record(case.first, "7", "step", "Typed 'Grader One' in 'Your name'", at=last.at)
+    page, _ = read()
+    assert ("Grader One" in page, "1 picture is held back" in page) == (False, True)

@@ -75,6 +75,17 @@ def test_it_is_stored_as_it_came_and_comes_back_masked_now_and_later(grader):
     assert grader.stored() == answer["entries"]
 
 
+def test_a_secret_stays_hidden_once_a_correction_has_taken_it_out_of_the_app(grader):
+    grader.send({"kind": "console", "text": f"Refused {SECRET}"})
+    mended = make_run(grader.grading.study, "mended", files={"Dockerfile": "FROM scratch"})
+    artifact = mended.revisions.get().artifact
+    revision = grader.grading.run.revisions.create(
+        number=1, artifact=artifact, owner=grader.grading.owner_key
+    )
+    Grading.objects.update(revision=revision)
+    assert [each["text"] for each in grader.stored()] == ["Refused SECRET_REMOVED"]
+
+
 def test_what_is_sent_again_is_kept_once_and_crowds_out_no_key_of_a_mark(grader):
     grader.mark("1")
     entries = [{"key": "a"}, {"key": "b", "kind": "picture", "file": PNG}]
