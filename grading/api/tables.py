@@ -92,7 +92,11 @@ def read_table(
 
 
 @operations.declare(
-    "GET", "/studies/{slug}/gradings/{grading}/files/{file}", Need.RESULTS, None, EVIDENCE_TYPES
+    "GET",
+    "/studies/{slug}/gradings/{grading}/files/{file}",
+    Need.CONFIGURATION,
+    None,
+    EVIDENCE_TYPES,
 )
 def download_evidence(request: ApiRequest, slug: str, grading: str, file: str) -> HttpResponseBase:
     """Download a picture, or the text of a file that the app gave the grader.

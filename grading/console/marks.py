@@ -1,6 +1,6 @@
 """A mark's own page, and its files.
 
-They name the run and the grader, so they are for those who may read results. A grader or an
+The page names the run and the grader, so it is for those who may read results. A grader or an
 adjudicator who is sent the address finds nothing there, not even a way to their own page of the
 run: that would tie their code to whatever they were told along with the address.
 """
@@ -20,7 +20,7 @@ from grading.studies.mark_story import story_of
 def mark(request: SignedInRequest, study: Study, grading: str, criterion: str) -> HttpResponse:
     found = evidence_files.grading_named(study, grading)
     judged = get_object_or_404(found.run.task.criteria, key=criterion)
-    story = story_of(study, found, judged)
+    story = story_of(study, found, judged, with_files=request.standing.allows(Need.CONFIGURATION))
     context = {
         "story": story,
         "grading": found,
@@ -33,7 +33,7 @@ def mark(request: SignedInRequest, study: Study, grading: str, criterion: str) -
     return render(request, "console/mark.html", context)
 
 
-@requires(Need.RESULTS)
+@requires(Need.CONFIGURATION)
 @require_safe
 def file(request: SignedInRequest, study: Study, grading: str, file: str) -> HttpResponse:
     return evidence_files.send(study, grading, file)

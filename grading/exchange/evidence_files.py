@@ -1,4 +1,4 @@
-"""The pictures and downloads of a grading, for those who may read the study's results."""
+"""The pictures and downloads of a grading, for those who may read the study's artifacts."""
 
 from django.http import Http404, HttpResponse
 

@@ -14,7 +14,11 @@ from grading.scoring.shown_evidence import IN_A_LIST, MarkEvidence, Recorded
 
 
 class EvidenceOf:
-    """Of the marks of these gradings. It makes no query for each, and hides the apps' secrets."""
+    """Of the marks of these gradings. It makes no query for each, and hides the apps' secrets.
+
+    Pictures, screenshots and downloads can show an app's source, and a picture its secrets too.
+    So `with_files` is only for those who may read the artifacts.
+    """
 
     def __init__(
         self,
@@ -22,8 +26,10 @@ class EvidenceOf:
         gradings: Collection[int],
         criteria: Collection[int] | None = None,
         *,
+        with_files: bool,
         most: int = IN_A_LIST,
     ) -> None:
+        self._with_files = with_files
         self._recorded = Recorded(gradings, criteria, most=most)
         found = list(Grading.objects.filter(pk__in=gradings).values_list("pk", "uid", "run"))
         self._secrets = cache(lambda: known_secrets.of_runs({run for *_, run in found}))
@@ -38,7 +44,8 @@ class EvidenceOf:
 
     def mark(self, mark: Mark) -> MarkEvidence:
         files = self._files[mark.grading_id]
-        return self._recorded.of(mark, self.hide, lambda blob: f"{files}{blob}/")
+        found = self._recorded.of(mark, self.hide, lambda blob: f"{files}{blob}/")
+        return found if self._with_files else found.without_files()
 
     def hide(self, text: str) -> str:
         return text and self._secrets().hide(text)

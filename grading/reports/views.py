@@ -127,8 +127,9 @@ def methods(request: SignedInRequest, study: Study) -> HttpResponse:
 @requires(Need.RESULTS)
 @require_safe
 def runs(request: SignedInRequest, study: Study) -> HttpResponse:
-    content, template = runs_section.content_for(request.GET), "reports/runs.html"
-    return section_page(request, study, RUNS.route, content, template=template)
+    with_files = request.standing.allows(Need.CONFIGURATION)
+    content = runs_section.content_for(request.GET, with_files=with_files)
+    return section_page(request, study, RUNS.route, content, template="reports/runs.html")
 
 
 @requires(Need.RESULTS)

@@ -5,7 +5,7 @@ What comes out is plain values, with no time and no row's id, so an adjudicator 
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from itertools import groupby
 from operator import attrgetter
@@ -63,9 +63,23 @@ class MarkEvidence:
     screenshots: list[Picture] = field(default_factory=list)
     summary: str = ""
     errors: str = ""
+    lacks_files: bool = False  # It has some, which this reader may not open.
 
     def __bool__(self) -> bool:
-        return bool(self.rounds or self.screenshots)
+        return bool(self.rounds or self.screenshots or self.lacks_files)
+
+    def without_files(self) -> "MarkEvidence":
+        rounds = [
+            replace(
+                each,
+                pictures=[],
+                earlier_pictures=[],
+                entries=[replace(entry, address="") for entry in each.entries],
+            )
+            for each in self.rounds
+        ]
+        bare = replace(self, rounds=rounds, screenshots=[])
+        return replace(bare, lacks_files=bare != self)
 
     @property
     def covers(self) -> list[Picture]:

@@ -1,4 +1,4 @@
-"""All that is on record about one mark. An exporter may read all of it."""
+"""All that is on record about one mark. An exporter may read all of it but its files."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -37,7 +37,9 @@ def _hidden(change: Change, hide: Callable[[str], str]) -> Change:
     return Change(change.entry, hide(change.before), hide(change.after))
 
 
-def story_of(study: Study, grading: Grading, criterion: Criterion) -> MarkStory:
+def story_of(
+    study: Study, grading: Grading, criterion: Criterion, *, with_files: bool
+) -> MarkStory:
     run = grading.run
     own = {each.criterion_id: each for each in grading.marks.select_related("blocked_by")}
     mark = own.get(criterion.pk) or Mark(grading=grading, criterion=criterion)
@@ -46,7 +48,7 @@ def story_of(study: Study, grading: Grading, criterion: Criterion) -> MarkStory:
     ).exclude(outcome="")
     theirs = list(others.select_related("grading").order_by("grading"))
     gradings = [grading.pk, *(each.grading_id for each in theirs)]
-    evidence = EvidenceOf(study, gradings, [criterion.pk], most=IN_FULL)
+    evidence = EvidenceOf(study, gradings, [criterion.pk], with_files=with_files, most=IN_FULL)
     # One that names something else may still be what mended or broke this.
     began = Q(round__in=sorted({*mark.failed_rounds, *mark.passed_rounds})[1:])
     sent = grading.corrections.filter(Q(criteria=criterion) | began, state__in=Correction.COUNTED)

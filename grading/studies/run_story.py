@@ -162,7 +162,7 @@ def stories_of(run: Run) -> list[GradingStory]:
         Prefetch("ratings", Rating.objects.select_related("scale").order_by("scale__position")),
         "history",
     )
-    stories, evidence = [], EvidenceOf(run.study, [each.pk for each in gradings])
+    stories, evidence = [], EvidenceOf(run.study, [each.pk for each in gradings], with_files=True)
     for grading in gradings:
         marked = {mark.criterion_id: mark for mark in grading.marks.all()}
         shown = [each for each in criteria if each.pk in marked or not each.retired_at]

@@ -54,7 +54,7 @@ def test_a_blinded_table_has_no_picture_file_time_or_name(case):
 
 
 def test_a_script_fetches_the_files_that_the_table_names(case):
-    api = Client(headers={"Authorization": f"Bearer {tokens.create(case.exporter, 'test')}"})
+    api = Client(headers={"Authorization": f"Bearer {tokens.create(case.lead, 'test')}"})
     rows = api.get("/api/v1/studies/retro/tables/evidence").json()["items"]
     files = [
         api.get(f"/api/v1/studies/retro/gradings/{row['grading']}/files/{row['file']}")

@@ -3,9 +3,11 @@
 import re
 
 import pytest
+from django.test import Client
 from django.urls import reverse
 
 from benchmark.artifacts import blobs
+from grading.accounts import tokens
 from grading.scoring import history, rubric_changes
 from grading.scoring.assignment import seals
 from grading.scoring.shown_evidence import IN_A_LIST
@@ -115,7 +117,7 @@ def test_a_marks_page_tells_its_whole_story(case, client_of):
     page = client_of(case.exporter).get(page_of(case.first, "7"))
     for words in (
         *("plover-run", "Model Kestrel", "Grading by ingrid.berg", "Blind", "in dev mode"),
-        *("Mark After one correction", "It &lt;b&gt;jumps", "Screenshot 1", "Mend the drag"),
+        *("Mark After one correction", "It &lt;b&gt;jumps", "1 screenshot", "Mend the drag"),
         *("An earlier note", "I saw it too", "tomas First try", mark.criterion.steps[0][:20]),
     ):
         assert words in words_of(page)
@@ -150,14 +152,36 @@ def test_the_address_outlasts_renaming_and_retiring_and_takes_any_key(case, clie
     assert "Check 1" in words_of(client.get(address))
 
 
-def test_only_leads_and_exporters_open_it_and_the_others_find_nothing(case, client_of, client):
+def test_an_exporter_reads_steps_and_errors_but_gets_no_picture_or_file(case, client_of):
+    for key in ("7", "8"):
+        mark = case.first.marks.get(criterion__key=key)
+        mark.screenshots.create(blob=blobs.put(PNG + key.encode()), content_type="image/png")
+    lead, exporter, files = client_of(case.lead), client_of(case.exporter), set()
+    for address in (page_of(case.first, "8"), page_of(case.first, "7"), LIST):
+        files.update(re.findall(r'"(\S+/files/\S+/)"', lead.get(address).text))
+        page = exporter.get(address)
+        assert ("Only a lead can open" in words_of(page), "/files/" in page.text) == (True, False)
+    for words in ("Dragged 'hello'", "column is null", "Downloaded 'board.csv'"):
+        assert words in words_of(page)
+    assert len(files) == 6
+    token = {"Authorization": f"Bearer {tokens.create(case.exporter, 'test')}"}
+    for each in files:
+        by_api = Client(headers=token).get(f"/api/v1{each[:-1]}")
+        assert [a.status_code for a in (lead.get(each), exporter.get(each), by_api)] == [
+            200,
+            404,
+            404,
+        ]
+
+
+def test_graders_strangers_and_sealed_leads_find_nothing_at_the_address(case, client_of, client):
     picture = case.first.evidence.exclude(blob="").first().blob
     file = reverse("evidence-file", args=["retro", f"g-{case.first.uid}", picture])
     stranger = make_person("stranger", make_study("other"), "lead")
     for address in (page_of(case.first, "7"), file):
         nowhere = address.replace(case.first.uid, "0" * 12)
-        assert client_of(case.exporter).get(address).status_code == 200
-        assert client_of(case.exporter).get(nowhere).status_code == 404
+        assert client_of(case.lead).get(address).status_code == 200
+        assert client_of(case.lead).get(nowhere).status_code == 404
         assert client_of(stranger).get(address.replace("retro", "other")).status_code == 404
         for person in (case.first.grader, case.adjudicator, stranger):
             pages = [client_of(person).get(each) for each in (address, nowhere)]

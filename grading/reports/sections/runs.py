@@ -66,14 +66,14 @@ class ListedRun:
         return wording.UNKNOWN if value is None else wording.value_of(self.measure, value)
 
 
-def content_for(query: QueryDict) -> Builder:
+def content_for(query: QueryDict, *, with_files: bool) -> Builder:
     def content(report: Report, links: Links) -> Content:
         narrowing = Narrowing(report, query)
         found = narrowing.runs()
         page = Paginator(found, RUNS_PER_PAGE).get_page(query.get("page"))
         extra = {
             "page": page,
-            "listed_runs": _listed(list(page), narrowing, links),
+            "listed_runs": _listed(list(page), narrowing, links, with_files=with_files),
             "narrowing": [(name, value) for name in NARROWING for value in query.getlist(name)],
         }
         return Content(narrowing.sentence(found), spending=False, extra=extra)
@@ -81,7 +81,9 @@ def content_for(query: QueryDict) -> Builder:
     return content
 
 
-def _listed(runs: list[RunResult], narrowing: Narrowing, links: Links) -> list[ListedRun]:
+def _listed(
+    runs: list[RunResult], narrowing: Narrowing, links: Links, *, with_files: bool
+) -> list[ListedRun]:
     """For one page of runs."""
     gradings, ids = [run.grading_id for run in runs], [run.run_id for run in runs]
     made = Mark.objects.filter(grading__in=gradings).select_related("blocked_by")
@@ -101,7 +103,8 @@ def _listed(runs: list[RunResult], narrowing: Narrowing, links: Links) -> list[L
     asked_of = {run.run_id: narrowing.failures_of(run) for run in runs}
     wanted = {criteria[key].id for keys in asked_of.values() for key in keys} if is_narrow else None
     shown_marks = (*marks.values(), *chosen.values())
-    evidence = EvidenceOf(report.study, {each.grading_id for each in shown_marks}, wanted)
+    of_gradings = {each.grading_id for each in shown_marks}
+    evidence = EvidenceOf(report.study, of_gradings, wanted, with_files=with_files)
     evidence.hide_in(chain(shown_marks, *corrections.values()))
     found = []
     for run in runs:

@@ -5,11 +5,12 @@ import re
 OPERATIONS = {
     "signed in": "GET:get_me",
     "results": """GET:get_study GET:list_tables GET:read_table GET:download_table GET:get_report
-        GET:get_comparison GET:get_agreement GET:download_results GET:download_evidence""",
+        GET:get_comparison GET:get_agreement GET:download_results""",
     "configuration": """GET:list_runs POST:push_run GET:get_run GET:download_revision
         GET:download_transcript GET:get_smoke GET:list_waiting_corrections GET:get_correction
         POST:take_up_correction POST:put_back_correction POST:post_result POST:rename_run
-        GET:get_run_deletion DELETE:delete_run GET:get_study_deletion DELETE:delete_study""",
+        GET:get_run_deletion DELETE:delete_run GET:get_study_deletion DELETE:delete_study
+        GET:download_evidence""",
     "owner": "GET:get_account_deletion DELETE:delete_account",
 }
 CLASSES = {

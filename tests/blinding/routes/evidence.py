@@ -5,7 +5,7 @@ from django.urls import reverse
 from tests.support.evidence import record
 from tests.support.routes import client_for
 
-CLASSES = {"results": "mark-page evidence-file"}
+CLASSES = {"results": "mark-page", "configuration": "evidence-file"}
 NAMING = "mark-page evidence-file"
 
 
