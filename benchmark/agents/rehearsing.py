@@ -3,7 +3,6 @@
 import hashlib
 import json
 import math
-import re
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass, field, replace
@@ -17,7 +16,7 @@ from benchmark.agents.running import Runner
 from benchmark.agents.sent import CallLog
 from benchmark.agents.settings import EFFORTS, TITLES, Settings
 from benchmark.agents.stub import MOST_CALLS, StubProxy
-from benchmark.transcripts.model_names import disagree, plain
+from benchmark.transcripts.model_names import disagree, is_replaced
 from benchmark.transcripts.prices import PriceList
 from benchmark.wording import count
 
@@ -85,7 +84,7 @@ def _not_as_declared(agent: str, settings: Settings, call: Call) -> Iterator[str
     known = bool(PROGRAMS[agent].provider)
     who = TITLES[agent] if known else "the command"
     model, effort = settings.model, settings.effort
-    if disagree(model, call.model) or (known and _is_replaced(model, call.model)):
+    if disagree(model, call.model) or (known and is_replaced(model, call.model)):
         yield (
             f"the model {model} is declared, but {who} would send {call.model}. "
             f'Declare `model = "{call.model}"`, or choose another model.'
@@ -103,16 +102,6 @@ def _not_as_declared(agent: str, settings: Settings, call: Call) -> Iterator[str
             f"{who} would not send the extra_prompt as written. Put any word that begins with @ "
             "in backticks, or give the text as `prompt`."
         )
-
-
-def _is_replaced(declared: str, sent: str) -> bool:
-    """A name with no version, such as `opus`, leaves the choice to the program."""
-    has_version = re.search(r"\d", plain(declared)) and not declared.startswith("auto")
-    # That is Gemini's same model, at the address for agents with tools of their own.
-    return bool(has_version) and plain(sent) not in (
-        plain(declared),
-        f"{plain(declared)}-customtools",
-    )
 
 
 def _digest(calls: CallLog, leading: Call, settings: Settings, known: bool) -> str:

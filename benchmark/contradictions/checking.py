@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from itertools import accumulate
 
 from django.db import transaction
 
@@ -12,7 +13,13 @@ from benchmark.artifacts.blobs import DamagedFile
 from benchmark.contradictions.claims import PROGRAMS, Claim, claims_of, effort_named, letters
 from benchmark.contradictions.models import Contradiction
 from benchmark.studies.models import Run
-from benchmark.transcripts.model_names import HELPER_SHARE, contradicting, disagree
+from benchmark.transcripts.model_names import (
+    HELPER_SHARE,
+    contradicting,
+    disagree,
+    is_replaced,
+    plain,
+)
 from benchmark.transcripts.reading import Reading, read_files
 
 NO_EFFORT = "no effort"
@@ -37,7 +44,7 @@ def check(run: Run) -> None:
 def _store(run: Run, sent: list[Sent], readings: list[Reading]) -> None:
     kept = []
     for claim in claims_of(run):
-        source, ran = Contradiction.Source.TRAFFIC, set(_in_traffic(claim, sent))
+        source, ran = Contradiction.Source.TRAFFIC, set(_in_traffic(claim, run, sent))
         if not ran:
             source = Contradiction.Source.TRANSCRIPT
             ran = {found for each in readings for found in _in_transcript(claim, each)}
@@ -51,20 +58,25 @@ def _store(run: Run, sent: list[Sent], readings: list[Reading]) -> None:
     run.contradictions.exclude(level__in=kept).delete()
 
 
-def _in_traffic(claim: Claim, sent: list[Sent]) -> Iterator[str]:
+def _in_traffic(claim: Claim, run: Run, sent: list[Sent]) -> Iterator[str]:
+    """As strict as the check before a plan: a command may use its settings in ways of its own."""
+    known = run.agent != "command"
+    given = str(run.agent_settings.get("model", ""))
+    is_exact = known and plain(claim.model) == plain(given)
     offered = defaultdict(set)  # By turn. A server may connect after a turn's first call.
     for calls in sent:
         offered[calls.owner, calls.turn].update(calls.tools)
-        if claim.model and disagree(claim.model, calls.model):
+        if disagree(claim.model, calls.model) or (is_exact and is_replaced(given, calls.model)):
             yield calls.model
-        if claim.effort and (effort_named(calls.effort) or calls.effort or "none") != claim.effort:
+        effort = effort_named(calls.effort) or (known and (calls.effort or "none"))
+        if claim.effort and effort and effort != claim.effort:
             yield calls.effort or NO_EFFORT
     for tools in offered.values():
-        yield from _servers_among(claim.absent_servers, tools)
-        lacking = claim.servers - _servers_among(claim.servers, tools)
+        servers = _servers_among(claim, tools)
+        yield from servers & claim.absent_servers
         # A program that looks its tools up when it needs them offers none by name.
-        if not any("toolsearch" in letters(tool) for tool in tools):
-            yield from (f"no tool of {server}" for server in lacking)
+        if known and not any("toolsearch" in letters(tool) for tool in tools):
+            yield from (f"no tool of {server}" for server in claim.servers - servers)
 
 
 def _in_transcript(claim: Claim, reading: Reading) -> Iterator[str]:
@@ -79,9 +91,13 @@ def _in_transcript(claim: Claim, reading: Reading) -> Iterator[str]:
     program = PROGRAMS.get(reading.format.partition("-")[0])
     if claim.program and program and program != claim.program:
         yield program
-    yield from _servers_among(claim.absent_servers, reading.tools)
+    yield from _servers_among(claim, reading.tools) & claim.absent_servers
 
 
-def _servers_among(servers: set[str], tools: Iterable[str]) -> set[str]:
-    names = [letters(found[1]) for tool in tools if (found := _MCP_TOOL.match(tool))]
-    return {each for each in servers if each and any(name.startswith(each) for name in names)}
+def _servers_among(claim: Claim, tools: Iterable[str]) -> set[str]:
+    """A tool is of the server that has the most of its first words: `web-pro`, and not `web`."""
+    found, servers = set[str](), claim.servers | claim.absent_servers
+    for named in filter(None, map(_MCP_TOOL.match, tools)):
+        starts = accumulate(re.findall(r"[^\W_]+", named[1].casefold()))
+        found.update([start for start in starts if start in servers][-1:])
+    return found

@@ -87,7 +87,8 @@ def _by_plan(level: Level, planned: PlannedRun) -> Claim:
         return _by_name(level)
     settings: dict[str, Any] = planned.cell.settings
     varied = {name for each in spec.levels for name in each.settings}
-    claim = _by_name(level)
+    # An `effort` that only words a prompt claims none. A command's own text may set anything.
+    claim = _by_name(level) if "command" in varied else Claim(level)
     if "model" in varied:
         claim.model = str(settings.get("model", ""))
     if "effort" in varied:

@@ -145,6 +145,19 @@ class JobLoop(threading.Thread):
             queue.work_arrived.set()
 
 
+def finish_here(jobs: QuerySet[Job]) -> list[Job]:
+    """Does them in this thread, or waits for whoever has them. Returns those that were given up."""
+    these = Job.objects.filter(pk__in=[job.pk for job in jobs])
+    recovery = Recovery()
+    while these.exclude(state=Job.State.FAILED).exists():
+        recovery.run()
+        if job := queue.claim(these):
+            perform(job)
+        else:
+            time.sleep(COMMAND_POLL_SECONDS)
+    return list(these)
+
+
 def run_jobs_until(
     is_done: Callable[[], bool],
     wanted: Callable[[], QuerySet[Job]],

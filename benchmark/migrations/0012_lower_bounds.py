@@ -14,7 +14,7 @@ def queue_recounts(apps, schema_editor):
     Job.objects.using(alias).bulk_create(
         Job(
             name="studies.mend-costs",
-            key=f"upgrade:costs:{ids[start]}",
+            key="upgrade:transcripts",  # Jobs of one key run in turn.
             queue="exchange",
             arguments={"run_ids": ids[start : start + AT_ONCE]},
         )

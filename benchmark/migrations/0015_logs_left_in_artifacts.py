@@ -12,7 +12,7 @@ def queue_reading(apps, schema_editor):
     Job.objects.using(alias).bulk_create(
         Job(
             name="scoring.read_stored_logs",
-            key=f"upgrade:stored-logs:{ids[start]}",
+            key="upgrade:transcripts",  # Or two might count one run at once.
             queue="exchange",
             arguments={"run_ids": ids[start : start + AT_ONCE]},
         )

@@ -7,9 +7,25 @@ from typing import NamedTuple
 from benchmark.studies.models import Run
 from benchmark.transcripts.reading import Reading
 
-CLAUDE_TIERS = {"opus", "sonnet", "haiku"}
-TIERS = CLAUDE_TIERS | {"pro", "flash", "lite", "mini", "nano"}
-FAMILIES = {"claude", "gpt", "gemini", "qwen", "deepseek", "glm", "kimi", "grok", "llama"}
+SIZES = {"pro", "flash", "lite", "mini", "nano"}
+# Each family, with its words for its tiers.
+TIERS = {
+    "claude": {"opus", "sonnet", "haiku", "fable", "mythos"},
+    "gpt": SIZES | {"oss", "sol", "terra", "luna", "astra"},
+    "mistral": {"large", "small"},  # Its `medium` may as well be an effort.
+    **dict.fromkeys(("gemini", "gemma", "qwen", "deepseek", "glm", "kimi", "grok"), SIZES),
+    **dict.fromkeys(("llama", "minimax", "devstral"), SIZES),
+}
+# GPT's full model has no word for its tier, so a name without these rules them out.
+NEVER_IMPLIED = SIZES | {"oss"}
+# These name a family only with a number after them.
+NUMBERED = re.compile(r"\bo(?=[134]\b)|\bcomposer(?=-?\d)")
+# A version leads the name, or follows its family or tier. Any other number is a size, a date, a
+# program's version or a count of runs.
+_NAMING = "|".join(sorted({*TIERS, *TIERS["claude"], "composer", "pro", "flash"}))
+VERSION = re.compile(
+    rf"(?:^|\bo|(?:{_NAMING})-?|deepseek-v|kimi-k|minimax-m)(\d)(?:-(\d)(?![\dbkm]))?(?![\dbkm])"
+)
 DATE = re.compile(r"[-@_ ]?20\d\d-?\d\d-?\d\d\b")
 # Below this share of the main conversation's calls, another model is taken for a helper.
 HELPER_SHARE = 0.2
@@ -29,15 +45,16 @@ def plain(name: str) -> str:
 
 
 def recognise(name: str) -> Name | None:
-    text = plain(name)
+    text = plain(name).replace("mini-swe", "")  # That is an agent, and no tier.
     words = set(re.findall(r"[a-z]+", text))
-    families = words & FAMILIES | ({"claude"} if words & CLAUDE_TIERS else set())
-    if len(families) != 1 or len(words & CLAUDE_TIERS) > 1:
+    families = words & TIERS.keys() | set(NUMBERED.findall(text))
+    if claudes := words & TIERS["claude"]:
+        families.add("claude")
+    if len(families) != 1 or len(claudes) > 1:
         return None
-    # The first number, and one digit after it: what follows is a size, a date or a revision.
-    found = re.search(r"(?<!\d)(?<!-v)(\d)(?:-(\d)(?![\dbkm]))?(?![\dbkm])", text)
+    family, found = families.pop(), VERSION.search(text)
     version = tuple(int(part) for part in found.groups() if part) if found else ()
-    return Name(families.pop(), frozenset(words & TIERS), version)
+    return Name(family, frozenset(words & TIERS.get(family, SIZES)), version)
 
 
 def disagree(declared: str, used: str) -> bool:
@@ -47,13 +64,20 @@ def disagree(declared: str, used: str) -> bool:
         return False
     # A used `claude-opus-4` is 4.0, but a used `opus` is any version.
     version = (*theirs.version, 0)[: len(ours.version)] if theirs.version else ours.version
-    # GPT's full model has no word for its tier.
-    tiers_named = ours.version if ours.family == "gpt" else ours.tiers and theirs.tiers
+    others = ours.tiers ^ theirs.tiers
     return (
         ours.family != theirs.family
         or version != ours.version
-        or bool(tiers_named and ours.tiers != theirs.tiers)
+        or bool(others and ours.tiers and theirs.tiers)
+        or bool(ours.family in ("gpt", "o") and ours.version and others & NEVER_IMPLIED)
     )
+
+
+def is_replaced(given: str, sent: str) -> bool:
+    """Of a name that a program was given. One with no version, such as `opus`, is its to choose."""
+    has_version = re.search(r"\d", plain(given)) and not given.startswith("auto")
+    # That is Gemini's same model, at the address for agents with tools of their own.
+    return bool(has_version) and plain(sent) not in (plain(given), f"{plain(given)}-customtools")
 
 
 def declared_models(run: Run) -> list[str]:

@@ -11,6 +11,7 @@ from django.conf import settings
 from django.core.management import CommandError, call_command
 from django.db import DatabaseError, connection, connections
 from django.db.migrations.executor import MigrationExecutor
+from django.db.models import QuerySet
 from filelock import FileLock
 
 from benchmark.inputs import BadInput
@@ -49,11 +50,11 @@ def explaining_faults() -> Iterator[None]:
         raise BadInput(f"{_database_name()} cannot be used: {cause}. {cure}") from error
 
 
-def migrate() -> list[Job]:
+def migrate() -> QuerySet[Job]:
     """Returns the jobs still to be done that migrations have queued, for work on stored files."""
     with explaining_faults(), migration_lock():
         migrate_under_lock()
-        return list(Job.objects.filter(key__startswith="upgrade:").exclude(state=Job.State.FAILED))
+    return Job.objects.filter(key__startswith="upgrade:").exclude(state=Job.State.FAILED)
 
 
 def migrate_under_lock() -> None:

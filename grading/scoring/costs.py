@@ -51,7 +51,7 @@ def recount(runs: Iterable[Run]) -> None:
 
 
 def mend(runs: QuerySet[Run]) -> None:
-    """Recounts what version 0.1.0 took from transcripts, and the formats that it could not read."""
+    """Recounts what version 0.1.0 took from transcripts or could not read, and checks levels."""
     studies = set()
     for run in runs.filter(transcripts__isnull=False).distinct().select_related("study"):
         # A damaged file leaves its run's cost as it is, and the run's page tells of the damage.
@@ -60,7 +60,9 @@ def mend(runs: QuerySet[Run]) -> None:
             is_new = any(not re.fullmatch(FIRST_FORMATS, file.format) for file in files)
             if is_new or run.usages.filter(from_transcripts=True).exists():
                 recount([run])
-                studies.add(run.study_id)
+            else:
+                contradictions.check(run)
+            studies.add(run.study_id)
     for study_id in studies:
         announce(study_topic(study_id))
 

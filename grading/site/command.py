@@ -16,13 +16,13 @@ from django.core.management.base import (
     DjangoHelpFormatter,
 )
 from django.db import Error
+from django.db.models import QuerySet
 
 from benchmark.artifacts.blobs import DamagedFile
 from benchmark.inputs import BadInput
 from benchmark.jobs import notices
 from benchmark.jobs.models import Job
 from benchmark.jobs.outages import outage_in
-from benchmark.jobs.registry import handlers
 from benchmark.studies.models import Study
 from grading.exchange.progress import Progress, paced, silent
 from grading.installation.upgrades import migrate as migrate
@@ -37,7 +37,7 @@ class FirstTryCommand(BaseCommand):
 
     example = ""
     migrates = True
-    does_jobs = False  # In the background, for as long as it runs.
+    uses_figures = False  # So it waits for what an upgrade has yet to work out again.
     requires_system_checks = []
     suppressed_base_arguments = {
         "--force-color",
@@ -62,7 +62,7 @@ class FirstTryCommand(BaseCommand):
         try:
             if self.migrates:
                 left = migrate()
-                if left and not self.does_jobs:
+                if self.uses_figures and left:
                     self._do_now(left)
             return super().execute(*arguments, **options)
         except (BadInput, DamagedFile) as error:
@@ -74,12 +74,12 @@ class FirstTryCommand(BaseCommand):
         finally:
             notices.flush()
 
-    def _do_now(self, jobs: list[Job]) -> None:
-        """Or this command would give figures that the upgrade has yet to mend."""
+    def _do_now(self, jobs: QuerySet[Job]) -> None:
+        from benchmark.jobs.running import finish_here  # Late: it is needed once.
+
         self.warn("Working out costs from transcripts again, after the upgrade.")
-        for job in jobs:
-            handlers()[job.name].work(**job.arguments)
-            job.delete()
+        for job in finish_here(jobs):
+            self.warn(f"Some runs keep the costs that they had, because of a fault: {job.error}")
 
     def warn(self, message: str) -> None:
         """For progress and warnings, which must stay out of piped results."""

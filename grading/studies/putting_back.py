@@ -12,6 +12,7 @@ from django.db.models import Model, Q
 
 from benchmark.artifacts import removals
 from benchmark.artifacts.models import Artifact, Revision
+from benchmark.contradictions import checking as contradictions
 from benchmark.inputs import BadInput
 from benchmark.plans.models import PlannedRun
 from benchmark.sandbox import actions as sandbox
@@ -89,6 +90,7 @@ def _follow_in_new_run(
         old.levels.all(),
         old.usages.exclude(scope=Usage.Scope.CORRECTION),
         old.transcripts.filter(owner=""),
+        old.sent.filter(owner=""),
         Accommodation.objects.filter(run=old),
     ):
         for row in rows:
@@ -101,6 +103,10 @@ def _follow_in_new_run(
         for rating in grading.ratings.all():
             _copy(rating, grading_id=twin.pk)
     PlannedRun.objects.filter(run=old).update(run=run)
+    contradictions.check(run)
+    for kept in old.contradictions.exclude(kept_because=""):
+        same = run.contradictions.filter(level=kept.level, ran=kept.ran)
+        same.update(kept_because=kept.kept_because)
     reason = old.excluded_because or f"It was graded without {path}. {name} takes its place."
     runs.exclude(old, reason, actor=actor)
     successor = run.revisions.create(artifact=artifact, removed=removed)

@@ -7,6 +7,8 @@ import tomli_w
 from django.core.management import call_command
 from playwright.sync_api import expect
 
+from benchmark.artifacts.removals import Reason, Removal, Removed
+from benchmark.artifacts.store import Entry
 from benchmark.contradictions.checking import check
 from benchmark.contradictions.models import Contradiction
 from benchmark.studies.models import Level
@@ -14,7 +16,7 @@ from benchmark.transcripts.actions import keep_with_run
 from grading.plans.actions import create_plan
 from grading.reports.comparing.overview import Overview
 from grading.reports.data.report import build_report
-from grading.studies import bulk, factors
+from grading.studies import bulk, factors, putting_back
 from tests.support.factories import make_run, make_submitted
 from tests.support.more_agents import cursor_stream
 from tests.support.transcripts import SONNET, claude_session, codex_rollout, stored
@@ -27,8 +29,8 @@ def found(run):
     return {each.level.factor.name: each.ran for each in run.contradictions.unsettled()}
 
 
-def ran(study, name, levels, transcript=None, **sent):
-    run = make_run(study, name, levels)
+def ran(study, name, levels, transcript=None, files=None, **sent):
+    run = make_run(study, name, levels, files=files)
     if transcript:
         keep_with_run(run, [stored(transcript)])
     if sent:
@@ -88,6 +90,51 @@ def test_a_transcript_contradicts_only_what_it_disproves(study, levels, transcri
 )
 def test_traffic_contradicts_a_level_that_was_not_sent(study, levels, sent, expected):
     assert found(ran(study, "one", levels, **sent)) == expected
+
+
+@pytest.mark.parametrize(
+    ("agent", "given", "sent", "expected"),
+    [
+        ("command", "m", {"model": "m", "effort": ""}, {}),
+        ("command", "m", {"model": "m", "effort": "512 tokens"}, {}),
+        ("command", "m", {"model": "m", "effort": "low"}, {"effort": "low"}),
+        ("command", "own-1", {"model": "own-1-large"}, {}),
+        ("codex", "own-1", {"model": "own-2"}, {"model": "own-2"}),
+        ("codex", "gpt-5", {"model": "gpt-5.1"}, {"model": "gpt-5.1"}),
+        ("claude-code", "opus", {"model": "claude-opus-4-7"}, {}),
+        (
+            "gemini-cli",
+            "gemini-3-pro-preview",
+            {"model": "gemini-3-pro"},
+            {"model": "gemini-3-pro"},
+        ),
+        ("gemini-cli", "gemini-3-pro-preview", {"model": "gemini-3-pro-preview-customtools"}, {}),
+    ],
+    ids=str,
+)
+def test_only_a_known_program_must_send_just_what_it_was_given(study, agent, given, sent, expected):
+    run = make_run(study, "one", {"model": given, "effort": "high"})
+    run.agent, run.agent_settings = agent, {"model": given}
+    run.sent.create(**{"effort": "high"} | sent)
+    check(run)
+    assert found(run) == expected
+
+
+def test_a_plans_prompts_and_servers_with_like_names_contradict_nothing(study, lead):
+    content = {"name": "p", "task": "retro-board", "agent": "claude-code", "replicates": 1}
+    content["settings"] = {"model": SONNET}
+    content["factors"] = {
+        "effort": {"low": {"prompt": "Be quick."}, "high": {"prompt": "Take care."}},
+        "tool": {name: {"mcp_servers": {name: {"command": "mcp"}}} for name in ("web", "web-pro")},
+    }
+    plan, _ = create_plan(study, tomli_w.dumps(content).encode(), "p.toml", actor=lead)
+    for planned in plan.planned_runs.all():
+        levels = dict(planned.cell.levels)
+        planned.run = run = make_run(study, str(planned.pk), levels)
+        planned.save()
+        run.sent.create(model=SONNET, effort="high", tools=[f"mcp__{levels['tool']}__open"])
+        check(run)
+    assert (study.runs.count(), Contradiction.objects.count()) == (4, 0)
 
 
 def test_a_planned_level_answers_for_what_it_sets_whatever_it_is_called(study, lead):
@@ -213,6 +260,17 @@ def test_a_run_with_no_files_to_check_keeps_what_was_found(mixed):
     run.transcripts.all().delete()
     check(run)
     assert found(run) == {"effort": "high"}
+
+
+def test_a_run_that_takes_anothers_place_has_what_that_one_sent(study):
+    old = ran(study, "one", {"effort": "high", "model": "Opus"}, files={"a": "b"}, effort="low")
+    old.contradictions.filter(ran=SONNET).update(kept_because="Renamed")
+    make_submitted(old)
+    file = stored(b"notes", ".claude/notes.md")
+    removal = Removal(file.name, Reason.AGENT, [Entry(file.name, file.blob, file.size)])
+    old.revisions.update(removed=Removed("", [removal]).save())
+    new = putting_back.put_back(old.revisions.get(), file.name, actor=None).run
+    assert (new != old, new.sent.get().effort, found(new)) == (True, "low", {"effort": "low"})
 
 
 def test_an_import_finds_them(study, tmp_path, monkeypatch):

@@ -342,6 +342,7 @@ INCOMPLETE = {
     "a damaged part": (json.dumps(trajectory(step(), step()), indent=1).encode()[:-30], CALL),
     "subagent's": (rollout(*SPAWNED), GPT_CALL),
     "a call has no": (rollout(counted(), *UNBILLED), GPT_CALL),
+    "call has no count": (rollout(UNBILLED[1], counted(), UNBILLED[1]), GPT_CALL),
     "ends before": (made.codex_exec(1000) + WORKED, 1.525),
     "Google's": (made.gemini_session(1000).replace(b'"shell"', b'"google_web_search"'), 1.0125),
     "fee": (
@@ -357,6 +358,19 @@ def test_a_cost_that_is_known_to_be_incomplete_is_only_a_lower_bound(why):
     assert (spend(data).cost, spend(data).cost_at_least) == (None, pytest.approx(least))
     [reason] = why_unknown(read(data), model="gpt-5.4")
     assert why in reason
+
+
+@pytest.mark.parametrize("before", [[], [("response_item", {"type": "reasoning"})]])
+def test_an_early_codex_gave_its_counts_before_its_answer(before):
+    assert cost(rollout(*before, counted(), UNBILLED[1])) == GPT_CALL
+
+
+def test_a_model_that_codex_ran_on_this_machine_has_only_a_leads_price(study):
+    data = made.codex_rollout(1000, model="openai/gpt-oss-20b")
+    local = data.replace(b'"id": "t"', b'"id": "t", "model_provider": "lmstudio"')
+    assert (cost(data) > 0, cost(local)) == (True, None)
+    study.prices.create(model="gpt-oss-20b", input=0, output=0)
+    assert cost(local, study=study) == 0
 
 
 def test_what_was_lacking_can_be_made_up():

@@ -214,6 +214,11 @@ def test_cursors_title_of_a_model_holds_its_settings(read, title, model, effort,
     assert costs(reading)[0] == approx(cost)
 
 
+def test_cursors_effort_is_known_though_its_responses_have_no_ids(read):
+    reading = read(logs.cursor_stream(1).replace(b"model_call_id", b"other"))
+    assert (reading.main_efforts, costs(reading)) == ({"high": 1}, (approx(TURN), None))
+
+
 def test_cursors_other_files(read, told):
     result = read(lines(logs.cursor_events(1)[-1]))
     assert (result.format, result.tokens.total) == ("cursor-json", 3500)

@@ -25,6 +25,8 @@ TOOLS = {
     "web_search": "query",
     "todo_list": "items",
 }
+# The providers of `codex --oss`. Named with one, a model has no list price.
+OWN_HOSTS = {"oss": "ollama", "ollama": "ollama", "ollama-chat": "ollama", "lmstudio": "lmstudio"}
 
 
 def _tokens(usage: Json) -> Tokens:
@@ -46,7 +48,8 @@ class Rollout(Parser):
         self._tier = ""
         self._marks: tuple[str, ...] = ()
         self._spawning: set[str] = set()
-        self._turn_is_billed = False
+        self._turn_is_billed = self._has_answered = self._counts_come_first = False
+        self._host = ""
 
     def read(self, record: Json) -> None:
         kind, payload = record.get("type"), obj(record, "payload")
@@ -57,7 +60,7 @@ class Rollout(Parser):
             self._read_settings(payload)
         elif kind == "turn_context":
             self._end_turn()
-            self._model = name(payload.get("model")) or self._model
+            self._model = self._named(payload)
             self.effort = word(payload.get("effort"))
             self._tier = tier_of(payload) if "service_tier" in payload else self._tier
             self.summary.named_model = self.summary.named_model or self._model
@@ -75,6 +78,9 @@ class Rollout(Parser):
         elif kind != "world_state":
             self.summary.unknown_records += 1
 
+    def _named(self, record: Json) -> str:
+        return self._host + model if (model := name(record.get("model"))) else self._model
+
     def _read_header(self, header: Json) -> None:
         if self._began:
             return
@@ -84,6 +90,8 @@ class Rollout(Parser):
         self.summary.session = parent or name(header.get("id"))
         self.summary.subagent = bool(parent) or "subagent" in obj(header, "source")
         self.summary.agent_version = name(header.get("cli_version"))
+        if (provider := word(header.get("model_provider"))) in OWN_HOSTS:
+            self._host = f"{OWN_HOSTS[provider]}/"
         self._own_from = count(header.get("subagent_history_start_ordinal"))
         self._copying = bool(header.get("forked_from_id") or self._own_from)
         # Two threads can have equal counts. Only a fork can repeat the calls of another.
@@ -103,6 +111,7 @@ class Rollout(Parser):
         kind = name(item.get("type"))
         if item.get("role") == "assistant" or kind == "reasoning" or kind.endswith("_call"):
             self._response_began = self._response_began or self.summary.events + 1
+            self._has_answered |= kind != "reasoning"
         if kind == "message":
             self.say(kind_of(item.get("role"), item.get("content")), item.get("content"))
         elif kind in RESPONSE_ITEMS:
@@ -132,25 +141,27 @@ class Rollout(Parser):
         if (tokens := _tokens(usage)).total:
             self.model_call(
                 call_id,
-                name(record.get("model")) or self._model,
+                self._named(record),
                 tokens._replace(searches=self._searches or None),
                 event=self._response_began or self.summary.events,
                 tier=tier_of(record) if record.get("service_tier") else self._tier,
                 marks=self._marks,
             )
             self._response_began = self._searches = 0
-            self._turn_is_billed = True
+            self._counts_come_first |= not self._has_answered
+            self._turn_is_billed, self._has_answered = True, False
 
     def _end_turn(self) -> None:
         # Early versions wrote a response's counts before the response.
-        if self._response_began and (self._has_records or not self._turn_is_billed):
+        is_billed = self._turn_is_billed and self._counts_come_first and not self._has_records
+        if self._response_began and not is_billed:
             self.model_call(fingerprint(self._at, self._response_began), self._model, Tokens())
         elif self._searches and self._calls:
             last = self._calls[-1]
             searches = (last.tokens.searches or 0) + self._searches
             self._calls[-1] = last._replace(tokens=last.tokens._replace(searches=searches))
         self._response_began = self._searches = 0
-        self._turn_is_billed = False
+        self._turn_is_billed = self._has_answered = False
 
     def finish(self) -> Summary:
         self._end_turn()

@@ -9,6 +9,7 @@ from benchmark.transcripts.parsers.values import (
     content_of,
     count,
     dollars,
+    fingerprint,
     moment,
     name,
     obj,
@@ -128,6 +129,8 @@ class Stream(Parser):
         self._end_uncounted()
         cost = dollars(usage.get("totalCost"))
         models, request = {self.summary.named_model: tokens}, name(record.get("request_id"))
+        if self.effort and not self._calls:  # Not every version gives its responses ids.
+            self.model_call(request or fingerprint(record), self.summary.named_model, Tokens())
         self.total(Total(models, cost, running=False, tier=self._tier, id=request))
 
     def _end_uncounted(self) -> None:

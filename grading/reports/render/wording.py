@@ -260,7 +260,7 @@ def contradicted_sentences(group: Group) -> Iterator[str]:
         yield (
             f"Contradicted: {count(runs, 'run')} did not run with the declared {factor}. It counts "
             f"as unknown, and so in no comparison of {factor}, until a lead settles it under "
-            "Runs → Factors."
+            "Runs → Factors. Comparisons of other factors still match by the declared level."
         )
 
 

@@ -9,6 +9,7 @@ from grading.site.report_options import add_filter_options
 class Command(FirstTryCommand):
     help = "Measure how far a study's graders agree."
     example = "agreement retro --format json"
+    uses_figures = True
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("slug", metavar="SLUG", help="the study")

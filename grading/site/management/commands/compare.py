@@ -9,6 +9,7 @@ from grading.site.report_options import add_report_options
 class Command(FirstTryCommand):
     help = "Compare level B of a factor with level A, where all else is alike."
     example = 'compare retro effort High xHigh --where "model=Opus 4.7"'
+    uses_figures = True
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("slug", metavar="SLUG", help="the study")

@@ -19,6 +19,7 @@ from grading.site.report_options import WHERE
 class Command(FirstTryCommand):
     help = "Write one of a study's tables, or the whole study as a bundle."
     example = "export retro --table marks -o marks.csv"
+    uses_figures = True
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("slug", metavar="SLUG", help="the study")

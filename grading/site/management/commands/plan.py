@@ -17,6 +17,7 @@ from grading.studies.actions import create_study
 class Command(FirstTryCommand):
     help = "Save a plan of runs, and show its cells, order, power and likely cost."
     example = "plan retro effort.toml --dry-run"
+    uses_figures = True
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("slug", metavar="SLUG", help="the study, which is created if need be")

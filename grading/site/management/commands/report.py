@@ -10,6 +10,7 @@ from grading.site.report_options import IGNORE, add_list_option, add_report_opti
 class Command(FirstTryCommand):
     help = "Give a study's figures, as a whole or per group."
     example = "report retro --by model,effort --where tool=None --format json"
+    uses_figures = True
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("slug", metavar="SLUG", help="the study")

@@ -21,6 +21,7 @@ from grading.site.progress_bar import progress_bar
 class Command(FirstTryCommand):
     help = "Have agents make a plan's runs, or go on with them."
     example = "run retro --concurrency 2 --max-cost 50"
+    uses_figures = True
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("slug", metavar="SLUG", help="the study")

@@ -12,7 +12,6 @@ from grading.site.command import FirstTryCommand, add_port_option
 class Command(FirstTryCommand):
     help = "Serve the dashboard and, outside a team, do its background work."
     example = "serve --port 8000"
-    does_jobs = True
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         add_port_option(parser)

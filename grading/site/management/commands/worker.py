@@ -28,7 +28,6 @@ def address(text: str) -> tuple[str, int]:
 class Command(FirstTryCommand):
     help = "Do a team's builds, launches and corrections on this machine's engine."
     example = "worker --address 10.0.0.5:8701 --builds 2 --apps 12"
-    does_jobs = True
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         host = re.sub(r"[^a-z0-9]+", "-", socket.gethostname().lower())[: workers.LONGEST_NAME]
