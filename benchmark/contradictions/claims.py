@@ -89,8 +89,9 @@ def _by_plan(level: Level, planned: PlannedRun) -> Claim:
     varied = {name for each in spec.levels for name in each.settings}
     # An `effort` that only words a prompt claims none. A command's own text may set anything.
     claim = _by_name(level) if "command" in varied else Claim(level)
-    if "model" in varied:
-        claim.model = str(settings.get("model", ""))
+    is_fixed = not any("model" in x.settings for each in factors for x in each.levels)
+    if "model" in varied or is_fixed:  # With another model, it is no run of any of its arms.
+        claim.model = str(settings.get("model", claim.model))
     if "effort" in varied:
         claim.effort = effort_named(str(settings.get("effort", "")))
     if "mcp_servers" in varied:

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from benchmark.studies.spend import CostSource, Spend, joined_sources
 from benchmark.transcripts.events import Call, Tokens, Total, add_up
-from benchmark.transcripts.model_names import plain
+from benchmark.transcripts.model_names import disagree, plain
 from benchmark.transcripts.prices import Priced, PriceList
 from benchmark.transcripts.usage import BilledUsage
 
@@ -30,7 +30,7 @@ def gaps_in(bill: BilledUsage, prices: PriceList) -> list[str]:
 
 
 def _parts(bill: BilledUsage, prices: PriceList) -> list[Priced]:
-    parts, sums = [], []
+    bill, parts, sums = _as_answered(bill), [], []
     for total in bill.totals:
         if total.cost is not None and _stands(total, bill.included, prices):
             parts.append(Priced(total.cost, REPORTED))
@@ -51,6 +51,22 @@ def _parts(bill: BilledUsage, prices: PriceList) -> list[Priced]:
         else:
             parts.append(Priced(call.cost, REPORTED, call.gap))
     return parts
+
+
+def _as_answered(bill: BilledUsage) -> BilledUsage:
+    """A program books a call under the model that it asked for, though another may answer."""
+    main = [call for call in bill.included if not (call.subagent or call.helper)]
+    answered = {call.model for call in main}
+    if len(answered) != 1 or len(bill.totals) != 1 or not bill.totals[0].models:
+        return bill
+    [model], [total] = answered, bill.totals
+    models = dict(total.models)
+    booked = sum(tokens.context for name, tokens in models.items() if not disagree(name, model))
+    asked = max(models, key=lambda name: models[name].total)
+    if booked >= sum(call.tokens.context for call in main) or not disagree(asked, model):
+        return bill
+    models[model] = add_up([models.pop(asked), models.get(model, Tokens())])
+    return replace(bill, totals=[total._replace(models=models, shares={})])
 
 
 def _stands(total: Total, included: list[Call], prices: PriceList) -> bool:

@@ -26,6 +26,7 @@ _NAMING = "|".join(sorted({*TIERS, *TIERS["claude"], "composer", "pro", "flash"}
 VERSION = re.compile(
     rf"(?:^|\bo|(?:{_NAMING})-?|deepseek-v|kimi-k|minimax-m)(\d)(?:-(\d)(?![\dbkm]))?(?![\dbkm])"
 )
+CURSORS_ORDER = re.compile(rf"claude((?:-\d)+)-({'|'.join(sorted(TIERS['claude']))})")
 DATE = re.compile(r"[-@_ ]?20\d\d-?\d\d-?\d\d\b")
 # Below this share of the main conversation's calls, another model is taken for a helper.
 HELPER_SHARE = 0.2
@@ -39,9 +40,9 @@ class Name(NamedTuple):
 
 @lru_cache(maxsize=1024)
 def plain(name: str) -> str:
-    """Without provider, date, context size and punctuation."""
+    """Without provider, date, context size and punctuation, and with Claude's tier first."""
     name = DATE.sub("", re.sub(r"\[.*?\]", "", name.casefold().rpartition("/")[2]))
-    return "-".join(re.findall(r"[^\W_]+", name))
+    return CURSORS_ORDER.sub(r"claude-\2\1", "-".join(re.findall(r"[^\W_]+", name)))
 
 
 def recognise(name: str) -> Name | None:

@@ -120,7 +120,7 @@ def test_only_a_known_program_must_send_just_what_it_was_given(study, agent, giv
     assert found(run) == expected
 
 
-def test_a_plans_prompts_and_servers_with_like_names_contradict_nothing(study, lead):
+def test_a_plans_prompts_and_like_servers_contradict_nothing_but_another_model_does(study, lead):
     content = {"name": "p", "task": "retro-board", "agent": "claude-code", "replicates": 1}
     content["settings"] = {"model": SONNET}
     content["factors"] = {
@@ -135,6 +135,11 @@ def test_a_plans_prompts_and_servers_with_like_names_contradict_nothing(study, l
         run.sent.create(model=SONNET, effort="high", tools=[f"mcp__{levels['tool']}__open"])
         check(run)
     assert (study.runs.count(), Contradiction.objects.count()) == (4, 0)
+
+    # No factor answers for the model, yet this run differs from the other arms by it.
+    keep_with_run(run, [stored(claude_session(1, model="claude-haiku-4-5"))])
+    check(run)
+    assert found(run) == {"effort": "claude-haiku-4-5", "tool": "claude-haiku-4-5"}
 
 
 def test_a_planned_level_answers_for_what_it_sets_whatever_it_is_called(study, lead):
@@ -265,7 +270,7 @@ def test_a_run_with_no_files_to_check_keeps_what_was_found(mixed):
 def test_a_run_that_takes_anothers_place_has_what_that_one_sent(study):
     old = ran(study, "one", {"effort": "high", "model": "Opus"}, files={"a": "b"}, effort="low")
     old.contradictions.filter(ran=SONNET).update(kept_because="Renamed")
-    make_submitted(old)
+    make_submitted(old, imported=False)
     file = stored(b"notes", ".claude/notes.md")
     removal = Removal(file.name, Reason.AGENT, [Entry(file.name, file.blob, file.size)])
     old.revisions.update(removed=Removed("", [removal]).save())

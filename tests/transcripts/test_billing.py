@@ -373,6 +373,16 @@ def test_a_model_that_codex_ran_on_this_machine_has_only_a_leads_price(study):
     assert cost(local, study=study) == 0
 
 
+@pytest.mark.parametrize("helper", [0, 1000])
+def test_a_call_that_another_model_answered_is_priced_as_that_one(helper):
+    haiku = "claude-haiku-4-5"
+    usage = {SONNET: {"inputTokens": 100_000, "outputTokens": 10_000, "costUSD": CALL}}
+    usage[haiku] = {"inputTokens": helper, "outputTokens": 0, "costUSD": helper / 1e6}
+    total = {"type": "cost-state", "modelUsage": usage, "totalCostUSD": CALL + helper / 1e6}
+    assert cost(lines(reply(model=haiku), total)) == pytest.approx(0.15 + helper / 1e6)
+    assert spend(lines(reply(), total)).cost_source == "reported"
+
+
 def test_what_was_lacking_can_be_made_up():
     assert cost(lines(reply(), COMPACTED, totals(**{SONNET: 0.5}))) == 0.5
     assert cost(lines(reply(), totals(**{SONNET: 0.5}), COMPACTED)) is None

@@ -219,6 +219,11 @@ def test_cursors_effort_is_known_though_its_responses_have_no_ids(read):
     assert (reading.main_efforts, costs(reading)) == ({"high": 1}, (approx(TURN), None))
 
 
+def test_a_leads_price_holds_for_cursors_name_of_the_model(read, study):
+    study.prices.create(model="claude-sonnet-4-6", input=1, output=5)
+    assert costs(read(logs.cursor_stream(1)), study) == (approx(0.0039), None)
+
+
 def test_cursors_other_files(read, told):
     result = read(lines(logs.cursor_events(1)[-1]))
     assert (result.format, result.tokens.total) == ("cursor-json", 3500)
