@@ -145,4 +145,5 @@ def test_pictures_are_like_the_screen(browser, launch):
         (picture,), _ = call(browser, TAKE, [name])
         # Of 15,000 squares. In an image, Firefox has plain controls and no scroll bars.
         is_plainer = browser.name == "firefox" and name in ("forms", "scrolled")
-        assert call(browser, DIFFERING, [screen, picture], True) < (600 if is_plainer else 20), name
+        differing = call(browser, DIFFERING, [screen, picture], True)
+        assert differing < (600 if is_plainer else 20), f"{name}: {differing}"

@@ -33,6 +33,11 @@ async function draw(copy, mostBytes) {
   const fit = Math.min(1, LONGEST_SIDE / Math.max(image.width, image.height));
   const [width, height] = [Math.round(image.width * fit), Math.round(image.height * fit)];
   const [whole, context] = canvasOf(width, height + (missing.size ? NOTE_HEIGHT : 0));
+  // WebKit loads an image's own fonts and images only once it is drawn, and does not say when it has.
+  if (navigator.vendor.startsWith("Apple")) {
+    context.drawImage(image, 0, 0);
+    await new Promise((resolve) => setTimeout(resolve, 500));
+  }
   context.fillStyle = "white";
   context.fillRect(0, 0, width, whole.height);
   context.drawImage(image, 0, 0, width, height);

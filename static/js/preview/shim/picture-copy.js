@@ -149,6 +149,10 @@ class PageCopy extends StyleCopy {
 
   overflow(element, node) {
     const style = getComputedStyle(element);
+    // In an image, WebKit takes nothing to be in view.
+    if (style.contentVisibility === "auto" && element.firstElementChild?.checkVisibility({ contentVisibilityAuto: true }) !== false) {
+      this.set(node, { "content-visibility": "visible", contain: "content" });
+    }
     if (style.overflow === "visible") return;
     const edges = (...sides) => sides.reduce((sum, side) => sum + parseFloat(style[`border${side}Width`]), 1);
     const hasBars =
