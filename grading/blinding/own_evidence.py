@@ -52,7 +52,6 @@ def _masked(grading: Grading, entries: list[Entry]) -> list[BlindEntry]:
     def blind(entry: Entry) -> BlindEntry:
         row, text = entry.row, mask(entry.row.text)
         is_download = row.kind == Kind.DOWNLOAD
-        named = _FILE_NAME.match(text) if is_download else None
         file = entry.file if is_download else None
         return BlindEntry(
             id=row.key or str(row.pk),  # One that came in a bundle has no key.
@@ -63,8 +62,15 @@ def _masked(grading: Grading, entries: list[Entry]) -> list[BlindEntry]:
             text=text,
             at=row.at,
             number=row.pk,
-            name=named[1] if named else "",
+            name=_file_name(text, row.text) if is_download else "",
             content=None if file is None else mask(file.decode(errors="replace")),
         )
 
     return list(map(blind, entries))
+
+
+def _file_name(masked: str, original: str) -> str:
+    """A table keeps its ending, which masking may have taken along with the name."""
+    name = found[1] if (found := _FILE_NAME.match(masked)) else ""
+    ending = found[1][-4:] if (found := _FILE_NAME.match(original)) else ""
+    return name.removesuffix(ending) + ending if ending.lower() in (".csv", ".tsv") else name

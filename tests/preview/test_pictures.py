@@ -135,6 +135,21 @@ def test_a_password_is_dots_even_once_it_is_shown(camera, show):
     assert camera.differing(dotted) <= FEW
 
 
+def test_a_shown_password_is_dots_in_a_frame_inside_the_app_too(camera):
+    inner = at(
+        "/inner", html="<input id=field type=password style='font-size: 30px; width: 200px'>"
+    )
+    frame = camera.open(f"<iframe src='{inner}'></iframe>")
+    field = frame.frame_locator("iframe").locator("#field")
+    field.fill("WMWMWMWM")
+    frame.click("h1")
+    field.evaluate("field => field.type = 'text'")
+    (shown,), _ = camera.take()
+    assert squares_differing(camera.page, shown, camera.screen()) > FEW
+    field.evaluate("field => field.type = 'password'")
+    assert camera.differing(shown) <= FEW
+
+
 @pytest.mark.parametrize(
     "then",
     ["frame.width = 300", "frame.parentNode.hidden = true", "document.querySelector('a').focus()"],

@@ -120,7 +120,10 @@ NATIVE = "takes.ondragover = takes.ondrop = (event) => event.preventDefault()"
 BY_POINTER = """let held;
 onpointerdown = ({ target }) => (held = target.closest("p"));
 onpointermove = ({ x, y }) => held && (held.style = `position: fixed; margin: 0; inset: ${y - 5}px auto auto ${x - 5}px`);
-onpointerup = () => held && (held = held.style = null);"""  # noqa: E501
+onpointerup = () => {
+  for (const end = Date.now() + 150; Date.now() < end; );  // The click comes only after this.
+  held &&= held.style = null;
+};"""  # noqa: E501
 
 
 def test_drags_say_what_went_where(recording):
@@ -183,6 +186,20 @@ def test_a_password_is_in_no_entry(recording, new_page):
     assert entries[-1]["content"] == "ann,(password)"
 
 
+def test_a_frame_inside_the_app_is_recorded_too_but_not_its_password(recording):
+    inner = at("/inner", html=f"{SIGN_IN}<a href=#more>More</a>")
+    frame = recording.show(f"<iframe src='{inner}' width=600></iframe>").frame_locator("iframe")
+    frame.get_by_text("More").click()
+    frame.get_by_label("Word", exact=True).fill("zq7Kv9")
+    frame.get_by_text("Show").click()
+    recording.expect(
+        "Clicked 'More'",
+        "so far (password)",
+        "Typed a password, which is not recorded, in 'Word'",
+        "Clicked 'Show'",
+    )
+
+
 FAIL = """async () => {
   const ask = (method, url) => new Promise((done) => {
     const request = new XMLHttpRequest();
@@ -231,6 +248,12 @@ def test_errors_and_failed_requests_read_as_on_localhost(recording, new_page):
         "Uncaught (in promise) unheeded",
         order=sorted,
     )
+
+
+def test_a_style_sheet_is_not_blamed_for_its_import(recording):
+    sheet = at("/text", type="text/css", text="@import '/text?status=404'; p { color: red }")
+    recording.show(f"<link rel=stylesheet href='{sheet}'>")
+    recording.expect("GET http://localhost:3000/text?status=404 failed with status 404")
 
 
 CSV = "card,author\r\ncafé,Ann\r\n"

@@ -71,7 +71,7 @@ def test_it_is_stored_as_it_came_and_comes_back_masked_now_and_later(grader):
     assert blobs.read(Evidence.objects.last().blob) == b"by,Wombat 9\r\n"
     first, second = answer["entries"]
     assert first["text"] == f"Uncaught Error: SECRET_REMOVED\n  at /{HIDDEN}/app.js:1:2"
-    assert (second["name"], second["content"]) == (HIDDEN, f"by,{HIDDEN}\r\n")
+    assert (second["name"], second["content"]) == (f"{HIDDEN}.csv", f"by,{HIDDEN}\r\n")
     assert grader.stored() == answer["entries"]
 
 

@@ -21,6 +21,7 @@ import { MODIFIER, keyChannel } from "./keys.js";
 export const LEAVE_KEY = `${MODIFIER}+G`;
 
 const MOST_RETRIES = 2;
+const FROM_INNER_FRAMES = ["record", "password"]; // All else is heard only from the pane's own page.
 // Beside a second pane, Firefox ignores `navigation.back()`. So elsewhere the last page loads anew.
 const CAN_STEP_BACK = navigator.userAgent.includes("Chrome/");
 
@@ -80,7 +81,7 @@ export function connectPane(frame, { keys = "", onKey, onPath, onLeave, onDiffer
     if (!isPane(sender)) return;
     // From any of the app's frames.
     if (data?.firsttry === "differs" && DIFFERENCES.has(data.kind)) onDifference?.(DIFFERENCES.get(data.kind));
-    if (source !== frame.contentWindow) return;
+    if (source !== frame.contentWindow) return void (FROM_INNER_FRAMES.includes(data?.firsttry) && passOn(data));
     origin = sender;
     if (data?.firsttry === "key") channel.receive(data);
     if (data?.firsttry === "path" && typeof data.path === "string" && data.path.startsWith("/")) {
@@ -90,6 +91,10 @@ export function connectPane(frame, { keys = "", onKey, onPath, onLeave, onDiffer
       tell("keys", channel.offer);
       onPath?.(path);
     }
+    passOn(data);
+  }
+
+  function passOn(data) {
     for (const [type, hearer] of hearers) if (data?.firsttry === type) hearer(data);
   }
 

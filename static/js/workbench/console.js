@@ -69,7 +69,7 @@ function rowOf(entry, criterion) {
   row.dataset.pane = entry.pane;
   row.classList.add(isError(entry) ? "error" : entry.kind);
   part("time").textContent = CLOCK.format(row.time);
-  part(".about").textContent = criterion ? `Criterion ${entry.criterion}` : "";
+  part(".about").textContent = criterion ? `${/^\d+$/.test(entry.criterion) ? "Criterion " : ""}${entry.criterion}` : "";
   part(".about").title = criterion ? rubric.nameOf(criterion) : "";
   part(".who").textContent = entry.pane ? `Person ${entry.pane}` : "";
   part(".kind").textContent = KINDS[entry.kind];

@@ -78,3 +78,5 @@
   adaptCall(window, "open", (given) => (typeof given[0] === "string" && leadsTo(given[0]), given));
   adaptSetter(HTMLIFrameElement.prototype, "src", (value) => (typeof value === "string" && leadsTo(value), value));
 }
+
+if (isInnerFrame) return; // The pane's own page takes its picture.

@@ -125,7 +125,7 @@
   };
   new PerformanceObserver(quietly(noteTimings)).observe({ type: "resource" });
   const [arrival] = performance.getEntriesByType("navigation");
-  if (arrival && hasBadStatus(arrival)) report("request", ["The page ", location.href, ` came with status ${arrival.responseStatus}`]);
+  if (!isInnerFrame && arrival && hasBadStatus(arrival)) report("request", ["The page ", location.href, ` came with status ${arrival.responseStatus}`]);
 
   on("error", ({ target, error, message, filename, lineno }) => {
     if (target === window) {
@@ -135,8 +135,9 @@
     const address = target.currentSrc || target.src || target.href;
     if (typeof address !== "string" || !/^https?:/.test(address) || address === location.href) return;
     const timing = performance.getEntriesByName(address).at(-1);
+    if (!timing?.responseStatus || hasBadStatus(timing)) return fileFailed(address, timing?.responseStatus);
     // It came, and was not what was asked for: a page in place of a script, say.
-    if (timing?.responseStatus && !hasBadStatus(timing)) report("request", ["The file ", address, " could not be used"]);
-    else fileFailed(address, timing?.responseStatus);
+    // A style sheet has this event also when only one of its imports has failed.
+    if (!target.sheet?.cssRules.length) report("request", ["The file ", address, " could not be used"]);
   });
 }

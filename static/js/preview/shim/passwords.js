@@ -2,6 +2,7 @@
 const isPasswordField = (() => {
   const { MutationObserver, getComputedStyle } = window;
   const CALLED_SO = /pass.?(word|code|phrase)|passwd|\bpwd?\b|\bpin\b/i;
+  const ASKING = "firsttry-password";
   const once = new WeakSet();
   const values = new Set(); // For a field that takes the place of another.
 
@@ -12,6 +13,8 @@ const isPasswordField = (() => {
   function holdsOne(field) {
     if (!["input", "textarea"].includes(field?.localName)) return false;
     if (!/^(password|text|tel|number|textarea)$/.test(field.type)) return false;
+    // Only the shim of a field's own frame has seen what it was.
+    if (field.ownerDocument !== document && !field.dispatchEvent(new Event(ASKING, { cancelable: true, composed: true }))) return true;
     remember(watch.takeRecords());
     const labels = [...(field.labels ?? [])].map(({ textContent }) => textContent);
     const names = [field.name, field.id, field.placeholder, field.getAttribute("autocomplete"), field.ariaLabel, ...labels];
@@ -22,6 +25,7 @@ const isPasswordField = (() => {
     return once.has(field);
   }
   const known = new WeakSet();
+  addEventListener(ASKING, (event) => holdsOne(event.composedPath()[0]) && event.preventDefault(), true);
 
   // The workbench takes these out of everything else that is recorded, on this page and later ones.
   function note(field, isFinal) {

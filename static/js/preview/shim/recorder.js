@@ -7,7 +7,7 @@ const recorder = (() => {
   const counts = new Map();
   const later = setTimeout.bind(window);
   const isApps = Boolean(document.currentScript?.nonce); // Or else it is a notice of the gateway's.
-  let isLoading = true; // Until the grader does something.
+  let isLoading = !isInnerFrame; // Until the grader does something.
 
   const quietly =
     (work) =>

@@ -67,7 +67,7 @@
 
   // ---- Clicks
 
-  let draggedAt = -Infinity;
+  let wasDrag = false;
 
   // What is no control is worth a step if it looks clickable, or covers the page as a backdrop does.
   function clicked(words, event) {
@@ -83,7 +83,7 @@
   on("click", (event) => {
     const control = controlOf(event);
     // Enter and Space click too, and so does the end of a drag.
-    const isEcho = event.detail === 0 ? now() - keyedAt < 100 : now() - draggedAt < 100;
+    const isEcho = event.detail === 0 ? now() - keyedAt < 100 : wasDrag;
     if (!event.isTrusted) return;
     if (control?.type === "checkbox") return step(after(control.checked ? "Ticked" : "Unticked", control));
     if (control?.type === "radio") return step(after("Chose", control));
@@ -146,6 +146,7 @@
   });
 
   on("pointerdown", (event) => {
+    wasDrag = false;
     const elements = elementsOf(event);
     const mayDrag = event.isTrusted && event.button === 0 && !isTypedIn(elements[0]) && !elements[0].matches("input, select, html, body");
     drag = mayDrag ? { ...grasp(elements), from: [event.clientX, event.clientY] } : null;
@@ -160,7 +161,7 @@
     // The pointer may only have slipped, selected some text, or moved a scroll bar.
     const stayed = held.item.contains(elementsOf(event)[0]);
     if (!held.isHeld && (stayed || !document.getSelection().isCollapsed)) return;
-    draggedAt = now();
+    wasDrag = true;
     step(journey(held, target));
   });
 
@@ -184,7 +185,7 @@
   // ---- Reloads and moves. A query is left out, as a search box may change it with each letter.
 
   const tellPlace = quietly(() => (finishTyping(), tell("place", { place: location.pathname + location.hash })));
-  if (performance.getEntriesByType("navigation")[0]?.type === "reload") step(["Reloaded the page"]);
+  if (!isInnerFrame && performance.getEntriesByType("navigation")[0]?.type === "reload") step(["Reloaded the page"]);
   let place = "";
   const lookForMove = () => place !== (place = location.pathname + location.hash) && tellPlace();
   lookForMove();
