@@ -1,6 +1,9 @@
 """Tells an agent's transcript from other files, by its content."""
 
+import gzip
+import io
 import re
+import zlib
 from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import chain, islice
@@ -25,7 +28,8 @@ TELLING_KEY = re.compile(
 STARTS = ("{", "[", "# aider chat started", "Exporting session")
 OPENCODE_EVENTS = ("step_start", "step_finish", "text", "reasoning", "tool_use")
 COPILOT_EVENTS = re.compile(r"(user|assistant)\.message|session\.(tools_updated|shutdown)")
-SUFFIXES = tuple(unread.SUFFIXES)  # Of any log that may be found.
+# Of any log that may be found.
+SUFFIXES = tuple(suffix + packed for suffix in unread.SUFFIXES for packed in ("", ".gz"))
 UNREAD = "text"  # The format of a log that no parser reads.
 
 
@@ -49,11 +53,11 @@ def detect_file(path: Path, name: str) -> Detection | None:
 
 def detect_unread(path: Path, name: str) -> Detection | None:
     """For a file that `detect_file` has passed over."""
-    name = Path(name).name.lower()
+    is_packed = name.lower().endswith(".gz")
+    name = Path(name).name.lower().removesuffix(".gz")
     if (suffix := Path(name).suffix) not in unread.SUFFIXES:
         return None
-    with path.open("rb") as content, open_text(content) as text:
-        head = text.read(unread.HEAD)
+    head = _packed_head(path) if is_packed else _head(path.open("rb"))
     if agent := unread.agent_of(head, name):
         return Detection(UNREAD, agent=agent)
     if unread.shows_an_agent_at_work(head, name):
@@ -61,6 +65,27 @@ def detect_unread(path: Path, name: str) -> Detection | None:
     if head.strip() and suffix in unread.PRINTED_SUFFIXES and unread.NAMES.search(name):
         return Detection(UNREAD, certain=False, by_name=True)
     return None
+
+
+def _head(content: IO[bytes]) -> str:
+    with content, open_text(content) as text:
+        return text.read(unread.HEAD)
+
+
+def _packed_head(path: Path) -> str:
+    try:
+        with gzip.open(path) as content:
+            return _head(io.BytesIO(content.read(unread.HEAD)))
+    except (gzip.BadGzipFile, EOFError, zlib.error):
+        return ""
+
+
+def is_anothers(record: dict[str, Any], format: str) -> bool:
+    """Whether a record is of another program's log, as where two files were joined."""
+    found = _format_of(record) or _format_of_other_agents(record)
+    programs = {each.partition("-")[0] for each in (found, format)}
+    # One of Cursor's records, taken alone, may pass for Claude Code's.
+    return bool(found) and len(programs) == 2 and programs != {"claude", "cursor"}
 
 
 def detect_text(text: IO[str]) -> Detection | None:

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import IO
 
 from benchmark.inputs import open_text, storable
-from benchmark.transcripts.detect import detect_text
+from benchmark.transcripts.detect import detect_text, is_anothers
 from benchmark.transcripts.events import Event, Kind, Summary
 from benchmark.transcripts.parsers import (
     aider,
@@ -41,6 +41,7 @@ PARSERS: dict[str, type[Parser]] = {
     "opencode-stream": opencode.Stream,
 }
 TEXT_PART = 2000
+JOINED = "the file also holds another program's log, which is not counted"
 
 
 def parse_file(path: Path, sink: Sink = lambda event: None) -> Summary:
@@ -51,9 +52,14 @@ def parse_file(path: Path, sink: Sink = lambda event: None) -> Summary:
             return _as_plain_text(text, sink)
         parser = PARSERS[found.format](found.format, sink)
         records = aider.Blocks(text) if found.format == "aider" else Records(text, parser.lost)
+        summary = parser.summary
         for record in records:
+            unknown = summary.unknown_records
             parser.take(record)
-        parser.summary.damaged_lines = records.damaged
+            is_news = summary.unknown_records > unknown and JOINED not in summary.gaps
+            if is_news and is_anothers(record, found.format):
+                summary.gaps.append(JOINED)
+        summary.damaged_lines = records.damaged
         return parser.finish()
 
 

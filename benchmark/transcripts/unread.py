@@ -6,7 +6,7 @@ HEAD = 1 << 16
 JSON_SUFFIXES = {".json", ".jsonl", ".ndjson", ".traj"}
 # An app's data or documentation may well have an agent's name, but seldom with one of these.
 PRINTED_SUFFIXES = {".jsonl", ".ndjson", ".traj", ".log", ".out"}
-SUFFIXES = JSON_SUFFIXES | PRINTED_SUFFIXES | {".md", ".txt"}
+SUFFIXES = JSON_SUFFIXES | PRINTED_SUFFIXES | {".md", ".txt", ".history"}
 BANNER = 2000  # A program names itself within this many characters.
 
 # Each is looked for as a key, which an app's prose or a quoted example does not have.
@@ -45,6 +45,7 @@ _AGENT_SPEAKS = re.compile(r'"(role|type|source)"\s*:\s*"(assistant|agent|model)
 _CALLS_A_TOOL = re.compile(r'"(tool_?(calls?|use|name)|function_?call)"', re.IGNORECASE)
 _LIKE_CLAUDE_CODE = re.compile(r'"parentUuid"\s*:.{0,200}"sessionId"|"init".{0,200}"session_id"')
 _DESCRIBES_AN_API = re.compile(r'"(openapi|swagger|asyncapi|\$schema)"\s*:')
+_RECORD = re.compile(r'^(\{|.{0,80}\d:\d\d:\d\d\S{0,20} \{")', re.MULTILINE)  # Or after a time.
 _TURN = r"^[#*>_ ]*(?:{})[*_]*(?::|$| \()"
 _PROMPT = re.compile(_TURN.format("user|human|you"), re.IGNORECASE | re.MULTILINE)
 _REPLY = re.compile(
@@ -78,4 +79,5 @@ def shows_an_agent_at_work(head: str, name: str) -> bool:
 
 
 def _is_json(head: str, name: str) -> bool:
-    return head.lstrip().startswith(("{", "[")) or ("\n{" in head and not name.endswith(".md"))
+    has_records = bool(_RECORD.search(head)) and not name.endswith(".md")
+    return has_records or head.lstrip().startswith(("{", "["))

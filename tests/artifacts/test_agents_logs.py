@@ -1,5 +1,6 @@
 """No agent's log stays in an artifact in silence, and no file of the app's is taken for one."""
 
+import gzip
 import json
 
 import pytest
@@ -8,7 +9,7 @@ from benchmark.artifacts import removals
 from benchmark.transcripts.reading import read_files
 from tests.artifacts.test_sorting import APP, left_out, paths
 from tests.support import more_agents as logs
-from tests.support.transcripts import lines
+from tests.support.transcripts import claude_session, lines
 
 SESSION = "0b1e7c52-6d0a-4c59-9a35-5f0e2f1c7a11"
 INIT = {"type": "system", "subtype": "init", "session_id": "s"}
@@ -26,6 +27,9 @@ UNREAD = {
     "chat-history.md": TALK,
     "transcript.txt": "> Build it\n\n⏺ Bash(ls)\n",
     "goose.log": "starting session",
+    "llm.history": "TO LLM 2026-06-10T10:00:00\n-------\nUSER Build it\n",
+    "out.log": b"2026-06-10T10:00:00Z " + lines(INIT),
+    "session.jsonl.gz": gzip.compress(claude_session(1), mtime=0),
 }
 
 

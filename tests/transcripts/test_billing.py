@@ -343,6 +343,7 @@ INCOMPLETE = {
     "subagent's": (rollout(*SPAWNED), GPT_CALL),
     "a call has no": (rollout(counted(), *UNBILLED), GPT_CALL),
     "call has no count": (rollout(UNBILLED[1], counted(), UNBILLED[1]), GPT_CALL),
+    "another program": (lines(reply()) + rollout(counted()), CALL),
     "ends before": (made.codex_exec(1000) + WORKED, 1.525),
     "Google's": (made.gemini_session(1000).replace(b'"shell"', b'"google_web_search"'), 1.0125),
     "fee": (
