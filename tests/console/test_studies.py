@@ -113,9 +113,10 @@ def test_any_wording_survives_the_rubric_file(text):
 
 
 def test_only_changed_settings_go_into_the_history(as_lead, study):
+    ticked = {"second_graders_correct": "on", "records_evidence": "on"}
     for _ in range(2):
         fields = {"graders_per_run": 2, "double_percent": 0, "claim_hours": 24}
-        as_lead.post("/studies/retro/settings/grading/", {**fields, "second_graders_correct": "on"})
+        as_lead.post("/studies/retro/settings/grading/", fields | ticked)
     entry = study.history.get()
     assert (entry.before, entry.after) == ({"graders_per_run": 1}, {"graders_per_run": 2})
     assert Study.objects.get().graders_per_run == 2

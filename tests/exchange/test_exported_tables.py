@@ -55,7 +55,7 @@ def only(study, table, names, format="csv"):
 def test_results_are_no_factors_whichever_are_left_in_whatever_order(graded, imported, format):
     subsets = [
         RESULTS[1:],
-        RESULTS[:-1][::-1],
+        [name for name in RESULTS[::-1] if name != "batch"],  # Before the results, it is a factor.
         ["first_try_perfect", "score"],
         ["score", "corrections"],
     ]
