@@ -28,6 +28,7 @@ NOUNS = {
     Kind.REQUEST: "failed request",
 }
 ERRORS = (Kind.CONSOLE, Kind.REQUEST)
+EXTRA = "Extra picture"  # As static/js/workbench/evidence.js says it.
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,7 @@ class Round:
 
     title: str
     worked: bool | None
-    pictures: list[Picture]  # The last that were taken, one for each pane.
+    pictures: list[Picture]  # Those of the standing mark, one for each pane.
     earlier_pictures: list[Picture]
     entries: list[Entry]
     left_out: int = 0
@@ -173,12 +174,15 @@ class Recorded:
 
 
 def _apart_from_the_last(pictures: list[Any]) -> tuple[list[Any], list[Any]]:
-    """The last taking is the panes' pictures at the end that say the same."""
-    earlier, last = list(pictures), dict[int, Any]()
-    while earlier and earlier[-1].pane not in last and earlier[-1].text == pictures[-1].text:
-        row = earlier.pop()
+    """The last taking is the panes' pictures at the end that say the same. A mark's comes first."""
+    leading = [row for row in pictures if row.text != EXTRA] or pictures
+    last = dict[int, Any]()
+    for row in reversed(leading):
+        if row.pane in last or row.text != leading[-1].text:
+            break
         last[row.pane] = row
-    return earlier, [last[pane] for pane in sorted(last)]
+    others = [row for row in pictures if row is not last.get(row.pane)]
+    return others, [last[pane] for pane in sorted(last)]
 
 
 def _worked(mark: Mark, round: int) -> bool | None:

@@ -77,12 +77,14 @@ def test_a_list_keeps_the_last_steps_and_every_error_and_leads_to_the_rest(case,
     assert len(re.findall(r"number \d+", own)) == IN_A_LIST + 4
 
 
-def test_the_last_picture_of_each_pane_is_large_and_earlier_ones_are_kept(case, client_of):
+def test_the_standing_marks_pictures_are_large_and_the_others_are_kept(case, client_of):
     for text, pane in [("Slip", 1), ("Slip", 2), ("Standing", 2), ("Standing", 1)]:
         record(case.first, "9", "picture", text, pane=pane)
+    record(case.first, "9", "picture", "Extra picture")
     page = client_of(case.lead).get(page_of(case.first, "9")).text.replace("\xa0", " ")
     assert re.findall(r"<figcaption[^>]*>([^<]+)", page) == ["Standing, pane 1", "Standing, pane 2"]
     assert re.findall(r'alt="(Slip[^"]+)', page) == ["Slip, pane 1", "Slip, pane 2"]
+    assert 'alt="Extra picture, pane 1"' in page
 
 
 def test_no_page_makes_a_query_for_each_mark(case, client_of):

@@ -135,6 +135,29 @@ def test_a_password_is_dots_even_once_it_is_shown(camera, show):
     assert camera.differing(dotted) <= FEW
 
 
+def test_a_password_that_the_page_repeats_is_dots(camera):
+    frame = camera.open("<input id=field type=password><h2>Hello <b id=out>••••••••</b></h2>")
+    camera.page.evaluate("""async () => {
+      const { listen } = await import("/static/js/workbench/reports.js");
+      listen(one, { record: () => (window.heard = true), onLoad() {} });
+    }""")
+    frame.fill("#field", "WMWMWMWM")
+    frame.click("h1")
+    camera.bench.until("window.heard")
+    dotted = camera.screen()
+    frame.evaluate("out.textContent = field.value")
+    assert squares_differing(camera.page, dotted, camera.screen()) > FEW
+    assert camera.differing(dotted) <= FEW
+
+
+def test_links_look_like_links(camera):
+    camera.open(
+        "<style>a { font: bold 30px sans-serif } .own:link { color: red } .bare { color: green }"
+        "</style><a href=/1>Plain</a> <a href=/2 class=own>Own</a> <a href=/3 class=bare>Bare</a>"
+    )
+    assert camera.differing(camera.screen()) <= FEW
+
+
 def test_a_shown_password_is_dots_in_a_frame_inside_the_app_too(camera):
     inner = at(
         "/inner", html="<input id=field type=password style='font-size: 30px; width: 200px'>"

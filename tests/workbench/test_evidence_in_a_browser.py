@@ -257,3 +257,26 @@ def test_passing_on_takes_the_evidence_along(bench, page):
     page.keyboard.press("Control+Enter")
     page.wait_for_url("**/studies/retro/grade/")
     assert kept("1") == ["Typed 'Last words' in 'Board title'"]
+
+
+def test_a_password_stays_hidden_after_a_reload_and_leaves_the_tab_with_the_run(open_site, page):
+    bench = open_site("<input type=password aria-label=Word><a href=#zq7Kv9>Yours is zq7Kv9</a>")
+    bench.pane().get_by_label("Word").fill("zq7Kv9")
+    page.keyboard.press("Enter")
+    until(bench, lambda: len(kept("1")) == 2)
+    page.reload()
+    bench.pane().get_by_text("Yours is").click()
+    until(bench, lambda: len(kept("1")) == 4)
+    assert kept("1")[2:] == ["Clicked 'Yours is (password)'", "Arrived at /#(password)"]
+    bench.select("2")
+    bench.press("3" * 14)
+    bench.expect_saved()
+    finish(bench)
+    assert "zq7" not in page.evaluate("JSON.stringify(sessionStorage)")
+
+
+def test_the_count_of_marks_stays_once_the_first_is_saved(bench, page):
+    page.reload()
+    bench.press("3")
+    bench.expect_saved()
+    expect(page.locator("#next-step")).to_contain_text("1 of 14 marked")

@@ -12,6 +12,7 @@ import * as folding from "./folding.js";
 import * as keyboard from "./keyboard.js";
 import * as log from "./log.js";
 import * as notes from "./notes.js";
+import * as passwords from "./passwords.js";
 import * as rubric from "./rubric.js";
 import * as stage from "./stage.js";
 import { command, heading, inTurn, onState, orTell, refresh, start as startSync, write } from "./sync.js";
@@ -146,6 +147,7 @@ async function finish(action, fields = {}) {
     for (const box of boxes) box.readOnly = false;
   } else {
     drafts.dropAll();
+    passwords.forgetStored();
     document.getElementById("next-form").requestSubmit();
   }
   return refusal;

@@ -1,6 +1,7 @@
 // Pictures of the panes on screen. A pane copies its page (shim/picture-copy.js) and sends the copy down
 // a port to a sandboxed frame, which draws it (preview/drawing/). Only pixels come back here.
 import { onPane, shownPanes } from "./panes.js";
+import { wholePasswords } from "./passwords.js";
 
 const DRAWING_PATH = "/panes/drawing/";
 const TYPES = ["image/webp", "image/jpeg"];
@@ -123,7 +124,7 @@ function openDrawing() {
 async function drawn(copy, mostBytes) {
   const used = (drawing ??= openDrawing());
   const { port1: answer, port2: reply } = new MessageChannel();
-  used.ready.then((port) => port.postMessage({ copy, reply, mostBytes }, [copy, reply]));
+  used.ready.then((port) => port.postMessage({ copy, reply, mostBytes, hidden: wholePasswords() }, [copy, reply]));
   const blob = await within(DRAWING_MS, "failed", (resolve) => (answer.onmessage = ({ data }) => resolve(data))).catch(() => {
     // It never loaded, or a page has hung it. The next picture gets a new one.
     used.holder.remove();

@@ -1,14 +1,14 @@
 // What a pane's shim says of the app: see ../preview/shim/recorder.js. The app can say the same,
 // so all of it is checked, taken as text, cleared of passwords, and bounded in size and rate.
 // grading/scoring/evidence.py bounds it again.
+import { learn, withoutPasswords } from "./passwords.js";
+
 export const LEFT_OUT = "Left out of the record: ";
 
 const LONGEST_TEXT = 1_000;
 const LONGEST_NAME = 100; // Of a control, or of what was typed.
 const LONGEST_DOWNLOAD = 50_000;
 const MOST_REPEATS = 3;
-const MOST_PASSWORDS = 500;
-const HIDDEN = "(password)";
 // What each kind is called, how many may come at once, and how many a second after that.
 const RATES = new Map(
   Object.entries({
@@ -23,47 +23,7 @@ const RATES = new Map(
 const cut = (text, most) =>
   text.length <= most ? text : `${text.slice(0, most).replace(/([^\p{L}\d_.-])[\p{L}\d_.-]{1,200}$/u, "$1")} [cut]`;
 
-// ---- Passwords. They are known only to this page's memory, and only so that no entry repeats one.
-
-const passwords = new Set();
-let beingTyped = "";
-let pattern = null;
-
-function learn(value) {
-  if (typeof value !== "string" || value.length > 200) return;
-  beingTyped = value;
-  // An app may report each keystroke, but hiding every short beginning for good would spoil other words.
-  if (value.length > 3) passwords.add(value);
-  if (passwords.size > MOST_PASSWORDS) passwords.delete([...passwords][0]);
-  pattern = null;
-}
-
-function spellingsOf(text) {
-  const value = text.toWellFormed();
-  const inQuery = String(new URLSearchParams({ "": value })).slice(1);
-  const quoted = [JSON.stringify(value).slice(1, -1), value.replaceAll('"', '""')];
-  return [value, value.trim(), encodeURI(value), encodeURIComponent(value), inQuery, ...quoted];
-}
-
-function withoutPasswords(text) {
-  const asPattern = (value) => {
-    const plain = value.replace(/[^\w\s]/g, "\\$&");
-    return value.length < 6 ? `(?<![A-Za-z0-9])${plain}(?![A-Za-z0-9])` : plain;
-  };
-  if (!pattern) {
-    const spellings = [...new Set([...passwords, beingTyped].flatMap(spellingsOf))].filter(Boolean);
-    pattern = new RegExp(spellings.sort((a, b) => b.length - a.length).map(asPattern).join("|") || "(?!)", "g");
-  }
-  // Those that were typed before this page loaded go by what they are called.
-  return text
-    .replace(pattern, HIDDEN)
-    .replace(/([?&][\w-]{0,30}(?:passw(?:or)?d|passcode|pwd)[\w-]{0,30}=)[^&#\s'"]+/gi, `$1${HIDDEN}`)
-    .replace(/("[\w-]{0,30}(?:passw(?:or)?d|passcode|pwd)[\w-]{0,30}": ?")(?:[^"\\]|\\.)+/gi, `$1${HIDDEN}`);
-}
-
 export const safely = (text, most = LONGEST_TEXT) => cut(withoutPasswords(cut(text, 4 * most)), most).toWellFormed();
-
-// ---- Reports
 
 // The shim's own words and the app's come in turn.
 function worded(kind, parts) {
@@ -123,10 +83,7 @@ export function listen(link, { record, onLoad }) {
   }
 
   link.hear("record", receive);
-  link.hear("password", ({ value, isFinal }) => {
-    learn(value);
-    if (isFinal && beingTyped) passwords.add(beingTyped);
-  });
+  link.hear("password", ({ value, isFinal }) => learn(value, isFinal));
   link.hear("loading", onLoad);
   // This outlasts the app's pages, so it knows where the last one was.
   link.hear("place", ({ place }) => {

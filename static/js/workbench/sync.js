@@ -43,6 +43,7 @@ export function start(signal) {
   [tail, commands, trouble, reason, refreshWaiting] = [Promise.resolve(), 0, "", "", false];
   [storedElsewhere, seenHere, evidenceIsStuck, lastChore] = [0, 0, false, null];
   shown.clear();
+  for (const part of document.querySelectorAll("[data-costly]")) shown.set(part.id, part.outerHTML); // To fetch again.
   beforeLeaving(allAnswered);
   addEventListener("storage", followOtherTab, { signal });
   addEventListener("beforeunload", warnOfUnsaved, { signal });
@@ -307,9 +308,8 @@ function apply(reply) {
   for (const part of parts.children) {
     const target = document.getElementById(part.id);
     // An unchanged part stays, with its scroll position, selection and chosen files.
-    const isUnchanged = !target || (shown.get(part.id) ?? target.outerHTML) === part.outerHTML;
-    if (target) shown.set(part.id, part.outerHTML);
-    if (isUnchanged) continue;
+    if (!target || shown.get(part.id) === part.outerHTML) continue;
+    shown.set(part.id, part.outerHTML);
     htmx.swap(target, part.outerHTML, { swapStyle: "outerHTML", settleDelay: 0 });
   }
   document.body.dispatchEvent(new Event("grading:state"));

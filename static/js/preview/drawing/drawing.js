@@ -57,7 +57,8 @@ async function draw(copy, mostBytes) {
 
 addEventListener("message", ({ source, ports: [workbench] }) => {
   if (source !== parent) return;
-  workbench.onmessage = ({ data: { copy, reply, mostBytes } }) => {
+  workbench.onmessage = ({ data: { copy, reply, mostBytes, hidden } }) => {
+    passwords = hidden;
     copy.onmessage = async ({ data }) => {
       copy.close();
       reply.postMessage(await draw(data, mostBytes).catch(() => null));

@@ -7,6 +7,8 @@ const escaped = (text) =>
   String(text)
     .replace(/[\0-\x08\v\f\x0e-\x1f\ufffe\uffff]/g, "")
     .replace(/[<>&"\t\n\r]/g, (letter) => `&#${letter.charCodeAt(0)};`);
+let passwords = /(?!)/g; // The workbench's pattern for those that the grader has typed.
+const dotted = (text) => String(text).replace(passwords, (found) => "•".repeat(found.length));
 const declarations = (styles = {}) =>
   Object.entries(styles)
     .map(([name, value]) => (value === "" ? "" : `${name}: ${value} !important;`))
@@ -14,8 +16,10 @@ const declarations = (styles = {}) =>
 const pixels = (...numbers) => numbers.map((number) => `${Number(number)}px`).join(" ");
 
 // The first layer's important rules overrule all of the app's. Animations were copied as values.
+// Its other rules stand in for the browser's own, which know no focus and no link in an image.
 const OVERRULING = `*, ::before, ::after { animation: none !important; transition: none !important }
   * { scroll-snap-align: none !important; scroll-behavior: auto !important }
+  a[href] { color: LinkText; text-decoration: underline }
   [data-firsttry~=focus-visible] { outline: auto 1px; outline-color: -webkit-focus-ring-color }
   [data-firsttry~=bare]::before, [data-firsttry~=bare]::after { content: none !important }`;
 
@@ -56,7 +60,7 @@ async function svgOf(copy, missing, paper = "Canvas") {
 
   const rules = [];
   function write(node, outerSpace) {
-    if (typeof node === "string") return escaped(node);
+    if (typeof node === "string") return escaped(dotted(node));
     const { space, states = [], styles = {}, isAlone } = node;
     const tag = NAME.test(node.tag) ? node.tag : "span";
     const marks = [...states, ...(isAlone ? ["bare"] : [])];
@@ -70,6 +74,7 @@ async function svgOf(copy, missing, paper = "Canvas") {
     const attributes = {
       ...(link && { href: link }),
       ...given,
+      ...(given.value && { value: dotted(given.value) }),
       ...(space !== outerSpace && { xmlns: space ?? "" }),
       ...(marks.length && { "data-firsttry": marks.join(" ") }),
       ...((style || reset || styles[""]) && { style: inlined(style + reset + declarations(styles[""])) }),

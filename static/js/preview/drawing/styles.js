@@ -82,12 +82,13 @@ async function scriptedFonts(fonts) {
 
 const STRING = String.raw`"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'`;
 const PIECE = new RegExp(String.raw`${STRING}|/\*.*?\*/|url\([^"')]*\)|\\.|[{};]`, "gs");
-const STATE = `active|autofill|focus|focus-visible|focus-within|fullscreen|hover|indeterminate|invalid|modal|open|popover-open|root|target|user-invalid|user-valid|valid|defined`;
+const STATE = `active|autofill|focus|focus-visible|focus-within|fullscreen|hover|indeterminate|invalid|modal|open|popover-open|root|target|user-invalid|user-valid|valid|defined|link|any-link`;
 const IN_SELECTOR = new RegExp(String.raw`${STRING}|\\.|::[\w-]+|:(${STATE})(?![\w-])|(?<![\w.#=[-])(svg)(?![\w-])`, "g");
 
 // A mark weighs as much as the state that it stands for. The image's own `svg` is not the app's.
 const fittedSelector = (selector) =>
   selector.replace(IN_SELECTOR, (all, state, svg) => {
+    if (state?.endsWith("link")) return ":is(:where(a)[href])";
     if (state === "defined") return ":not([data-firsttry~=undefined])";
     return state ? `[data-firsttry~=${state}]` : svg ? "svg:where(:not(:root))" : all;
   });
