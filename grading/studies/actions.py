@@ -17,6 +17,7 @@ from grading.reports.data.criteria import criteria_of
 from grading.reports.data.measures import main_measure, material_of, measures_of
 from grading.scoring import history
 from grading.scoring.assignment.availability import deliveries
+from grading.scoring.rubric_changes import tell_graders
 
 
 @transaction.atomic
@@ -77,3 +78,5 @@ def change_settings(study: Study, *, actor: Person | None, **values: Any) -> Non
         study.refresh_from_db()
         history.record(study, actor, "changed settings", before=before, after=after)
         announce(study_topic(study.pk))
+        if "records_evidence" in after:
+            tell_graders(study)

@@ -235,7 +235,7 @@ def test_evidence_that_the_server_will_not_take_costs_no_mark(bench, page, new_p
 
 def test_turned_off_it_keeps_nothing_and_the_console_and_drafts_still_work(bench, page):
     expect(page.locator("#recording")).to_be_visible()
-    change_settings(Study.objects.get(), actor=None, records_evidence=False)
+    Study.objects.update(records_evidence=False)
     in_app(bench, "console.error('Claude is away')")  # The page has not heard of the change.
     expect(page.locator("#recording")).to_have_count(0)
     bench.pane().get_by_label("Board title").fill("Unsaved")
@@ -247,6 +247,8 @@ def test_turned_off_it_keeps_nothing_and_the_console_and_drafts_still_work(bench
     bench.expect_saved()
     assert Correction.objects.get().for_the_agent.endswith("- Claude is away")
     assert (Evidence.objects.count(), page.evaluate("localStorage.length")) == (0, 0)
+    change_settings(Study.objects.get(), actor=None, records_evidence=True)
+    expect(page.locator("#recording")).to_be_visible()
 
 
 def test_passing_on_takes_the_evidence_along(bench, page):
