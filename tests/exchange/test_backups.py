@@ -110,7 +110,7 @@ def test_a_backup_restores_the_installation_and_never_overwrites(
     assert results_of(study) == expected
     assert Person.objects.get(username="retro-ann").check_password("a long test password")
     assert json.loads((new / "installation.json").read_text())["secret_key"] == settings.SECRET_KEY
-    test = SmokeTest.objects.get()
+    test = SmokeTest.objects.get(revision__number=0)
     assert store.read(store.entries(test.revision.artifact)[0]) == b"#!/bin/sh\n"
     assert logs.read_all(test)[-1] == "Error: no server.js"
     assert make_run(study, "after").pk > max(study.runs.exclude(name="after").values_list("pk"))[0]

@@ -53,7 +53,7 @@ def test_a_kept_database_is_migrated_and_gives_the_same_figures(
         list(model._base_manager.all())  # Fails on a column that no migration has added.
     then = json.loads(gzip.decompress((kept / "figures.json.gz").read_bytes()))
     assert differences(then, figures_of(Study.objects.get())) == {}
-    artifact = SmokeTest.objects.get().revision.artifact
+    artifact = SmokeTest.objects.get(revision__number=0).revision.artifact
     assert store.read(store.entries(artifact)[0]) == b"#!/bin/sh\n"
 
 
