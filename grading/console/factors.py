@@ -15,7 +15,7 @@ from grading.access.permissions import Need, SignedInRequest, requires
 from grading.access.views import shows_a_form
 from grading.studies import derived_levels
 from grading.studies.checklist import checklist_of
-from grading.studies.contradictions import contradictions_in
+from grading.studies.contradictions import contradicted_runs, contradictions_in
 from grading.studies.derived_levels import Derivation
 from grading.studies.factors import (
     add_factor,
@@ -79,7 +79,7 @@ def factors(request: SignedInRequest, study: Study) -> HttpResponse:
         "near_misses": misses[:MOST_NEAR_MISSES],
         "near_miss_count": len(misses),
         "contradicted": contradicted,
-        "unsettled": len({run for x in contradicted if not x.kept_because for run in x.runs}),
+        "unsettled": contradicted_runs(study),
         "checklist": checklist_of(study, request.standing),
         "has_runs": study.runs.exists(),
         "problem": problem,

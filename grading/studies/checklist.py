@@ -13,6 +13,7 @@ from grading.access.permissions import Need, Standing
 from grading.accounts.models import Role
 from grading.scoring.assignment.availability import criteria_by_task, deliveries
 from grading.scoring.models import Grading
+from grading.studies.contradictions import contradicted_runs
 from grading.studies.coverage import Coverage, coverage_of
 from grading.studies.factors import factors_of
 from grading.studies.launch_board import WAITING, Board
@@ -83,11 +84,13 @@ def _factors(study: Study, runs: int) -> Item:
     factors = factors_of(study)
     misses = sum(len(factor.near_misses) for factor in factors)
     known = any(factor.unknown < runs for factor in factors)
-    if misses:
+    if doubted := contradicted_runs(study):
+        hint = f"{count(doubted, 'run')} with a level that was not what ran."
+    elif misses:
         hint = f"Levels that may be one: {count(misses, 'pair')}."
     else:
         hint = f"{count(len(factors), 'factor')}." if known else "Say what varies between runs."
-    return Item("Check the factors", hint, known and not misses, "factors")
+    return Item("Check the factors", hint, known and not (misses or doubted), "factors")
 
 
 def _launches(study: Study, runs: int) -> list[Item]:

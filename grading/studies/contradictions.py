@@ -69,6 +69,12 @@ def contradictions_in(study: Study) -> list[Alike]:
     return sorted(found, key=lambda x: (bool(x.kept_because), x.level.factor_id, x.level.name))
 
 
+def contradicted_runs(study: Study) -> int:
+    """Of the runs that count, those that wait for a lead's word."""
+    rows = Contradiction.objects.unsettled().filter(run__study=study, run__excluded_because="")
+    return rows.values("run").distinct().count()
+
+
 class Doubts(NamedTuple):
     levels: list[Contradiction]
     # The models that did the work, where they cannot be the one in the agent's settings.

@@ -278,12 +278,15 @@ def test_a_run_that_takes_anothers_place_has_what_that_one_sent(study):
     assert (new != old, new.sent.get().effort, found(new)) == (True, "low", {"effort": "low"})
 
 
-def test_an_import_finds_them(study, tmp_path, monkeypatch):
+def test_an_import_finds_them_and_says_so(study, tmp_path, monkeypatch, capsys, as_lead):
     monkeypatch.setattr("grading.site.command.migrate", lambda: None)
     (tmp_path / "a.jsonl").write_bytes(claude_session(1))
     (tmp_path / "runs.csv").write_text("run,model,transcript\none,Opus 4.7,a.jsonl\n")
     said("import", str(tmp_path / "runs.csv"), "--study", "retro")
     assert found(study.runs.get()) == {"model": SONNET}
+    told = "1 run with a level that was not what ran"
+    assert told in capsys.readouterr().err
+    assert told in as_lead.get("/studies/retro/", follow=True).text
 
 
 @pytest.mark.browser

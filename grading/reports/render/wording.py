@@ -258,9 +258,9 @@ def left_out_sentence(group: Group) -> str:
 def contradicted_sentences(group: Group) -> Iterator[str]:
     for factor, runs in group.contradicted.items():
         yield (
-            f"Contradicted: {count(runs, 'run')} did not run with the declared {factor}. It counts "
-            f"as unknown, and so in no comparison of {factor}, until a lead settles it under "
-            "Runs → Factors. Comparisons of other factors still match by the declared level."
+            f"Contradicted: {count(runs, 'run')} did not run with the declared {factor}. That "
+            f"level counts as unknown, and in no comparison of {factor}, until a lead settles it "
+            "under Runs → Factors. Comparisons of other factors still match by the declared level."
         )
 
 

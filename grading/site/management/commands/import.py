@@ -11,7 +11,8 @@ from benchmark.wording import count
 from grading.exchange.imports.actions import import_study
 from grading.exchange.imports.reading import Sources
 from grading.exchange.imports.summary import Summary
-from grading.site.command import FirstTryCommand
+from grading.site.command import FirstTryCommand, study_named
+from grading.studies.contradictions import contradicted_runs
 
 
 class Command(FirstTryCommand):
@@ -80,6 +81,11 @@ class Command(FirstTryCommand):
             self.warn(
                 "Warning: '{}' and '{}' may be one level of {}. They are kept apart; merge them "
                 "on the study's Factors page if they are.".format(*miss["levels"], miss["factor"])
+            )
+        if summary.added and not dry_run and (runs := contradicted_runs(study_named(slug))):
+            self.warn(
+                f"Warning: the study has {count(runs, 'run')} with a level that was not what ran. "
+                "Reports count such a level as unknown until you settle it on the Factors page."
             )
         self.stdout.write(_result(summary, slug, dry_run))
 
