@@ -71,7 +71,10 @@ def finish(bench):
 
 
 def test_each_mark_gets_its_steps_and_pictures_with_no_extra_action(bench, page):
-    bench.press("33")
+    bench.press("3")
+    bench.wait_for_app()  # The next criterion is in the other mode.
+    expect(bench.pane().get_by_label("Board title")).to_be_visible()
+    bench.press("3")
     open_new_board(bench.pane())
     bench.press("3")
     add_card(bench.pane(), "Pairing").drag_to(column(bench.pane(), "To improve"))
