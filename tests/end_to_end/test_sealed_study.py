@@ -25,7 +25,7 @@ def test_one_person_runs_a_blind_study_alone(live, page, new_page):
     page.get_by_role("link", name="Grade", exact=True).click()
     page.get_by_role("button", name="Grade next").click()
     page.get_by_role("button", name="Seal me and grade").click()
-    expect(page.get_by_label("Rubric")).to_be_visible()
+    expect(page.get_by_label("Rubric", exact=True)).to_be_visible()
 
     bench, address = Workbench(page), page.url
     page.goto(f"{live.url}/studies/live/report/")
