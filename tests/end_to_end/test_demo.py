@@ -115,10 +115,10 @@ def test_a_run_goes_from_its_container_through_a_correction_to_chart_and_csv(
     assert [(row["run"], float(row["score"])) for row in graded] == [("kestrel-low-1", 41)]
     assert {row["kind"] for row in exported(exporter, "evidence")} >= {"step", "picture"}
 
-    exporter.goto(f"{server.url}/studies/live/report/runs/?failed=7")
-    exporter.get_by_role("link", name="7. A card can be moved").click()
+    lead.goto(f"{server.url}/studies/live/report/runs/?failed=7")
+    lead.get_by_role("link", name="7. A card can be moved").click()
     for when in ("Before", "After"):
-        seen = exporter.get_by_role("group", name=f"{when} correction 1")
+        seen = lead.get_by_role("group", name=f"{when} correction 1")
         expect(seen).to_contain_text("Dragged")
         expect(seen.get_by_role("img").first).not_to_have_js_property("naturalWidth", 0)
 
