@@ -136,14 +136,20 @@ def test_calls_and_files_fare_as_on_localhost(browser, launch, new_app, closed_p
 
 
 def test_pictures_are_like_the_screen(browser, launch):
-    for name in ["styles", "forms", "scrolled", "layers", "media"]:
-        with open_pane(browser, launch, name, at("/", html=page_of(name)))():
-            browser.until(lambda: browser.run("return document.readyState") == "complete")
-            browser.run("return document.fonts.ready.then(() => null)")
-        call(browser, EXPECT_PICTURES, name)
+    def differing(picture):
         screen = b64encode(browser.driver.get_screenshot_as_png()).decode()
+        return call(browser, DIFFERING, [screen, picture], True)
+
+    has_loaded = """return document.readyState === "complete"
+        && [...document.fonts].every(({status}) => status === "loaded")"""
+    # The second time, the first page's fonts and backgrounds come from the browser's memory.
+    for number, page in enumerate(["styles", "styles", "forms", "scrolled", "layers", "media"]):
+        name = f"{page}{number}"
+        with open_pane(browser, launch, name, at("/", html=page_of(page)))():
+            browser.until(lambda: browser.run(has_loaded))
+        call(browser, EXPECT_PICTURES, name)
         (picture,), _ = call(browser, TAKE, [name])
         # Of 15,000 squares. In an image, Firefox has plain controls and no scroll bars.
-        is_plainer = browser.name == "firefox" and name in ("forms", "scrolled")
-        differing = call(browser, DIFFERING, [screen, picture], True)
-        assert differing < (600 if is_plainer else 20), f"{name}: {differing}"
+        most = 600 if browser.name == "firefox" and page in ("forms", "scrolled") else 20
+        # WebKit's screen can lag behind its page, so the one picture meets fresh screenshots.
+        browser.until(lambda: differing(picture) < most)  # noqa: B023

@@ -39,8 +39,10 @@ new PerformanceObserver((entries) => {
 // to null if the page has not shown it. The browser's cache answers unless the app forbade it to.
 async function fileShownAt(address) {
   if (address.startsWith("blob:")) return blobs.get(address) ?? "lost";
-  if (!sources.loaded.has(address) && !sources.loaded.has(address.split("#")[0])) return null;
-  if (portOf(resolved(address)) === null) return "foreign";
+  const wasLoaded = sources.loaded.has(address) || sources.loaded.has(address.split("#")[0]);
+  if (portOf(resolved(address)) === null) return wasLoaded ? "foreign" : null;
+  // Only Chromium also lists what it took from its memory. Elsewhere any of the app's files may be shown.
+  if (!wasLoaded && navigator.userAgent.includes("Chrome/")) return null;
   if (!sources.files.has(address)) {
     const reply = askGateway(new Request(address, { cache: "force-cache", signal: AbortSignal.timeout(3_000) }));
     sources.files.set(address, reply.then((got) => (got.ok ? got.blob() : null)));
