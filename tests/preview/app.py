@@ -112,7 +112,8 @@ class Handler(BaseHTTPRequestHandler):
         self.reply(json.dumps(heard).encode(), "application/json")
 
     def at_font(self):
-        self.reply(next(Path("/usr/share/fonts").rglob("*.ttf")).read_bytes(), "font/ttf")
+        font = next(Path("/usr/share/fonts").rglob("DejaVuMathTeXGyre.ttf"))
+        self.reply(font.read_bytes(), "font/ttf")
 
     def at_silence(self):
         self.rfile.read(1)

@@ -84,7 +84,7 @@ def test_files_come_from_the_browsers_cache(camera, app):
 def test_another_sites_web_font_is_drawn_and_a_sheet_that_cannot_be_read_is_owned_up_to(
     camera, new_page
 ):
-    font = next(Path("/usr/share/fonts").rglob("*Mono*.ttf")).read_bytes()
+    font = next(Path("/usr/share/fonts").rglob("DejaVuSansMono-Bold.ttf")).read_bytes()
     sheet = "@font-face { font-family: 'Far'; src: url(far.ttf) } h1 { font-family: Far }"
     files = {"a.css": sheet, "far.ttf": font, "closed.css": "h1 { background: red }"}
 
