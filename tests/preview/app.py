@@ -112,7 +112,7 @@ class Handler(BaseHTTPRequestHandler):
         self.reply(json.dumps(heard).encode(), "application/json")
 
     def at_font(self):
-        font = next(Path("/usr/share/fonts").rglob("DejaVuMathTeXGyre.ttf"))
+        font = next(Path("/usr/share/fonts").rglob("DejaVuSerif.ttf"))
         self.reply(font.read_bytes(), "font/ttf")
 
     def at_silence(self):
