@@ -135,7 +135,7 @@ class KeyProxy:
                 self.last_trouble = f"The provider answered {response.status_code}."
                 self.key_refused |= response.status_code == 401
             yield "head", {"status": response.status_code, "headers": returned}
-            with self._meter.counting(call.url, headers, body, response.is_success) as count:
+            with self._meter.counting(call.url, body, response.is_success) as count:
                 for lines in _in_whole_lines(response.iter_bytes()):
                     if self._closed.is_set():
                         return

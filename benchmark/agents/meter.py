@@ -3,7 +3,7 @@
 import json
 import re
 import threading
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
@@ -43,9 +43,7 @@ class Meter:
         return self.counted_dollars >= self.most_dollars
 
     @contextmanager
-    def counting(
-        self, url: str, headers: Mapping[str, str], body: bytes, billed: bool
-    ) -> Iterator[Callable[[bytes], None]]:
+    def counting(self, url: str, body: bytes, billed: bool) -> Iterator[Callable[[bytes], None]]:
         """Yields what takes the response, in whole lines."""
         received: list[bytes] = []
         try:

@@ -14,7 +14,7 @@ from benchmark.agents.meter import Meter
 from benchmark.agents.programs import PROGRAMS
 from benchmark.agents.running import Runner
 from benchmark.agents.sent import CallLog
-from benchmark.agents.settings import EFFORTS, TITLES, Settings
+from benchmark.agents.settings import EFFORT_WORDS, TITLES, Settings
 from benchmark.agents.stub import MOST_CALLS, StubProxy
 from benchmark.transcripts.model_names import disagree, is_replaced
 from benchmark.transcripts.prices import PriceList
@@ -22,7 +22,6 @@ from benchmark.wording import count
 
 MESSAGE = "Answer with the word Done."
 PROGRAM_MINUTES, COMMAND_MINUTES = 3, 1
-_EFFORT_WORDS = {word for words in EFFORTS.values() for word in words}
 
 
 @dataclass(frozen=True)
@@ -90,7 +89,7 @@ def _not_as_declared(agent: str, settings: Settings, call: Call) -> Iterator[str
             f'Declare `model = "{call.model}"`, or choose another model.'
         )
     # A command may have an effort of its own kind, such as a budget or a number of rounds.
-    comparable = known or {effort, call.effort} <= _EFFORT_WORDS
+    comparable = known or {effort, call.effort} <= EFFORT_WORDS
     if effort and effort != call.effort and comparable:
         cure = f'Declare `effort = "{call.effort}"`' if call.effort else "Remove the effort"
         yield (

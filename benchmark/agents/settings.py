@@ -22,6 +22,7 @@ EFFORTS = {
     "codex": ("none", "minimal", "low", "medium", "high", "xhigh", "max", "ultra"),
     "gemini-cli": ("minimal", "low", "medium", "high"),
 }
+EFFORT_WORDS = {word for words in EFFORTS.values() for word in words}
 ONLY_FOR_COMMANDS = ("command", "provider")
 LONGEST_TEXT = 30_000
 _NAME = re.compile(r"\w[\w.:/@\[\]-]{0,199}", re.ASCII)

@@ -7,13 +7,13 @@ import re
 from dataclasses import dataclass, field
 from typing import Any
 
+from benchmark.agents.settings import EFFORT_WORDS
 from benchmark.plans.design import Definition
 from benchmark.plans.models import PlannedRun
 from benchmark.studies.actions import level_key
 from benchmark.studies.models import Level, Run
 from benchmark.transcripts.model_names import disagree, recognise
 
-EFFORTS = {"none", "minimal", "low", "medium", "high", "xhigh", "max", "ultra"}
 _EFFORT_SPELLINGS = {"extrahigh": "xhigh", "med": "medium", "maximum": "max"}
 _EFFORT_FACTOR = re.compile(r"(model)?(reasoning|thinking)?(effort|effortlevel)|reasoning")
 _TOOL_FACTOR = re.compile(r"(mcp)?(tools?|servers?)|mcps?")
@@ -43,7 +43,7 @@ def letters(name: str) -> str:
 def effort_named(name: str) -> str:
     """Blank for a name that is no provider's word for an effort."""
     word = _EFFORT_SPELLINGS.get(letters(name), letters(name))
-    return word if word in EFFORTS else ""
+    return word if word in EFFORT_WORDS else ""
 
 
 def names_it(level: str, ran: str) -> bool:

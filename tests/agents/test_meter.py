@@ -13,7 +13,7 @@ GOOGLES = {"usageMetadata": {"promptTokenCount": 100_000, "candidatesTokenCount"
 
 def metered(model, *events, url="/v1/messages", local=False, **request):
     meter = Meter(10, PriceList(), local=local)
-    with meter.counting(url, {}, json.dumps({"model": model, **request}).encode(), True) as count:
+    with meter.counting(url, json.dumps({"model": model, **request}).encode(), True) as count:
         for event in events:
             count(f"data: {json.dumps(event)}\n\n".encode())
     return meter
