@@ -142,6 +142,14 @@ def put(source: IO[bytes] | bytes) -> str:
     return target.name
 
 
+def put_durably(content: bytes) -> str:
+    """For a grader's own work: the file outlasts a power cut, as the row that names it does."""
+    digest = put(content)
+    with path_of(digest).open("r+b") as stored:
+        os.fsync(stored.fileno())
+    return digest
+
+
 def checked_path(digest: str) -> Path:
     for _ in chunks(digest):
         pass

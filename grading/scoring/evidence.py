@@ -3,7 +3,6 @@
 It comes from an untrusted app by way of the grader's browser, so all of it is bounded here.
 """
 
-import os
 import re
 from collections import Counter
 from collections.abc import Sequence
@@ -177,9 +176,7 @@ def _keep(grading: Grading, entries: list[Entry]) -> list[Entry]:
                 continue
             notices.append(Entry(row, entry.criterion))
         elif entry.file is not None:
-            row.blob = blobs.put(entry.file)
-            with blobs.path_of(row.blob).open("r+b") as stored:
-                os.fsync(stored.fileno())  # It must outlast a power cut, as its row does.
+            row.blob = blobs.put_durably(entry.file)
         room.take(row)
         new[row.key] = row
     Evidence.objects.bulk_create(new.values())

@@ -1,7 +1,5 @@
 """What a grader adds beside the marks: notes, screenshots and ratings."""
 
-import os
-
 from benchmark.artifacts import blobs
 from benchmark.studies.models import RatingScale
 from grading.scoring import history
@@ -49,9 +47,7 @@ def add_screenshot(grading: Grading, key: str, image: bytes) -> None:
         raise Refused("A screenshot must be a PNG, JPEG or GIF image.")
     if len(image) > LARGEST_SCREENSHOT:
         raise Refused(f"A screenshot can be {LARGEST_SCREENSHOT >> 20} MB at most.")
-    blob = blobs.put(image)
-    with blobs.path_of(blob).open("r+b") as stored:
-        os.fsync(stored.fileno())  # It must outlast a power cut, as the row that names it does.
+    blob = blobs.put_durably(image)
     with changing(grading) as scorecard:
         mark = scorecard.mark(key)
         scorecard.refuse_if_locked(key)
