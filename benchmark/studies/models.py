@@ -52,6 +52,7 @@ class Study(models.Model):
     claim_hours = models.PositiveSmallIntegerField(default=24)  # Idle longer, others may take it.
     show_agent_reply = models.BooleanField(default=False)
     records_evidence = models.BooleanField(default=True)
+    withheld_percent = models.PositiveSmallIntegerField(default=20)  # Of runs: no findings shown.
     guess_factor = models.ForeignKey(
         "Factor", models.SET_NULL, null=True, blank=True, related_name="+"
     )

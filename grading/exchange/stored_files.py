@@ -20,7 +20,7 @@ from benchmark.jobs.models import Job
 from benchmark.jobs.queue import enqueue
 from benchmark.jobs.registry import handler
 from benchmark.probes.models import FILES as PICTURE_FILES
-from benchmark.probes.models import Picture
+from benchmark.probes.models import FindingEvidence, Picture
 from benchmark.studies.models import Run
 from benchmark.transcripts import index
 from benchmark.transcripts.models import Transcript
@@ -69,6 +69,10 @@ class Uses:
         self._add(shots, "mark__grading__run", "blob", "mark__criterion__key", what)
         files, what = Evidence.objects.exclude(blob=""), "the evidence for criterion {}"
         self._add(files, "grading__run", "blob", "criterion__key", what)
+        probed, what = FindingEvidence.objects.exclude(blob=""), "the finding for criterion {}"
+        self._add(
+            probed, "finding__probing__revision__run", "blob", "finding__criterion__key", what
+        )
 
     @property
     def digests(self) -> set[str]:

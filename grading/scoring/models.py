@@ -5,6 +5,7 @@ from django.db import models
 from django.utils import timezone
 
 from benchmark.artifacts.models import Revision
+from benchmark.probes.models import EvidenceKind, Probe, Result
 from benchmark.studies.models import (
     Criterion,
     Factor,
@@ -52,6 +53,10 @@ class Grading(models.Model):
         CALIBRATION = "calibration", "Calibration"
         PREVIEW = "preview", "Preview"  # A lead's look at what a grader would see.
 
+    class Findings(models.TextChoices):
+        SHOWN = "shown", "Shown"
+        WITHHELD = "withheld", "Withheld"
+
     study = models.ForeignKey(Study, models.CASCADE, related_name="gradings")
     run = models.ForeignKey(Run, models.CASCADE, related_name="gradings")
     grader = models.ForeignKey(
@@ -70,6 +75,8 @@ class Grading(models.Model):
     first_delivery_only = models.BooleanField(default=False)
     imported = models.BooleanField(default=False)
     blind = models.BooleanField(default=False)
+    # Settled at the claim. Blank: there was no probe for graders then, so none is ever on show.
+    findings = models.CharField(max_length=10, choices=Findings, blank=True, default="")
     handled_identifying_material = models.BooleanField(default=False)
     could_tell = models.TextField(blank=True)  # What gave the configuration away, if anything.
     debrief_due = models.BooleanField(default=False)  # Feedback or a guess follows submission.
@@ -143,6 +150,8 @@ class Mark(models.Model):
         Revision, models.RESTRICT, null=True, blank=True, related_name="+", db_index=False
     )
     mode = models.CharField(max_length=20, choices=Mode, blank=True)
+    # The first finding that was on show when it was given a verdict. Blank: it was not assisted.
+    finding_shown = models.CharField(max_length=10, choices=Result, blank=True, default="")
     # The verdict as it was, while this one rests on a failure that the grader only implied.
     undo = models.JSONField(null=True, blank=True)
     version = models.PositiveIntegerField(default=0)  # A write must name the version it saw.
@@ -172,12 +181,7 @@ class Screenshot(models.Model):
 class Evidence(models.Model):
     """One thing that was recorded of the app while a criterion was open. The app may have lied."""
 
-    class Kind(models.TextChoices):
-        PICTURE = "picture", "Picture"
-        STEP = "step", "Step"
-        CONSOLE = "console", "Console error"
-        REQUEST = "request", "Failed request"
-        DOWNLOAD = "download", "Download"
+    Kind = EvidenceKind
 
     # Not the mark, which has no row until the grader has said something.
     grading = models.ForeignKey(Grading, models.CASCADE, related_name="evidence")
@@ -195,6 +199,41 @@ class Evidence(models.Model):
 
     class Meta:
         ordering = ["at", "id"]
+
+
+class Miss(models.Model):
+    """A probe passed what a grader failed. Its findings for that criterion then wait for a lead."""
+
+    class Decision(models.TextChoices):
+        SHOW = "show", "Show its findings again"
+        HIDE = "hide", "Keep its findings hidden"
+
+    probe = models.ForeignKey(Probe, models.CASCADE, related_name="misses")
+    criterion = models.ForeignKey(Criterion, models.CASCADE, related_name="+")
+    # A lead's decision outlasts the run that led to it.
+    grading = models.ForeignKey(
+        Grading, models.SET_NULL, null=True, blank=True, related_name="misses"
+    )
+    revision = models.PositiveIntegerField(default=0)  # The number of the one that both saw.
+    decision = models.CharField(max_length=10, choices=Decision, blank=True)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        ordering = ["id"]
+        constraints = [
+            models.UniqueConstraint(fields=["probe", "criterion", "grading"], name="one_miss")
+        ]
+
+
+class WithheldShare(models.Model):
+    """How near a configuration is to its next run that is graded with the findings withheld."""
+
+    study = models.ForeignKey(Study, models.CASCADE, related_name="+")
+    configuration = models.CharField(max_length=64)  # A digest of its levels.
+    percent = models.FloatField()  # Each run adds the study's share. The one that passes 100 is it.
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["study", "configuration"], name="one_share")]
 
 
 class Rating(models.Model):

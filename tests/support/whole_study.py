@@ -22,6 +22,7 @@ from grading.scoring.assignment import seals
 from grading.scoring.models import Calibration, Repeat
 from tests.support.factories import make_person, make_run, make_study, make_submitted
 from tests.support.pictures import add_picture
+from tests.support.probes import add_findings, make_probe
 from tests.support.transcripts import PNG, claude_turn, lines, stored
 
 NOTE = '=SUM(A1)\r\n  "naïve" 🙂\\ \t_x000D_x000D_'
@@ -116,6 +117,9 @@ def _add_files_and_corrections(grading):
     )
     LogFile(test.key).write(["Step 1", "Error: no server.js"])
     add_picture(fixed, lacks=["fonts.example.org"])
+    probe = make_probe(run.task)
+    add_findings(probe, delivered, {"3": "works", "6": "works", "7": "fails"}, evidence=True)
+    probe.misses.create(criterion=mark.criterion, grading=grading)
     fixed.launches.create(owner=grading.owner_key, mode="dev", status="stopped", released_at=now)
 
 

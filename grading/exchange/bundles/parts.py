@@ -15,7 +15,7 @@ from benchmark.artifacts.models import Artifact, Revision
 from benchmark.contradictions.models import Contradiction
 from benchmark.plans import models as plans
 from benchmark.plans.design import Definition
-from benchmark.probes.models import Picture
+from benchmark.probes.models import UNFINISHED, Finding, FindingEvidence, Picture, Probe, Probing
 from benchmark.sandbox.build.task_recipes import by_runtime
 from benchmark.sandbox.limits import check_limits
 from benchmark.sandbox.models import FAILED, UNDER_WAY, Accommodation, Launch, SmokeTest, Status
@@ -101,13 +101,19 @@ def _revised(study: Study) -> Q:
     return Q(revision__in=Revision.objects.filter(_owned(study)))
 
 
+def _probed(path: str) -> Callable[[Study], Q]:
+    """Leaves out a lead's trials, and work that is under way."""
+    finished = Probing.objects.filter(trial=False).exclude(status__in=UNFINISHED)
+    return lambda study: Q(**{f"{path}__in": finished.filter(_revised(study)).values("pk")})
+
+
 STUDY = Part(
     "study",
     Study,
     "pk",
     "name description simulated measure route graders_per_run double_percent "
     "second_graders_correct claim_hours show_agent_reply records_evidence outbound_network "
-    "deleted_graded_runs seed created_at",
+    "withheld_percent deleted_graded_runs seed created_at",
     guess_factor=FACTOR,
 )
 PEOPLE = Part("people", Person, _named, "username")
@@ -282,11 +288,46 @@ PARTS = [
         lacks=TEXTS,
     ),
     Part(
+        "probes",
+        Probe,
+        "task__study",
+        "name kind script agent most_seconds most_cost spent shown paused version changed_at",
+        task=TASK,
+        agent_settings=OBJECT,
+    ),
+    Part(
+        "probings",
+        Probing,
+        _probed("pk"),
+        "version mode fault log seconds cost finished_at",
+        probe=Id("probes"),
+        revision=REVISION,
+        status=one_of(*(each for each in Probing.Status if each not in UNFINISHED)),
+    ),
+    Part(
+        "findings",
+        Finding,
+        _probed("probing"),
+        "result why",
+        probing=Id("probings"),
+        criterion=CRITERION,
+    ),
+    Part(
+        "finding_evidence",
+        FindingEvidence,
+        _probed("finding__probing"),
+        "pane kind text",
+        finding=Id("findings"),
+        file=FILE,
+        content_type=one_of("", *EVIDENCE_TYPES),
+        sources={"file": "blob"},
+    ),
+    Part(
         "gradings",
         scoring.Grading,
         _graded("pk"),
         "grader_name place state first_delivery_only imported blind handled_identifying_material "
-        "could_tell debrief_due round created_at active_at submitted_at",
+        "findings could_tell debrief_due round created_at active_at submitted_at",
         run=RUN,
         grader=PERSON,
         revision=REVISION,
@@ -300,7 +341,7 @@ PARTS = [
         "marks",
         scoring.Mark,
         _graded("grading"),
-        "outcome note reason worked_in_the_end regression mode updated_at",
+        "outcome note reason worked_in_the_end regression mode finding_shown updated_at",
         grading=GRADING,
         criterion=CRITERION,
         blocked_by=CRITERION,
@@ -328,6 +369,15 @@ PARTS = [
         file=FILE,
         content_type=one_of("", *EVIDENCE_TYPES),
         sources={"file": "blob"},
+    ),
+    Part(
+        "misses",
+        scoring.Miss,
+        "probe__task__study",
+        "revision decision created_at",
+        probe=Id("probes"),
+        criterion=CRITERION,
+        grading=GRADING,
     ),
     Part(
         "ratings",
@@ -402,11 +452,11 @@ _REASONS = {
     "It opens pages or names containers, so it is made anew": [
         *("grading.Grading.code", "grading.Grading.owner_key"),
         *("grading.Adjudication.code", "grading.Adjudication.owner_key"),
-        *("benchmark.SmokeTest.key", "benchmark.Launch.key"),
+        *("benchmark.SmokeTest.key", "benchmark.Launch.key", "benchmark.Probing.key"),
     ],
     "It is worked out again from what is carried": [
         *("contenttypes", "grading.NamedModels", "grading.Scan"),
-        *("grading.Lineup", "grading.Cell", "grading.Ticket"),
+        *("grading.Lineup", "grading.Cell", "grading.Ticket", "grading.WithheldShare"),
         *("benchmark.Artifact.file_count", "benchmark.Artifact.size"),
     ],
     "It is the state of work on one machine": [
@@ -421,6 +471,10 @@ _REASONS = {
         *("benchmark.Worker", "grading.Upload", "grading.PreparedExport"),
         *("benchmark.Launch.worker", "benchmark.Launch.via", "benchmark.Launch.lost_data"),
         *("benchmark.SmokeTest.worker", "benchmark.Picture.fault"),
+        *(
+            f"benchmark.Probing.{name}"
+            for name in ("trial", "trial_script", "criteria_done", "turn")
+        ),
     ],
     "It only tells an open tab that it is stale, or that a write has arrived": [
         *("grading.Mark.version", "grading.Correction.version", "grading.Grading.write_keys"),

@@ -8,7 +8,7 @@ from django.db.models import Exists, OuterRef, QuerySet
 from benchmark.studies.models import Study
 from grading.accounts.models import Person
 from grading.scoring import gradings, history
-from grading.scoring.assignment import ahead, lineup, seals
+from grading.scoring.assignment import ahead, lineup, seals, withholding
 from grading.scoring.assignment.pool import NextRun, Pool, idle_claims
 from grading.scoring.models import Correction, Grading
 from grading.scoring.refusals import Refused
@@ -91,6 +91,7 @@ def _claim(study: Study, person: Person, next_run: NextRun, key: str) -> Grading
         place=next_run.place,
         first_delivery_only=first_delivery_only,
         blind=seal.broken_at is None,
+        findings=withholding.findings_for(study, revision.run, next_run.kind),
         write_keys=[key] if key else [],
     )
     history.record(grading, person, "claimed", after=next_run.kind)

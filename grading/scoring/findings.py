@@ -1,0 +1,25 @@
+"""Which findings a grader may be shown. Nothing else decides that."""
+
+from django.db.models import Exists, OuterRef, QuerySet
+
+from benchmark.probes.models import Finding, Probing
+from grading.scoring.models import Grading, Miss
+
+
+def probings_on_show(grading: Grading) -> QuerySet[Probing]:
+    """Of the task's shown probe, on the delivery and on the revisions of this grading's own."""
+    if grading.findings != Grading.Findings.SHOWN and grading.kind != Grading.Kind.PREVIEW:
+        return Probing.objects.none()
+    return Probing.objects.filter(
+        probe__shown=True,
+        trial=False,
+        revision__run=grading.run_id,
+        revision__owner__in=("", grading.owner_key),
+    )
+
+
+def on_show(grading: Grading) -> QuerySet[Finding]:
+    hiding = Miss.objects.exclude(decision=Miss.Decision.SHOW).filter(
+        probe=OuterRef("probing__probe"), criterion=OuterRef("criterion")
+    )
+    return Finding.objects.filter(~Exists(hiding), probing__in=probings_on_show(grading))
