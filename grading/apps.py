@@ -11,3 +11,4 @@ class GradingConfig(AppConfig):
         pre_migrate.connect(
             import_module("grading.installation.upgrades").before_migration, sender=self
         )
+        import_module("grading.scoring.misses")  # It follows up findings, whoever stores them.

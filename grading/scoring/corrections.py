@@ -17,7 +17,7 @@ from benchmark.jobs import notices, queue
 from benchmark.studies.models import Route, Run, Usage
 from benchmark.studies.spend import Spend
 from grading.accounts.models import Person
-from grading.scoring import costs, history, launches, marks
+from grading.scoring import costs, history, launches, marks, misses
 from grading.scoring.gradings import announce, changing, grader_topic, locked
 from grading.scoring.models import Correction, Grading
 from grading.scoring.refusals import Refused, Stale, typed
@@ -150,6 +150,7 @@ def _dispatch(scorecard: Scorecard, correction: Correction) -> None:
     correction.asked_of = scorecard.grading.revision
     correction.sent_at = timezone.now()
     _move(correction, State.SENT)
+    misses.record(Grading.objects.filter(pk=correction.grading_id))
     if correction.route == Route.AUTOMATIC:
         ask_agent_later(correction)
 

@@ -11,7 +11,7 @@ from django.utils import timezone
 from benchmark.jobs import notices
 from benchmark.sandbox import actions as sandbox
 from grading.accounts.models import Person, Role
-from grading.scoring import history
+from grading.scoring import history, misses
 from grading.scoring.assignment import lineup
 from grading.scoring.assignment.seals import grades_blind
 from grading.scoring.models import Correction, Grading
@@ -107,6 +107,7 @@ def submit(grading: Grading) -> Scorecard:
         grading.reopened_for = []
         grading.save(update_fields=["state", "debrief_due", "submitted_at", "reopened_for"])
         history.record(grading, grading.grader, "submitted")
+        misses.record(Grading.objects.filter(pk=grading.pk))
         sandbox.release(grading.owner_key)
         announce(grading)
     return scorecard

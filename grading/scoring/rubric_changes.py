@@ -18,7 +18,7 @@ from benchmark.studies.models import Criterion, Mode, Study, Task
 from benchmark.studies.rubric import CriterionSpec
 from benchmark.studies.scales import UNJUDGED
 from grading.accounts.models import Person, Role
-from grading.scoring import corrections, history
+from grading.scoring import corrections, history, misses
 from grading.scoring.assignment import lineup
 from grading.scoring.assignment.availability import Reason, reasons
 from grading.scoring.assignment.seals import grades_blind
@@ -291,5 +291,6 @@ def lock_again(grading: Grading, actor: Person | None, reason: str) -> None:
     grading.save(update_fields=["state", "reopened_for"])
     corrections.withdraw_all(Scorecard(grading))
     history.record(grading, actor, "locked again", reason=reason)
+    misses.record(Grading.objects.filter(pk=grading.pk))
     sandbox.release(grading.owner_key)
     announce(grading)

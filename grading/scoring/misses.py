@@ -1,0 +1,138 @@
+"""Where a probe passed what a person failed: noticing it, and what a lead decides about it."""
+
+from django.db import transaction
+from django.db.models import Exists, OuterRef, Q, QuerySet
+
+from benchmark.jobs import notices
+from benchmark.probes import findings
+from benchmark.probes.models import Finding, Probe, Probing, Result
+from benchmark.studies import scales
+from benchmark.studies.models import Criterion, Study
+from benchmark.studies.scales import Scale
+from grading.accounts.models import Person
+from grading.scoring import history
+from grading.scoring.models import Correction, Grading, Mark, Miss
+from grading.scoring.refusals import Refused
+
+
+def worked_in(round: int, mark: Mark, scale: Scale, *, final: bool = False) -> bool | None:
+    """What the grader saw of the app in that round. None: nothing, or something in between.
+
+    An imported mark has only its outcome. On a `final` artifact, its end is what the files show.
+    """
+    if mark.failed_rounds or mark.passed_rounds:
+        if round in mark.failed_rounds or round in mark.passed_rounds:
+            return round in mark.passed_rounds
+        return None
+    if round or mark.blocked_by_id:
+        return None
+    if mark.outcome == scales.CORRECTED or mark.worked_in_the_end:
+        return final
+    return {scale.best: True, scale.worst: False}.get(mark.outcome)
+
+
+def in_the_same_mode(mark_mode: str, probing_mode: str, criterion_mode: str) -> bool:
+    return bool(criterion_mode) or not (mark_mode and probing_mode) or mark_mode == probing_mode
+
+
+def record(gradings: QuerySet[Grading]) -> None:
+    """Call it when their marks or their runs' findings are new.
+
+    A failure counts once it is submitted or a correction names it, and so not while it is a slip.
+    """
+    passes = Finding.objects.filter(result=Result.WORKS, probing__trial=False)
+    named = Correction.objects.filter(
+        grading=OuterRef("grading"), criteria=OuterRef("criterion"), state__in=Correction.COUNTED
+    )
+    marks = Mark.objects.exclude(outcome=scales.FIRST_TRY).filter(
+        Q(grading__state=Grading.State.SUBMITTED) | Exists(named),
+        Exists(
+            passes.filter(
+                criterion=OuterRef("criterion"), probing__revision__run=OuterRef("grading__run")
+            )
+        ),
+        grading__in=gradings.exclude(kind=Grading.Kind.CALIBRATION),
+    )
+    for mark in marks.select_related("criterion__task", "grading__run"):
+        scale, final = mark.criterion.task.scale, mark.grading.run.final
+        for round in mark.failed_rounds or [0]:
+            if worked_in(round, mark, scale, final=final) is False:
+                _record_failure(mark, round, passes)
+
+
+def _record_failure(mark: Mark, round: int, passes: QuerySet[Finding]) -> None:
+    grading, criterion = mark.grading, mark.criterion
+    revisions = grading.run.revisions.filter(number=0)
+    if round:  # A recorded correction may have brought none.
+        made = grading.corrections.filter(round=round).values("result")
+        revisions = grading.run.revisions.filter(pk__in=made)
+    found = passes.filter(criterion=criterion, probing__revision__in=revisions)
+    for finding in found.select_related("probing__probe", "probing__revision"):
+        probing = finding.probing
+        if not in_the_same_mode(mark.mode, probing.mode, criterion.mode):
+            continue
+        others = probing.probe.misses.filter(criterion=criterion)
+        # Once it is hidden for good, there is nothing more to ask.
+        decision = Miss.Decision.HIDE if others.filter(decision=Miss.Decision.HIDE).exists() else ""
+        _, is_new = probing.probe.misses.get_or_create(
+            criterion=criterion,
+            grading=grading,
+            defaults={"revision": probing.revision.number, "decision": decision},
+        )
+        if is_new:
+            _announce(probing.probe)
+
+
+def hidden(probe: Probe) -> QuerySet[Miss]:
+    """The misses that keep its findings for their criteria from graders."""
+    return probe.misses.exclude(decision=Miss.Decision.SHOW)
+
+
+def waiting(study: Study) -> QuerySet[Miss]:
+    """Those that a lead has yet to decide on, of the probes that graders see."""
+    return Miss.objects.filter(
+        probe__task__study=study, probe__shown=True, criterion__retired_at=None, decision=""
+    )
+
+
+@transaction.atomic
+def decide(
+    probe: Probe, criterion: Criterion, decision: str, actor: Person | None, *, up_to: int = 0
+) -> None:
+    """`up_to` is the id of the last miss that the lead saw. A later one still waits for them."""
+    if decision not in Miss.Decision.values:
+        raise Refused("Choose whether graders see these findings again.")
+    misses = probe.misses.filter(criterion=criterion)
+    if up_to and decision == Miss.Decision.SHOW:
+        misses = misses.filter(pk__lte=up_to)
+    if not misses.update(decision=decision):
+        raise Refused(f"This probe has no miss on criterion {criterion.key}.")
+    action = f"{'showed' if decision == Miss.Decision.SHOW else 'hid'} a probe's findings"
+    subject = f"{probe.task.key}: {probe.name}, criterion {criterion.key}"
+    history.record(probe.task.study, actor, action, subject)
+    _announce(probe)
+
+
+def _announce(probe: Probe) -> None:
+    notices.announce(notices.study_topic(probe.task.study_id))
+    if probe.shown:
+        _tell_graders(Grading.objects.filter(run__task=probe.task_id))
+
+
+def _tell_graders(gradings: QuerySet[Grading]) -> None:
+    """Not those whose findings are withheld, who must learn nothing of them."""
+    shown = gradings.filter(state=Grading.State.OPEN, findings=Grading.Findings.SHOWN)
+    for owner in shown.values_list("owner_key", flat=True):
+        notices.announce(notices.owner_topic(owner))
+
+
+def _after_findings(probing: Probing) -> None:
+    gradings = Grading.objects.filter(run=probing.revision.run_id)
+    if owner := probing.revision.owner:
+        gradings = gradings.filter(owner_key=owner)
+    record(gradings)
+    if probing.probe.shown:
+        _tell_graders(gradings)
+
+
+findings.after_storing(_after_findings)
