@@ -1,4 +1,4 @@
-"""A mark's evidence as pages show it, round by round.
+"""The evidence of a mark or a finding, as pages show it.
 
 What comes out is plain values, with no time and no row's id, so an adjudicator may be given it.
 """
@@ -11,9 +11,10 @@ from itertools import groupby
 from operator import attrgetter
 from typing import Any
 
-from django.db.models import Count, F, Window
+from django.db.models import Count, F, QuerySet, Window
 from django.db.models.functions import RowNumber
 
+from benchmark.probes.models import FindingEvidence
 from benchmark.wording import count
 from grading.scoring.models import Correction, Evidence, Mark, Screenshot
 
@@ -100,14 +101,7 @@ class Recorded:
         if criteria is not None:
             rows = rows.filter(criterion__in=criteria)
         alike = ["grading", "criterion", "round", "kind"]
-        group = list(map(F, alike))
-        latest = rows.annotate(
-            place=Window(RowNumber(), group, ["-at", "-id"]), among=Window(Count("id"), group)
-        ).filter(place__lte=most)
-        self._rows: dict[tuple[int, int], list[Any]] = defaultdict(list)
-        found = latest.order_by().values_list(
-            *alike, "id", "pane", "text", "blob", "at", "among", named=True
-        )
+        found = _latest(rows, alike, ["at", "id"], most)
         for row in sorted(found, key=attrgetter("round", "at", "id")):
             self._rows[row.grading, row.criterion].append(row)
         self._screenshots: dict[int, list[Screenshot]] = defaultdict(list)
@@ -130,38 +124,15 @@ class Recorded:
         by_round = {number: list(some) for number, some in groupby(rows, attrgetter("round"))}
         rounds, totals = [], Counter[str]()
         for number, own in by_round.items():
-            among = {row.kind: row.among for row in own}
-            totals.update(among)
-            has_two = any(row.pane > 1 for row in own)
-            taken = [row for row in own if row.kind == Kind.PICTURE]
-            allowed = [row for row in taken if not no_pictures_from or row.at < no_pictures_from]
-            earlier, last = (
-                [
-                    Picture(
-                        address_of(row.blob), hide(row.text) + f", pane\xa0{row.pane}" * has_two
-                    )
-                    for row in some
-                ]
-                for some in _apart_from_the_last(allowed)
-            )
-            entries = [
-                Entry(
-                    row.kind, hide(row.text), row.pane * has_two, row.blob and address_of(row.blob)
-                )
-                for row in own
-                if row.kind != Kind.PICTURE
-            ]
+            totals.update({row.kind: row.among for row in own})
+            shown = _round(own, hide, address_of, no_pictures_from)
             title = self._title(mark, number, list(by_round))
-            missing = sum(among.values()) - len(own), len(taken) - len(allowed)
-            rounds.append(Round(title, _worked(mark, number), last, earlier, entries, *missing))
+            rounds.append(replace(shown, title=title, worked=_worked(mark, number)))
         screenshots = [
             Picture(address_of(shot.blob), f"Screenshot {place}")
             for place, shot in enumerate(self._screenshots.get(mark.pk, ()), 1)
         ]
-        words = {kind: count(totals[kind], noun) for kind, noun in NOUNS.items() if totals[kind]}
-        errors = [words.pop(kind) for kind in ERRORS if kind in words]
-        summary = [*words.values(), *[count(len(screenshots), "screenshot")] * bool(screenshots)]
-        return MarkEvidence(rounds, screenshots, ", ".join(summary), ", ".join(errors))
+        return _summed_up(rounds, totals, screenshots)
 
     def _title(self, mark: Mark, round: int, rounds: list[int]) -> str:
         """The first of several goes by the correction that it is compared across."""
@@ -171,6 +142,73 @@ class Recorded:
         number = self._numbers.get((mark.grading_id, rounds[1] if is_first else round))
         named = f"correction {number}" if number else "a correction"
         return f"Before {named}" if is_first else f"After {named}"
+
+
+def of_findings(
+    findings: Collection[int],
+    hide: Callable[[str], str],
+    address_of: Callable[[str], str],
+    *,
+    most: int = IN_FULL,
+) -> dict[int, MarkEvidence]:
+    """For each of these findings, in one query. `hide` and `address_of` are as for a mark."""
+    shown = dict.fromkeys(findings, MarkEvidence())
+    for finding, own in _rows_of_findings(findings, most).items():
+        totals = Counter({row.kind: row.among for row in own})
+        shown[finding] = _summed_up([_round(own, hide, address_of)], totals, [])
+    return shown
+
+
+def _rows_of_findings(findings: Collection[int], most: int) -> dict[int, list[Any]]:
+    rows = FindingEvidence.objects.filter(finding__in=findings)
+    by_finding = defaultdict(list)
+    for row in sorted(_latest(rows, ["finding", "kind"], ["id"], most), key=attrgetter("id")):
+        by_finding[row.finding].append(row)
+    return by_finding
+
+
+def _latest(rows: QuerySet[Any], alike: list[str], order: list[str], most: int) -> QuerySet[Any]:
+    """The last of each group that is `alike`, and how many they are `among`."""
+    group, backwards = list(map(F, alike)), [f"-{name}" for name in order]
+    latest = rows.annotate(
+        place=Window(RowNumber(), group, backwards), among=Window(Count("id"), group)
+    ).filter(place__lte=most)
+    columns = [*alike, *order, "pane", "text", "blob", "among"]
+    return latest.order_by().values_list(*columns, named=True)
+
+
+def _round(
+    rows: list[Any],
+    hide: Callable[[str], str],
+    address_of: Callable[[str], str],
+    no_pictures_from: datetime | None = None,
+) -> Round:
+    has_two = any(row.pane > 1 for row in rows)
+    taken = [row for row in rows if row.kind == Kind.PICTURE]
+    allowed = [row for row in taken if not no_pictures_from or row.at < no_pictures_from]
+    earlier, last = (
+        [
+            Picture(address_of(row.blob), hide(row.text) + f", pane\xa0{row.pane}" * has_two)
+            for row in some
+        ]
+        for some in _apart_from_the_last(allowed)
+    )
+    entries = [
+        Entry(row.kind, hide(row.text), row.pane * has_two, row.blob and address_of(row.blob))
+        for row in rows
+        if row.kind != Kind.PICTURE
+    ]
+    left_out = sum({row.kind: row.among for row in rows}.values()) - len(rows)
+    return Round("", None, last, earlier, entries, left_out, len(taken) - len(allowed))
+
+
+def _summed_up(
+    rounds: list[Round], totals: Counter[str], screenshots: list[Picture]
+) -> MarkEvidence:
+    words = {kind: count(totals[kind], noun) for kind, noun in NOUNS.items() if totals[kind]}
+    errors = [words.pop(kind) for kind in ERRORS if kind in words]
+    summary = [*words.values(), *[count(len(screenshots), "screenshot")] * bool(screenshots)]
+    return MarkEvidence(rounds, screenshots, ", ".join(summary), ", ".join(errors))
 
 
 def _apart_from_the_last(pictures: list[Any]) -> tuple[list[Any], list[Any]]:
