@@ -102,6 +102,7 @@ class Recorded:
             rows = rows.filter(criterion__in=criteria)
         alike = ["grading", "criterion", "round", "kind"]
         found = _latest(rows, alike, ["at", "id"], most)
+        self._rows: dict[tuple[int, int], list[Any]] = defaultdict(list)
         for row in sorted(found, key=attrgetter("round", "at", "id")):
             self._rows[row.grading, row.criterion].append(row)
         self._screenshots: dict[int, list[Screenshot]] = defaultdict(list)
