@@ -18,6 +18,7 @@ from grading.accounts.people import checked_username
 from grading.exchange.bundles import artifacts, parts
 from grading.exchange.bundles.detect import HEAD
 from grading.exchange.bundles.outcomes import OutcomeCheck
+from grading.exchange.bundles.parts.links import TEXTS
 from grading.exchange.bundles.values import FILES, Field, Incoming, Part, Record, Value, Wrong
 from grading.exchange.checked_zip import Reader
 from grading.exchange.progress import Progress
@@ -130,7 +131,7 @@ class Contents:
                 record[name] = artifacts.read(given.pop(name, ""), self.incoming)
             elif part is parts.SMOKE_TESTS:
                 name = "log"
-                record[name] = parts.TEXTS.read(given.pop(name, None), self.incoming)
+                record[name] = TEXTS.read(given.pop(name, None), self.incoming)
         except (Wrong, RecursionError) as wrong:
             cause = wrong if isinstance(wrong, Wrong) else "less deeply nested"
             raise self._wrong(part.name, number, f"'{name}' must be {cause}") from None

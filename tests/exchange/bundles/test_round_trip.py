@@ -11,7 +11,8 @@ from benchmark.studies.models import Study
 from grading.accounts.models import Membership, Person
 from grading.exchange.bundles.actions import import_bundle
 from grading.exchange.bundles.detect import is_bundle
-from grading.exchange.bundles.parts import NOT_BUNDLED, PARTS
+from grading.exchange.bundles.parts import PARTS
+from grading.exchange.bundles.parts.left_out import NOT_BUNDLED
 from grading.reports.data.report import build_report
 from grading.reports.render.formats import FORMATS
 from grading.scoring import history
@@ -20,7 +21,7 @@ from tests.support.whole_study import results_of
 
 
 def test_every_model_and_field_is_carried_or_left_out_with_a_reason():
-    """If this fails, add yours to grading/exchange/bundles/parts.py."""
+    """If this fails, add yours to grading/exchange/bundles/parts/."""
     carried = {part.model._meta.label for part in PARTS}
     carried |= {f"{p.model._meta.label}.{f.column.name}" for p in PARTS for f in p.fields}
     known, forgotten = set(), []
