@@ -119,7 +119,7 @@ def _add_files_and_corrections(grading):
     add_picture(fixed, lacks=["fonts.example.org"])
     probe = make_probe(run.task)
     add_findings(probe, delivered, {"3": "works", "6": "works", "7": "fails"}, evidence=True)
-    probe.misses.create(criterion=mark.criterion, grading=grading)
+    probe.misses.get_or_create(criterion=mark.criterion, grading=grading)
     fixed.launches.create(owner=grading.owner_key, mode="dev", status="stopped", released_at=now)
 
 
