@@ -1,4 +1,4 @@
-"""Storing findings. Every kind of probe ends here, so that one set of rules holds for all."""
+"""Storing findings. One set of rules holds for every kind of probe."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -15,6 +15,7 @@ from benchmark.probes.models import Finding, FindingEvidence, Probing, Result
 from benchmark.studies.models import active_dependencies
 
 LONGEST_WHY = 1000
+BEHIND_A_FAILURE = "It depends on criterion {}, which fails."
 
 _follow_ups: list[Callable[[Probing], None]] = []
 
@@ -37,9 +38,14 @@ class Found:
     evidence: Sequence[Recorded] = ()
 
 
-def after_storing(follow_up: Callable[[Probing], None]) -> None:
+def after_storing(hook: Callable[[Probing], None]) -> None:
     """Has it called in the transaction that stores any findings but a trial's."""
-    _follow_ups.append(follow_up)
+    _follow_ups.append(hook)
+
+
+def follow_up(probing: Probing) -> None:
+    for hook in _follow_ups:
+        hook(probing)
 
 
 @transaction.atomic
@@ -49,7 +55,7 @@ def store(probing: Probing, found: Mapping[str, Found], **fields: Any) -> set[st
     Call it within `blobs.storing()`. Returns the stored files that may now be of no use.
     """
     criteria = list(probing.probe.task.criteria.all())
-    found = _unknown_behind_failures(found, active_dependencies(criteria))
+    found = unknown_behind_failures(found, active_dependencies(criteria))
     earlier = FindingEvidence.objects.filter(finding__probing=probing).exclude(blob="")
     unused = set(earlier.values_list("blob", flat=True))
     probing.findings.all().delete()
@@ -80,13 +86,12 @@ def store(probing: Probing, found: Mapping[str, Found], **fields: Any) -> set[st
         setattr(probing, name, value)
     probing.save(update_fields=fields)
     if not probing.trial:
-        for follow_up in _follow_ups:
-            follow_up(probing)
+        follow_up(probing)
     notices.announce(notices.study_topic(probing.probe.task.study_id))
     return unused
 
 
-def _unknown_behind_failures(
+def unknown_behind_failures(
     found: Mapping[str, Found], needs: Mapping[str, list[str]]
 ) -> dict[str, Found]:
     @cache
@@ -100,9 +105,7 @@ def _unknown_behind_failures(
         return ""
 
     return {
-        key: Found(
-            Result.UNKNOWN, f"It depends on criterion {failure}, which fails.", each.evidence
-        )
+        key: Found(Result.UNKNOWN, BEHIND_A_FAILURE.format(failure), each.evidence)
         if (failure := first_failure(key))
         else each
         for key, each in found.items()

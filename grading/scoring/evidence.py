@@ -97,22 +97,31 @@ def add(grading: Grading, reported: Sequence[Reported]) -> Receipt:
     return receipt
 
 
+def bounded_text(text: str, longest: int = LONGEST_TEXT) -> str:
+    lines = cut(text, 2 * longest).encode(errors="replace").decode().splitlines()
+    return cut("\n".join(map(clean, lines)).strip(), longest)
+
+
+def picture_type(file: bytes) -> str:
+    """Blank if it is none of `PICTURE_TYPES`."""
+    kinds = zip(PICTURE_TYPES, _SIGNATURES, strict=True)
+    return next((kind for kind, start in kinds if re.match(start, file)), "")
+
+
 def _bounded(grading: Grading, given: Reported) -> Entry:
-    lines = cut(given.text, 2 * LONGEST_TEXT).encode(errors="replace").decode().splitlines()
     row = Evidence(
         grading=grading,
         key=as_write_key(given.key),
         kind=given.kind,
         pane=given.pane,
-        text=cut("\n".join(map(clean, lines)).strip(), LONGEST_TEXT),
+        text=bounded_text(given.text),
         at=min(given.at, timezone.now() + _LEEWAY),
         round=min(given.round, grading.round),
         revision=min(given.revision, grading.revision.number if grading.revision else 0),
     )
     entry, file = Entry(row, given.criterion), given.file
     if given.kind == Kind.PICTURE:
-        kinds = zip(PICTURE_TYPES, _SIGNATURES, strict=True)
-        row.content_type = next((kind for kind, start in kinds if re.match(start, file or b"")), "")
+        row.content_type = picture_type(file or b"")
         entry.file = file
         if not row.content_type:
             entry.fault = "a picture that was no WebP, JPEG or PNG image"
