@@ -61,6 +61,8 @@ class Probe(models.Model):
     # Both move when its script or its agent changes.
     version = models.PositiveIntegerField(default=1)
     changed_at = models.DateTimeField(default=timezone.now)
+    # Criteria that have changed under it. Graders see no findings for them until a lead says so.
+    outdated_for = models.ManyToManyField(Criterion, blank=True, related_name="+")
 
     class Meta:
         ordering = ["id"]

@@ -120,6 +120,7 @@ def _add_files_and_corrections(grading):
     probe = make_probe(run.task)
     add_findings(probe, delivered, {"3": "works", "6": "works", "7": "fails"}, evidence=True)
     probe.misses.get_or_create(criterion=mark.criterion, grading=grading)
+    probe.outdated_for.add(mark.criterion)
     fixed.launches.create(owner=grading.owner_key, mode="dev", status="stopped", released_at=now)
 
 

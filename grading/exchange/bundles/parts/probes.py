@@ -25,6 +25,7 @@ PARTS = [
         "name kind script agent most_seconds most_cost spent shown paused version changed_at",
         task=TASK,
         agent_settings=OBJECT,
+        outdated_for=CRITERION,
     ),
     Part(
         "probings",
