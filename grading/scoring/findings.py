@@ -2,7 +2,7 @@
 
 from django.db.models import Exists, OuterRef, QuerySet
 
-from benchmark.probes.models import Finding, Probing
+from benchmark.probes.models import Finding, Probe, Probing
 from grading.scoring.models import Grading, Miss
 
 
@@ -19,7 +19,10 @@ def probings_on_show(grading: Grading) -> QuerySet[Probing]:
 
 
 def on_show(grading: Grading) -> QuerySet[Finding]:
-    hiding = Miss.objects.exclude(decision=Miss.Decision.SHOW).filter(
-        probe=OuterRef("probing__probe"), criterion=OuterRef("criterion")
+    """Not for a criterion that the probe has missed, or that was reworded after it was written."""
+    same = {"probe": OuterRef("probing__probe"), "criterion": OuterRef("criterion")}
+    missed = Miss.objects.exclude(decision=Miss.Decision.SHOW).filter(**same)
+    reworded = Probe.outdated_for.through.objects.filter(**same)
+    return Finding.objects.filter(
+        ~Exists(missed), ~Exists(reworded), probing__in=probings_on_show(grading)
     )
-    return Finding.objects.filter(~Exists(hiding), probing__in=probings_on_show(grading))

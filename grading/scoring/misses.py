@@ -88,10 +88,10 @@ def hidden(probe: Probe) -> QuerySet[Miss]:
     return probe.misses.exclude(decision=Miss.Decision.SHOW)
 
 
-def waiting(study: Study) -> QuerySet[Miss]:
+def waiting(*studies: Study) -> QuerySet[Miss]:
     """Those that a lead has yet to decide on, of the probes that graders see."""
     return Miss.objects.filter(
-        probe__task__study=study, probe__shown=True, criterion__retired_at=None, decision=""
+        probe__task__study__in=studies, probe__shown=True, criterion__retired_at=None, decision=""
     )
 
 

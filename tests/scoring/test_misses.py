@@ -121,3 +121,8 @@ def test_kept_hidden_the_lead_is_not_asked_again(study, probe, begin):
 def test_there_is_nothing_to_decide_without_a_miss(probe):
     with pytest.raises(Refused, match="no miss on criterion 7"):
         misses.decide(probe, probe.task.criteria.get(key="7"), "hide", None)
+
+
+def test_a_reworded_criterion_has_no_finding_on_show(probe, begin):
+    probe.outdated_for.add(probe.task.criteria.get(key="8"))
+    assert on_show(begin()) == {"7", "14"}
