@@ -17,6 +17,7 @@ CAPACITY = {
     "build": 2,
     "launch": 6,
     "browser": 1,
+    "agent-probe": 1,
     "agent": 2,
     "delivery": 8,
     "exchange": 2,

@@ -21,8 +21,8 @@ LONGEST_SIDE = 2000
 MOST_SITES = 5
 NO_ANSWER = "The browser gave no picture. The page may have kept it busy, or used up its memory."
 # Without one of these, a page can be blank or throw. Without a font or an image it only looks off.
-_VITAL = ("document", "script", "fetch", "xhr")
-_BROWSERS_OWN = ("net::ERR_INSUFFICIENT_RESOURCES", "net::ERR_NETWORK_CHANGED")
+VITAL = ("document", "script", "fetch", "xhr")
+BROWSERS_OWN = ("net::ERR_INSUFFICIENT_RESOURCES", "net::ERR_NETWORK_CHANGED")
 _SITE = re.compile(r"[a-z0-9.-]{1,250}\.(?!(localhost|local|internal)$)[a-z][a-z0-9-]{1,30}")
 
 
@@ -56,33 +56,33 @@ def read(answer: bytes) -> Seen:
     except ValidationError:
         logger.warning("The browser gave no picture. It said: %r", answer[:500])
         raise EnvironmentFault(NO_ANSWER) from None
-    if not all(map(_is_small_webp, (seen.desktop, seen.phone, seen.thumbnail))):
+    if not all(map(is_small_webp, (seen.desktop, seen.phone, seen.thumbnail))):
         raise EnvironmentFault(NO_ANSWER)
     if seen.is_blank and seen.is_loading:
         raise EnvironmentFault("The page was still loading when the browser's time ran out.")
     return seen
 
 
-def _is_small_webp(data: bytes) -> bool:
+def is_small_webp(data: bytes, most: int = LARGEST_BYTES) -> bool:
     if data[:4] != b"RIFF" or data[8:16] not in (b"WEBPVP8 ", b"WEBPVP8X"):
         return False
     sides = (data[24:27], data[27:30]) if data[15:16] == b"X" else (data[26:28], data[28:30])
     longest = max(int.from_bytes(side, "little") for side in sides)
-    return len(data) <= LARGEST_BYTES and 0 < longest <= LONGEST_SIDE
+    return len(data) <= most and 0 < longest <= LONGEST_SIDE
 
 
 def notes_on(seen: Seen, secrets: Secrets, services: Collection[str], *, outbound: bool) -> Notes:
     def quoted(text: str) -> str:
         return cut(clean(" ".join(secrets.hide(text).split())), 200).replace("`", "'")
 
-    outside = [each for each in seen.failed if _is_outside(each, services)]
+    outside = [each for each in seen.failed if is_outside(each, services)]
     for each in seen.failed:
-        if each.why in _BROWSERS_OWN or (each.kind == "document" and each not in outside):
+        if each.why in BROWSERS_OWN or (each.kind == "document" and each not in outside):
             raise EnvironmentFault(f"The browser could not load the page: {quoted(each.why)}.")
     unloaded = [each for each in seen.failed if each.kind == "script" and each not in outside]
     errors = [f"{each.host}{each.path} could not be loaded ({each.why})" for each in unloaded]
     errors = list(dict.fromkeys(map(quoted, [*errors, *seen.errors])))[:MOST_LINES]
-    vital = [each for each in outside if each.kind in _VITAL]
+    vital = [each for each in outside if each.kind in VITAL]
     words = ["The first page is blank."] if seen.is_blank else []
     if vital and not unloaded and (seen.is_blank or errors or vital[0].kind == "document"):
         why = (
@@ -101,7 +101,7 @@ def notes_on(seen: Seen, secrets: Secrets, services: Collection[str], *, outboun
     return Notes(" ".join(words), "\n".join(errors) if errors[1:] or vital else "", lacks)
 
 
-def _is_outside(request: FailedRequest, services: Collection[str]) -> bool:
+def is_outside(request: FailedRequest, services: Collection[str]) -> bool:
     """Whether a person's browser might have reached it, where ours could not."""
     if request.why.startswith("HTTP") or request.host in services:
         return False

@@ -129,9 +129,7 @@ def _look(
 ) -> tuple[first_page.Seen, first_page.Notes]:
     with _started(test, checkpoint) as app:
         seen = first_page.read(browser.run(image_id, app, "first_page", SECONDS, checkpoint))
-        app.watch.app.check()  # An outage of ours leaves a page blank too.
-        if isinstance(app.watch.failure, EnvironmentFault):
-            raise app.watch.failure
+        app.check()  # An outage of ours leaves a page blank too.
     if seen.is_blank and not seen.errors:
         engine.check_load()
     secrets = known_secrets.of_artifact(test.revision.artifact_id)

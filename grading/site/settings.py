@@ -60,6 +60,7 @@ JOB_MODULES = [
     "grading.scoring.jobs",
     "grading.scoring.stored_logs",
     "grading.studies.pictures",
+    "grading.studies.probe_jobs",
     "grading.studies.repricing",
 ]
 

@@ -6,7 +6,7 @@ from contextlib import suppress
 from benchmark.jobs.registry import handler
 from benchmark.probes import pictures
 from benchmark.sandbox.diagnose.failures import EnvironmentFault
-from benchmark.sandbox.launch import smoke
+from benchmark.sandbox.launch import attempts
 from grading.exchange import stored_files
 
 logger = logging.getLogger(__name__)
@@ -28,4 +28,4 @@ def catch_up() -> None:
         pictures.catch_up()
 
 
-smoke.after_start(pictures.ask_for)
+attempts.after_smoke_test(pictures.ask_for)

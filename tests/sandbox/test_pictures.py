@@ -75,7 +75,7 @@ def size_of(digest):
 def test_a_confined_browser_sees_the_app_on_localhost_as_docker_would_publish_it(
     study, browser_image, monkeypatch
 ):
-    found, read = {}, browser._output
+    found, read = {}, browser.Talk.hear
 
     def inspect_and_read(*arguments):
         upkeep.reclaim()  # It must not take the app for a stray.
@@ -83,7 +83,7 @@ def test_a_confined_browser_sees_the_app_on_localhost_as_docker_would_publish_it
         found.update(container.attrs)
         return read(*arguments)
 
-    monkeypatch.setattr(browser, "_output", inspect_and_read)
+    monkeypatch.setattr(browser.Talk, "hear", inspect_and_read)
     page = page_that_calls("localhost:8001", "127.0.0.1:8001", "localhost:8002", "app:8000")
     revision = revision_of(study, app(page, "127.0.0.1:8002", "0.0.0.0:8001", "0.0.0.0:8000"))
     grant_variable(revision.run, "MODEL", "wombat", reason="To start", by="lead")

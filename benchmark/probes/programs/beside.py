@@ -20,7 +20,7 @@ def browser_for(order: dict[str, Any]) -> Iterator[Browser]:
     # A person's browser does not know the services by name. And a closed network is slow to say no.
     unknown = order["service_names"] if order["outbound"] else ["*"]
     rules = [f"MAP {name} ~NOTFOUND" for name in unknown] + [f"EXCLUDE {h}" for h in LOCAL_HOSTS]
-    ports = ",".join({str(order["port"]), *order["ports"]})
+    ports = ",".join({str(order["port"]), *order["ports"]} - {"0"})
     with sync_playwright() as playwright:
         # Without Debian's, Playwright looks for its own, which an operator's image may have.
         yield playwright.chromium.launch(

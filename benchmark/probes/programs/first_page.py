@@ -1,7 +1,6 @@
-"""Photographs an app's first page, and prints one JSON object with what it saw."""
+"""Photographs an app's first page, and says what it saw."""
 
 import base64
-import json
 import time
 from contextlib import suppress
 from typing import Any
@@ -9,6 +8,7 @@ from urllib.parse import urlsplit
 
 from playwright.sync_api import Browser, Error, Page, Request, Response
 
+from benchmark.probes.programs import line
 from benchmark.probes.programs.beside import browser_for
 
 SIZES = {"desktop": (1280, 800), "phone": (390, 844), "thumbnail": (560, 350)}
@@ -133,9 +133,9 @@ def _text(text: str) -> str:
 
 
 def main(order: dict[str, Any]) -> None:
-    address = f"http://localhost:{order['port']}/"
+    address = order["address"]
     with browser_for(order) as browser:
         easel = browser.new_page()
         seen = Visit(browser, easel, "desktop").look(address)
         seen["phone"] = Visit(browser, easel, "phone").look(address)["phone"]
-        print(json.dumps(seen), flush=True)
+        line.say(seen)

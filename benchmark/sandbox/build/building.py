@@ -1,6 +1,7 @@
 """Builds: each is made once, for all the launches and smoke tests that wait for it."""
 
 import hashlib
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -37,6 +38,14 @@ AFRESH: dict[str, Any] = {
 }
 NO_TOOLS = "That step is First Try's and not the app's. A lead can give the recipe another image."
 
+Finder, Waker = Callable[[Build], list[SmokeTest]], Callable[[SmokeTest], None]
+_others: list[tuple[Finder, Waker]] = []
+
+
+def also_for(find: Finder, wake: Waker) -> None:
+    """Has builds made again for the finished tests that `find` gives, and `wake` called after."""
+    _others.append((find, wake))
+
 
 def build_for(revision: Revision, mode: str) -> Build:
     spec = spec_for(revision, mode)
@@ -65,6 +74,10 @@ def forget(build_id: int | None, *statuses: Status) -> None:
 
 
 def waiting_for(build: Build) -> list[Attempt]:
+    return [*_under_way(build), *(test for find, _ in _others for test in find(build))]
+
+
+def _under_way(build: Build) -> list[Attempt]:
     return [
         *Launch.objects.filter(build=build, status__in=UNDER_WAY, released_at=None),
         *SmokeTest.objects.filter(build=build, status__in=UNDER_WAY),
@@ -164,7 +177,10 @@ def _try_later(build: Build, faults: int) -> None:
 @transaction.atomic
 def _record(build: Build, **fields: object) -> None:
     _note(build, **known_secrets.without_secrets(fields, build.artifact_id))
-    for attempt in waiting_for(build):
+    for find, wake in _others if fields["status"] != Status.BUILDING else ():
+        for test in find(build):
+            wake(test)
+    for attempt in _under_way(build):
         if fields["status"] == Status.BUILDING:
             rows = type(attempt)._default_manager.filter(pk=attempt.pk)
             rows.update(status=Status.BUILDING)

@@ -1,5 +1,6 @@
 """The way from a request to a running app, which launches and smoke tests share."""
 
+from collections.abc import Callable
 from dataclasses import asdict
 from typing import Any
 
@@ -29,6 +30,13 @@ from benchmark.sandbox.runtimes.base import App, Checkpoint
 
 Attempt = Launch | SmokeTest
 
+_follow_ups: list[Callable[[SmokeTest], None]] = []
+
+
+def after_smoke_test(follow_up: Callable[[SmokeTest], None]) -> None:
+    """Has it called as each smoke test's result is recorded, whatever that is."""
+    _follow_ups.append(follow_up)
+
 
 def current(attempt: Attempt) -> QuerySet[Any]:
     """The attempt's row, unless a later request has overtaken it."""
@@ -47,6 +55,9 @@ def record(attempt: Attempt, **fields: Any) -> bool:
         work.announce_status(attempt)
     for name, value in fields.items():
         setattr(attempt, name, value)
+    if isinstance(attempt, SmokeTest) and "finished_at" in fields:
+        for follow_up in _follow_ups:
+            follow_up(attempt)
     return True
 
 
@@ -123,8 +134,7 @@ def start(
 ) -> tuple[Watch, Wait, Ready]:
     """Returns once the app answers. If it does not, the caller stops it."""
     runtime = work.runtime_of(build.contained)
-    terms = specs.Terms(**attempt.terms | {"outbound": attempt.revision.run.study.outbound_network})
-    wanted = services.arrange(services.load(build.services), terms)
+    terms, wanted = arranged(attempt, build)
     given = {
         each.image: runtime.fetch_image(each.image, checkpoint)
         for each in wanted
@@ -135,14 +145,23 @@ def start(
     record(attempt, environment=environment | ({"worker": attempt.worker} if settings.TEAM else {}))
     app = runtime.open(attempt.key, wanted, terms, checkpoint)
     watch = Watch(attempt.key, app, wanted, terms, log)
+    return watch, *until_ready(watch, checkpoint)
+
+
+def arranged(attempt: Attempt, build: Build) -> tuple[specs.Terms, list[services.Service]]:
+    terms = specs.Terms(**attempt.terms | {"outbound": attempt.revision.run.study.outbound_network})
+    return terms, services.arrange(services.load(build.services), terms)
+
+
+def until_ready(watch: Watch, checkpoint: Checkpoint) -> tuple[Wait, Ready]:
     wait = Wait(watch)
     try:
         ready = wait.until_ready(checkpoint)
     except Failure as failure:
-        raise blamed(failure, app) from None
-    if ready.failure and (fault := blamed(ready.failure, app)) is not ready.failure:
+        raise blamed(failure, watch.app) from None
+    if ready.failure and (fault := blamed(ready.failure, watch.app)) is not ready.failure:
         raise fault
-    return watch, wait, ready
+    return wait, ready
 
 
 def _about(wanted: list[services.Service]) -> dict[str, Any]:

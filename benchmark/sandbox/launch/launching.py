@@ -1,5 +1,6 @@
 """Brings a launch to the state that its row asks for. Safe to repeat at any point."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
@@ -28,6 +29,13 @@ _MARKS = {
     Renewal.EVERYTHING: "Starting afresh, with empty data",
 }
 
+_watchers: list[Callable[[Launch], None]] = []
+
+
+def when_asked_for(watcher: Callable[[Launch], None]) -> None:
+    """Has it called, in the launch's job, whenever a launch is to be started."""
+    _watchers.append(watcher)
+
 
 def advance(key: str) -> None:
     launch = Launch.objects.filter(key=key).first()
@@ -39,6 +47,8 @@ def advance(key: str) -> None:
             attempts.stop(launch)
     elif launch.status in UNDER_WAY and attempts.take_over(launch):
         build = attempts.await_build(launch)
+        for watcher in _watchers:
+            watcher(launch)
         with work.interruptible(attempts.current(launch).exists) as checkpoint:
             try:
                 if build is None:

@@ -1,10 +1,7 @@
 """Smoke tests: build, start, note what happened, and throw the app away."""
 
 import time
-from collections.abc import Callable
 from dataclasses import replace
-
-from django.db import transaction
 
 from benchmark.artifacts.models import Revision
 from benchmark.sandbox import work
@@ -17,13 +14,6 @@ from benchmark.sandbox.launch.watching import LOOK_SECONDS, Watch
 from benchmark.sandbox.models import UNDER_WAY, SmokeTest, Status
 from benchmark.sandbox.runtimes.base import Checkpoint
 from benchmark.studies.models import Mode
-
-_follow_ups: list[Callable[[SmokeTest], None]] = []
-
-
-def after_start(follow_up: Callable[[SmokeTest], None]) -> None:
-    """Has it called as the result of each test whose app answered is recorded."""
-    _follow_ups.append(follow_up)
 
 
 def modes_for(revision: Revision) -> list[Mode]:
@@ -58,10 +48,7 @@ def advance(key: str) -> None:
         except Failure as failure:
             attempts.fail(test, failure)
         else:
-            with transaction.atomic():
-                if attempts.record(test, **ready.fields()):
-                    for follow_up in _follow_ups:
-                        follow_up(test)
+            attempts.record(test, **ready.fields())
 
 
 def _if_steady(ready: Ready, watch: Watch, checkpoint: Checkpoint) -> Ready:

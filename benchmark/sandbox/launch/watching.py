@@ -56,6 +56,7 @@ class Watch(threading.Thread):
         ]
         self._followers: list[threading.Thread] = []
         self._on_look: Callable[[], None] | None = None
+        self._keeps_app = False
         self._closing, self._changed = threading.Event(), threading.Event()
         self._lock = folders.lock(key)  # Shows other processes that the app is looked after.
         self._lock.acquire(timeout=30)
@@ -167,7 +168,8 @@ class Watch(threading.Thread):
             logger.warning("Could not follow an app to its end: %s", error)
         finally:
             self.join_followers(10)
-            self.app.close()
+            if not self._keeps_app:
+                self.app.close()
             del watches[self.key]
             self._lock.release()
             connection.close()
@@ -176,7 +178,9 @@ class Watch(threading.Thread):
         for follower in self._followers:
             follower.join(seconds)
 
-    def close(self) -> None:
+    def close(self, *, keep_app: bool = False) -> None:
+        """With `keep_app`, the app stays open for another watch."""
+        self._keeps_app = keep_app
         self._closing.set()
         self._changed.set()
 

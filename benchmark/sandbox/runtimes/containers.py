@@ -69,17 +69,9 @@ class Containers:
         return ContainerApp(key, services, terms)
 
     def stop(self, key: str) -> None:
-        def stop_one(container: dict[str, Any]) -> None:
-            with suppress(NotFound):
-                api.stop(container["Id"], timeout=STOP_SECONDS)
-
-        with engine.faults(), ThreadPoolExecutor(16) as pool:
-            api = engine.client().api
-            running = api.containers(filters=engine.ours(key))
-            # The forwarders go last, so that services can still reach each other as they end.
-            for is_forwarder in (False, True):
-                some = [each for each in running if _holds_network(each) == is_forwarder]
-                list(pool.map(stop_one, some))
+        # The forwarders go last, so that services can still reach each other as they end.
+        stop_services(key)
+        _stop(key, forwarders=True)
 
     def remove(self, key: str, *, keep_volumes: bool = False) -> None:
         with engine.faults():
@@ -121,6 +113,22 @@ class Containers:
                 except APIError:
                     return False
         return True
+
+
+def stop_services(key: str) -> None:
+    """Their forwarders run on, and so their network stays as it is."""
+    _stop(key, forwarders=False)
+
+
+def _stop(key: str, *, forwarders: bool) -> None:
+    def stop_one(container: dict[str, Any]) -> None:
+        with suppress(NotFound):
+            api.stop(container["Id"], timeout=STOP_SECONDS)
+
+    with engine.faults(), ThreadPoolExecutor(16) as pool:
+        api = engine.client().api
+        running = api.containers(filters=engine.ours(key))
+        list(pool.map(stop_one, [each for each in running if _holds_network(each) == forwarders]))
 
 
 def _holds_network(container: dict[str, Any]) -> bool:

@@ -95,6 +95,16 @@ def containers_of(key: str) -> list[dict[str, Any]]:
     return list(client().api.containers(all=True, filters=ours(key)))
 
 
+def remove_container(name: str) -> None:
+    """Also one that is removing itself. What an absent engine keeps, upkeep gets."""
+    with suppress(DockerException, OSError, EnvironmentFault):
+        api = client().api
+        try:
+            api.remove_container(name, force=True, v=True)
+        except APIError:  # It is removing itself, or has.
+            api.wait(name, timeout=30, condition="removed")
+
+
 def find_image(name: str) -> dict[str, Any] | None:
     with faults():
         try:

@@ -6,7 +6,7 @@ const recorder = (() => {
   const LONGEST = 4_000;
   const counts = new Map();
   const later = setTimeout.bind(window);
-  const isApps = Boolean(document.currentScript?.nonce); // Or else it is a notice of the gateway's.
+  const isApps = pane.isProbed || Boolean(document.currentScript?.nonce); // Or else it is a notice of the gateway's.
   let isLoading = !isInnerFrame; // Until the grader does something.
 
   const quietly =

@@ -1,0 +1,94 @@
+"""Probing unasked: each new revision, first those that graders will open, and what was missed."""
+
+from datetime import timedelta
+
+from django.db.models import Exists, F, OuterRef, Q, QuerySet
+from django.utils import timezone
+
+from benchmark.artifacts import absent
+from benchmark.artifacts.models import Revision
+from benchmark.jobs.models import Job
+from benchmark.probes import actions, image
+from benchmark.probes.models import UNFINISHED, Probe, Probing
+from benchmark.probes.pictures import NO_IMAGE
+from benchmark.probes.visit import TOO_BUSY
+from benchmark.sandbox import work
+from benchmark.sandbox.diagnose.failures import NO_ENGINE
+from benchmark.sandbox.models import Launch, SmokeTest
+from benchmark.sandbox.runtimes import engine
+
+CATCH_UP = 200  # Revisions of one probe at a time.
+REST = timedelta(minutes=10)  # After a fault that passes by itself.
+_PASSING = (NO_IMAGE, NO_ENGINE, TOO_BUSY, actions.SWITCHED_OFF)
+
+
+def after_smoke_test(test: SmokeTest) -> None:
+    """Also called when a finished test's build has been made again."""
+    waiting = Probing.objects.filter(revision=test.revision_id, status=Probing.Status.QUEUED)
+    priority = test.priority + 1 if test.priority >= work.LEAD_WAITING else work.BACKGROUND
+    for probing in waiting.select_related("probe"):
+        actions.enqueue(probing, priority)
+    for probe in _active().filter(task__runs__revisions=test.revision_id):
+        due = _due(probe).filter(pk=test.revision_id, run__excluded_because="")
+        actions.ask_for(probe, due, again=True, priority=work.BACKGROUND)
+
+
+def hurry(launch: Launch) -> None:
+    """A grader has the revision open, or will have it next."""
+    for probe in _active().filter(shown=True, task__runs__revisions=launch.revision_id):
+        waiting = probe.probings.filter(trial=False, status=Probing.Status.QUEUED)
+        own = Revision.objects.filter(pk=launch.revision_id)
+        if waiting.filter(revision=launch.revision_id) or _due(probe).filter(pk__in=own):
+            # Its builds stay behind the launch's own.
+            actions.ask_for(probe, own, again=True, priority=launch.priority - 4)
+
+
+def catch_up() -> None:
+    _queue_the_lost()
+    for probe in _active():
+        tested = Exists(SmokeTest.objects.filter(revision=OuterRef("pk")))
+        due = _due(probe).filter(tested, run__excluded_because="")
+        if some := list(due.order_by("-run__priority", "pk")[:CATCH_UP]):
+            actions.ask_for(probe, some, again=True, priority=work.BACKGROUND)
+    for probe in _active():
+        rested = probe.probings.filter(trial=False, finished_at__lt=timezone.now() - REST)
+        faulty = rested.filter(status=Probing.Status.ENVIRONMENT_FAULT, fault__in=_PASSING)
+        revisions = Revision.objects.filter(probings__in=faulty.filter(_is_free_to_repeat(probe)))
+        ready = revisions.filter(smoke_tests__status="ready", smoke_tests__contained=True)
+        some = list(ready.distinct()[:CATCH_UP])
+        if some and not engine.is_overloaded() and image.find():
+            actions.ask_for(probe, some, priority=work.BACKGROUND)
+
+
+def _active() -> QuerySet[Probe]:
+    probes = Probe.objects.filter(paused=False, kind__in=actions.JOBS).select_related("task")
+    return probes if image.is_wanted() else probes.none()
+
+
+def _is_free_to_repeat(probe: Probe) -> Q:
+    """An agent is paid for once for each revision and each version of the probe."""
+    if probe.kind != Probe.Kind.AGENT:
+        return Q()
+    return Q(seconds=None) & Q(Q(status=Probing.Status.NOT_STARTED) | Q(fault__in=_PASSING))
+
+
+def _due(probe: Probe) -> QuerySet[Revision]:
+    """Those that the probe has not visited since it, or the way in which they start, changed."""
+    own = probe.probings.filter(revision=OuterRef("pk"), trial=False)
+    retested = Q(revision__smoke_tests__finished_at__gt=F("finished_at"))
+    stale = own.exclude(status__in=UNFINISHED).filter(
+        ~Q(version=probe.version) | (retested & _is_free_to_repeat(probe))
+    )
+    revisions = Revision.objects.filter(run__task=probe.task_id).exclude(artifact=absent.DIGEST)
+    return revisions.filter(~Exists(own) | Exists(stale))
+
+
+def _queue_the_lost() -> None:
+    """Those that have no job and wait for nothing, as after smoke tests have been stopped."""
+    tests = SmokeTest.objects.filter(revision=OuterRef("revision"), finished_at=None)
+    unfinished = Probing.objects.filter(~Exists(tests), status__in=UNFINISHED)
+    jobs = Job.objects.filter(name__in=actions.JOBS.values()).exclude(state=Job.State.FAILED)
+    keys = set(jobs.values_list("key", flat=True))
+    for probing in unfinished.filter(probe__kind__in=actions.JOBS).select_related("probe"):
+        if work.job_key(probing.key) not in keys:
+            actions.enqueue(probing, work.BACKGROUND)
