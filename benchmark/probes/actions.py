@@ -25,6 +25,11 @@ SWITCHED_OFF = (
 )
 
 
+def can_run(probe: Probe) -> bool:
+    """Outside findings cannot, and neither can a draft or what came with a bundle of results."""
+    return probe.kind in JOBS and bool(probe.script or probe.agent)
+
+
 @transaction.atomic
 def ask_for(
     probe: Probe,
@@ -37,17 +42,17 @@ def ask_for(
 
     That includes those that ended in a fault. Earlier findings stay until new ones are there.
     """
-    if probe.kind == Probe.Kind.OUTSIDE:
+    if not can_run(probe):
         return 0
     count = 0
     for revision in revisions:
         if revision.artifact_id == absent.DIGEST:
             continue
-        probing, _ = Probing.objects.select_for_update(no_key=True).get_or_create(
+        probing, is_new = Probing.objects.select_for_update(no_key=True).get_or_create(
             probe=probe, revision=revision, trial=False, defaults={"version": probe.version}
         )
         is_stale = again or probing.version != probe.version or probing.status in FAULTS
-        if is_stale and probing.status not in UNFINISHED:
+        if is_new or (is_stale and probing.status not in UNFINISHED):
             _renew(probing, priority)
         if probing.status == Probing.Status.QUEUED:
             _queue_with_smoke_tests(probing, priority)
@@ -61,6 +66,8 @@ def try_on(probe: Probe, revision: Revision, script: str = "") -> Probing:
     """A lead's try of this script, or else of the probe. It replaces the last on that revision."""
     if probe.kind == Probe.Kind.OUTSIDE:
         raise BadInput("Outside findings come from your own harness, so there is nothing to try.")
+    if not (script or can_run(probe)):
+        raise BadInput(f"The probe '{probe.name}' has no script or agent to try. Give it one.")
     if revision.artifact_id == absent.DIGEST:
         raise BadInput(absent.WHY)
     if not image.is_wanted():

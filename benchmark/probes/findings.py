@@ -12,6 +12,7 @@ from benchmark.artifacts import blobs
 from benchmark.inputs import storable
 from benchmark.jobs import notices
 from benchmark.probes.models import Finding, FindingEvidence, Probing, Result
+from benchmark.sandbox.diagnose.logfile import cut
 from benchmark.studies.models import active_dependencies
 
 LONGEST_WHY = 1000
@@ -64,7 +65,7 @@ def store(probing: Probing, found: Mapping[str, Found], **fields: Any) -> set[st
             probing=probing,
             criterion=each,
             result=found[each.key].result,
-            why=storable(found[each.key].why).strip()[:LONGEST_WHY],
+            why=cut(storable(found[each.key].why).strip(), LONGEST_WHY),
         )
         for each in criteria
         if each.key in found

@@ -10,9 +10,14 @@ from benchmark.probes import actions
 from benchmark.probes.models import Probing
 from benchmark.sandbox import services, work
 from benchmark.sandbox.build import building
-from benchmark.sandbox.diagnose.failures import NO_ENGINE, OurLimit
+from benchmark.sandbox.diagnose.failures import OurLimit
 from benchmark.sandbox.launch import placement
 from benchmark.sandbox.models import FAILED, UNDER_WAY, Build, SmokeTest, Status
+
+NOT_CONTAINED = (
+    "The app ran as a plain process, and a probe needs it in a container. `firsttry doctor` says "
+    "what is missing. Then retry its smoke test."
+)
 
 
 def smoke_tests(probing: Probing) -> list[SmokeTest] | None:
@@ -55,7 +60,7 @@ def is_built_here(probing: Probing, test: SmokeTest) -> bool:
             actions.enqueue(probing, priority, worker=build.worker)
             return False
         if not build.contained:
-            raise OurLimit(NO_ENGINE)
+            raise OurLimit(NOT_CONTAINED)
         images = services.images_of(services.load(build.services))
         if all(map(work.runtime_of(contained=True).has_image, images)):
             Build.objects.filter(pk=build.pk).update(used_at=timezone.now())

@@ -1,5 +1,6 @@
 """Probing unasked: each new revision, first those that graders will open, and what was missed."""
 
+from contextlib import suppress
 from datetime import timedelta
 
 from django.db.models import Exists, F, OuterRef, Q, QuerySet
@@ -13,8 +14,8 @@ from benchmark.probes.models import UNFINISHED, Probe, Probing
 from benchmark.probes.pictures import NO_IMAGE
 from benchmark.probes.visit import TOO_BUSY
 from benchmark.sandbox import work
-from benchmark.sandbox.diagnose.failures import NO_ENGINE
-from benchmark.sandbox.models import Launch, SmokeTest
+from benchmark.sandbox.diagnose.failures import NO_ENGINE, EnvironmentFault
+from benchmark.sandbox.models import Launch, SmokeTest, Status
 from benchmark.sandbox.runtimes import engine
 
 CATCH_UP = 200  # Revisions of one probe at a time.
@@ -29,8 +30,8 @@ def after_smoke_test(test: SmokeTest) -> None:
     for probing in waiting.select_related("probe"):
         actions.enqueue(probing, priority)
     for probe in _active().filter(task__runs__revisions=test.revision_id):
-        due = _due(probe).filter(pk=test.revision_id, run__excluded_because="")
-        actions.ask_for(probe, due, again=True, priority=work.BACKGROUND)
+        if own := list(_due_unasked(probe).filter(pk=test.revision_id)):
+            actions.ask_for(probe, own, again=True, priority=work.BACKGROUND)
 
 
 def hurry(launch: Launch) -> None:
@@ -38,23 +39,22 @@ def hurry(launch: Launch) -> None:
     for probe in _active().filter(shown=True, task__runs__revisions=launch.revision_id):
         waiting = probe.probings.filter(trial=False, status=Probing.Status.QUEUED)
         own = Revision.objects.filter(pk=launch.revision_id)
-        if waiting.filter(revision=launch.revision_id) or _due(probe).filter(pk__in=own):
-            # Its builds stay behind the launch's own.
-            actions.ask_for(probe, own, again=True, priority=launch.priority - 4)
+        if waiting.filter(revision=launch.revision_id) or due(probe).filter(pk__in=own):
+            with suppress(EnvironmentFault):
+                engine.info()
+                # Its builds stay behind the launch's own.
+                actions.ask_for(probe, own, again=True, priority=launch.priority - 4)
 
 
 def catch_up() -> None:
-    _queue_the_lost()
+    queue_the_lost()
     for probe in _active():
-        tested = Exists(SmokeTest.objects.filter(revision=OuterRef("pk")))
-        due = _due(probe).filter(tested, run__excluded_because="")
-        if some := list(due.order_by("-run__priority", "pk")[:CATCH_UP]):
+        if some := list(_due_unasked(probe).order_by("-run__priority", "pk")[:CATCH_UP]):
             actions.ask_for(probe, some, again=True, priority=work.BACKGROUND)
-    for probe in _active():
         rested = probe.probings.filter(trial=False, finished_at__lt=timezone.now() - REST)
         faulty = rested.filter(status=Probing.Status.ENVIRONMENT_FAULT, fault__in=_PASSING)
         revisions = Revision.objects.filter(probings__in=faulty.filter(_is_free_to_repeat(probe)))
-        ready = revisions.filter(smoke_tests__status="ready", smoke_tests__contained=True)
+        ready = revisions.filter(smoke_tests__status=Status.READY, smoke_tests__contained=True)
         some = list(ready.distinct()[:CATCH_UP])
         if some and not engine.is_overloaded() and image.find():
             actions.ask_for(probe, some, priority=work.BACKGROUND)
@@ -62,6 +62,7 @@ def catch_up() -> None:
 
 def _active() -> QuerySet[Probe]:
     probes = Probe.objects.filter(paused=False, kind__in=actions.JOBS).select_related("task")
+    probes = probes.exclude(script="", agent="")
     return probes if image.is_wanted() else probes.none()
 
 
@@ -72,7 +73,7 @@ def _is_free_to_repeat(probe: Probe) -> Q:
     return Q(seconds=None) & Q(Q(status=Probing.Status.NOT_STARTED) | Q(fault__in=_PASSING))
 
 
-def _due(probe: Probe) -> QuerySet[Revision]:
+def due(probe: Probe) -> QuerySet[Revision]:
     """Those that the probe has not visited since it, or the way in which they start, changed."""
     own = probe.probings.filter(revision=OuterRef("pk"), trial=False)
     retested = Q(revision__smoke_tests__finished_at__gt=F("finished_at"))
@@ -83,7 +84,14 @@ def _due(probe: Probe) -> QuerySet[Revision]:
     return revisions.filter(~Exists(own) | Exists(stale))
 
 
-def _queue_the_lost() -> None:
+def _due_unasked(probe: Probe) -> QuerySet[Revision]:
+    """Only where a smoke test has had an engine, so that a machine with none gets no faults."""
+    tests = SmokeTest.objects.filter(revision=OuterRef("pk"), contained=True)
+    tested = tests.exclude(finished_at=None).exclude(status=Status.ENVIRONMENT_FAULT)
+    return due(probe).filter(Exists(tested), run__excluded_because="")
+
+
+def queue_the_lost() -> None:
     """Those that have no job and wait for nothing, as after smoke tests have been stopped."""
     tests = SmokeTest.objects.filter(revision=OuterRef("revision"), finished_at=None)
     unfinished = Probing.objects.filter(~Exists(tests), status__in=UNFINISHED)

@@ -38,10 +38,16 @@ def run_smoke_tests(
         report(max(total - left, 0), total)
         return not left
 
+    build_until(is_done, lambda: follow_ups(tests))
+
+
+def build_until(is_done: Callable[[], bool], others: Callable[[], QuerySet[Job]]) -> None:
+    """Does the builds and smoke tests that somebody waits for, and those other jobs."""
+
     def wanted() -> QuerySet[Job]:
         if workers.at_work().exists():  # A team's work belongs on its workers.
             return Job.objects.none()
-        return _builds_asked_for() | follow_ups(tests)
+        return _builds_asked_for() | others()
 
     # Whatever is cut short stays queued.
     run_jobs_until(is_done, wanted, interrupt=work.interrupt_all)

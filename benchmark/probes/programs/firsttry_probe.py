@@ -4,9 +4,18 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TypeVar
 
-from benchmark.probes.programs.app import App, DidNotRestart
+from benchmark.probes.programs.app import App, CannotTell, DidNotRestart
 
-__all__ = ["App", "DidNotRestart", "Finding", "criterion", "fails", "unknown", "works"]
+__all__ = [
+    "App",
+    "CannotTell",
+    "DidNotRestart",
+    "Finding",
+    "criterion",
+    "fails",
+    "unknown",
+    "works",
+]
 
 
 @dataclass(frozen=True)
