@@ -11,6 +11,7 @@ from benchmark.artifacts import blobs
 from grading.access.inert import TEXT
 from grading.blinding.masking import HIDDEN
 from grading.blinding.names import any_name_of
+from grading.scoring.evidence import OF_THE_PROBE
 from grading.scoring.models import Evidence, Mark, Screenshot
 from grading.scoring.shown_evidence import IN_FULL, MarkEvidence, Recorded
 
@@ -24,7 +25,8 @@ class BlindEvidence:
 
     def of_marks(self) -> dict[int, MarkEvidence]:
         gradings = {mark.grading_id for mark in self._marks}
-        recorded = Recorded(gradings, {mark.criterion_id for mark in self._marks}, most=IN_FULL)
+        criteria = {mark.criterion_id for mark in self._marks}
+        recorded = Recorded(gradings, criteria, most=IN_FULL, with_findings=False)
         return {
             mark.pk: recorded.of(
                 mark,
@@ -41,7 +43,9 @@ class BlindEvidence:
             Screenshot.objects.filter(mark__in=self._marks).values_list("blob", "content_type")
         )
         wanted = {(mark.grading_id, mark.criterion_id) for mark in self._marks}
-        for each in Evidence.objects.filter(grading__in=dict(wanted)).exclude(blob=""):
+        for each in Evidence.objects.filter(~OF_THE_PROBE, grading__in=dict(wanted)).exclude(
+            blob=""
+        ):
             named_at = self._named_at.get(each.grading_id)
             held_back = each.kind == each.Kind.PICTURE and named_at and each.at >= named_at
             if (each.grading_id, each.criterion_id) in wanted and not held_back:
@@ -63,10 +67,10 @@ def _first_naming(marks: Collection[Mark]) -> dict[int, datetime]:
     """By grading, when its grader first gave the app their name, which pictures may then show."""
     graders = {mark.grading_id: mark.grading.grader_name for mark in marks}
     names = {pk: any_name_of([name]) for pk, name in graders.items()}
-    steps = Evidence.objects.filter(grading__in=names, kind=Evidence.Kind.STEP).order_by("-at")
+    steps = Evidence.objects.filter(~OF_THE_PROBE, grading__in=names, kind=Evidence.Kind.STEP)
     return {
         pk: at
-        for pk, at, text in steps.values_list("grading", "at", "text")
+        for pk, at, text in steps.order_by("-at").values_list("grading", "at", "text")
         # Deleting an account leaves the replacement where the name was.
         if names[pk].search(text) or HIDDEN in text
     }

@@ -1,6 +1,6 @@
 """The one way from the workbench to a grading. Only allow-listed types come back."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from django.core.files.uploadedfile import UploadedFile
@@ -15,13 +15,24 @@ from grading.access.permissions import grading_for
 from grading.accounts.models import Person
 from grading.blinding import own_evidence
 from grading.blinding.documents import Documentation
+from grading.blinding.findings import Review, file_of
 from grading.blinding.logs import unmasked
 from grading.blinding.masking import masker_for
 from grading.blinding.present import debrief_of, present
-from grading.blinding.types import BlindDebrief, BlindEntry, BlindGrading
+from grading.blinding.types import BlindDebrief, BlindEntry, BlindFindings, BlindGrading
 from grading.preview.panes import FRAME_ALLOW, FRAME_SANDBOX
-from grading.scoring import corrections, debriefs, evidence, gradings, launches, marks, notes
-from grading.scoring.evidence import Reported
+from grading.scoring import (
+    corrections,
+    debriefs,
+    evidence,
+    gradings,
+    kept_findings,
+    launches,
+    marks,
+    notes,
+)
+from grading.scoring.evidence import OF_THE_PROBE, Reported
+from grading.scoring.findings import probings_on_show
 from grading.scoring.gradings import once
 from grading.scoring.marks import Seen
 from grading.scoring.models import Grading, Screenshot
@@ -69,12 +80,30 @@ class OwnGrading:
         self._outdated, self._written = True, None
         return self._grading
 
-    def show(self) -> BlindGrading:
+    def _scorecard(self) -> Scorecard:
         if self._written:
-            return present(self._written)
+            return self._written
         if self._outdated:
             self._grading, _ = grading_for(self._person, self._grading.code)
-        return present(Scorecard(self._grading))
+        return Scorecard(self._grading)
+
+    def show(self) -> BlindGrading:
+        return present(self._scorecard())
+
+    def _reviews(self) -> bool:
+        grading = self._grading
+        if grading.kind == Grading.Kind.PREVIEW:
+            return probings_on_show(grading).exists()
+        return grading.findings == Grading.Findings.SHOWN and grading.state == Grading.State.OPEN
+
+    def findings(self) -> BlindFindings | None:
+        """None where the grader works without a probe."""
+        return Review(self._scorecard()).present() if self._reviews() else None
+
+    def finding_file(self, name: str) -> tuple[bytes, str]:
+        if not self._reviews():
+            raise Http404
+        return file_of(self._grading, name)
 
     def documentation(self) -> Documentation | None:
         revision = self._grading.revision
@@ -89,11 +118,11 @@ class OwnGrading:
         return blobs.read(shot.blob), shot.content_type
 
     def evidence(self, after: int) -> list[BlindEntry]:
-        rows = self._grading.evidence.filter(pk__gt=after).select_related("criterion")
-        return own_evidence.stored(self._grading, rows)
+        rows = self._grading.evidence.filter(~OF_THE_PROBE, pk__gt=after)
+        return own_evidence.stored(self._grading, rows.select_related("criterion"))
 
     def picture(self, number: int) -> tuple[bytes, str]:
-        found = self._grading.evidence.filter(kind="picture", pk=number).first()
+        found = self._grading.evidence.filter(~OF_THE_PROBE, kind="picture", pk=number).first()
         if found is None:
             raise Http404
         return blobs.read(found.blob), found.content_type
@@ -102,6 +131,9 @@ class OwnGrading:
         """All of it masked, whether or not it was kept, and the reason if it was refused."""
         receipt = evidence.add(self._grading, reported)
         return own_evidence.received(self._grading, receipt), receipt.refusal
+
+    def keep_findings(self, reported: Sequence[Reported]) -> None:
+        kept_findings.keep(self._grading, reported)
 
     def start_launches(self) -> None:
         if self._grading.state == Grading.State.OPEN:
@@ -170,11 +202,25 @@ class OwnGrading:
         notes.remove_screenshot(self._to_change(), digest, key)
 
     def write_correction(
-        self, number: int, message: str, keys: Sequence[str], version: int, unkept: str = ""
+        self,
+        number: int,
+        message: str,
+        keys: Sequence[str],
+        version: int,
+        unkept: str = "",
+        receipts: Collection[str] = (),
     ) -> None:
         """`unkept` has the originals of the Console's lines that are not stored."""
         whole = unmasked(self._grading, message, unkept)
-        corrections.write(self._to_change(), number, message, keys, version=version, unmasked=whole)
+        corrections.write(
+            self._to_change(),
+            number,
+            message,
+            keys,
+            version=version,
+            unmasked=whole,
+            receipts=receipts,
+        )
 
     def send_corrections(self) -> None:
         corrections.send(self._to_change())

@@ -6,9 +6,12 @@ from contextlib import suppress
 
 from benchmark.artifacts import blobs
 from benchmark.artifacts.secret_scan import Secrets
+from benchmark.probes.models import FindingEvidence
 from benchmark.sandbox import known_secrets
+from benchmark.sandbox.diagnose.logfile import cut
 from grading.blinding.masking import masker_for
 from grading.blinding.types import BlindEntry
+from grading.scoring import findings
 from grading.scoring.evidence import LONGEST_TEXT, Entry, Kind, Receipt
 from grading.scoring.models import Evidence, Grading
 
@@ -30,10 +33,22 @@ def received(grading: Grading, receipt: Receipt) -> list[BlindEntry]:
     return _masked(grading, shown)
 
 
+class Hiding:
+    def __init__(self, grading: Grading) -> None:
+        self._masker, self._secrets = masker_for(grading.study), _secrets_of(grading)
+
+    def mask(self, text: str, *, most: int = 0) -> str:
+        text = self._secrets.hide(text)  # Before it is cut, or half a secret would be left.
+        return "\n".join(map(self._masker.mask, (cut(text, most) if most else text).split("\n")))
+
+
 def quotable_lines(grading: Grading, unkept: str) -> list[str]:
     """Not masked, but without secrets, as a log's lines are when they are put back."""
-    texts = grading.evidence.exclude(kind=Kind.PICTURE).values_list("text", flat=True)
-    return _secrets_of(grading).hide("\n".join({*texts, unkept[:_MOST_UNKEPT]})).splitlines()
+    found = findings.on_show(grading)
+    texts = {unkept[:_MOST_UNKEPT], *found.values_list("why", flat=True)}
+    for rows in (grading.evidence.all(), FindingEvidence.objects.filter(finding__in=found)):
+        texts.update(rows.exclude(kind=Kind.PICTURE).values_list("text", flat=True))
+    return _secrets_of(grading).hide("\n".join(texts)).splitlines()
 
 
 def _secrets_of(grading: Grading) -> Secrets:
@@ -44,10 +59,7 @@ def _secrets_of(grading: Grading) -> Secrets:
 def _masked(grading: Grading, entries: list[Entry]) -> list[BlindEntry]:
     if not entries:
         return []
-    masker, secrets = masker_for(grading.study), _secrets_of(grading)
-
-    def mask(text: str) -> str:
-        return "\n".join(map(masker.mask, secrets.hide(text).split("\n")))
+    mask = Hiding(grading).mask
 
     def blind(entry: Entry) -> BlindEntry:
         row, text = entry.row, mask(entry.row.text)
@@ -62,14 +74,14 @@ def _masked(grading: Grading, entries: list[Entry]) -> list[BlindEntry]:
             text=text,
             at=row.at,
             number=row.pk,
-            name=_file_name(text, row.text) if is_download else "",
+            name=file_name(text, row.text) if is_download else "",
             content=None if file is None else mask(file.decode(errors="replace")),
         )
 
     return list(map(blind, entries))
 
 
-def _file_name(masked: str, original: str) -> str:
+def file_name(masked: str, original: str) -> str:
     """A table keeps its ending, which masking may have taken along with the name."""
     name = found[1] if (found := _FILE_NAME.match(masked)) else ""
     ending = found[1][-4:] if (found := _FILE_NAME.match(original)) else ""

@@ -65,6 +65,7 @@ def present(scorecard: Scorecard) -> BlindGrading:
         blind=grading.blind,
         recorded=grading.study.route == Route.RECORDED,
         records_evidence=not evidence.why_not_kept(grading),
+        findings_withheld=grading.findings == Grading.Findings.WITHHELD,
         revision=grading.revision.number if grading.revision else 0,
         round=grading.round,
         criteria=[

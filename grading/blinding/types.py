@@ -98,6 +98,7 @@ class BlindGrading:
     blind: bool
     recorded: bool
     records_evidence: bool
+    findings_withheld: bool
     revision: int
     round: int
     criteria: list[BlindCriterion]
@@ -127,6 +128,68 @@ class BlindEntry:
     number: int | None  # None if it is not stored.
     name: str  # A download's, like the content.
     content: str | None
+
+
+@dataclass(frozen=True)
+class BlindPicture:
+    address: str
+    person: str  # Only where there were two to tell apart.
+
+
+@dataclass(frozen=True)
+class BlindMoment:
+    caption: str
+    pictures: list[BlindPicture]
+
+
+@dataclass(frozen=True)
+class BlindStep:
+    kind: str
+    pane: int
+    text: str
+    name: str = ""  # A download's, like the start of its content and the address of all of it.
+    content: str = ""
+    address: str = ""
+
+    @property
+    def is_table(self) -> bool:
+        return self.name.lower().endswith((".csv", ".tsv"))
+
+
+@dataclass(frozen=True)
+class BlindFinding:
+    """It has nothing of the probe itself: no name, agent, time or log."""
+
+    key: str
+    result: str
+    why: str
+    label: str  # Says so if a model made it.
+    mode: str
+    receipt: str  # The page hands it in with the mark.
+    name: str  # By which the page has it kept as the mark's evidence.
+    moments: list[BlindMoment]
+    steps: list[BlindStep]
+    steps_left_out: int
+    change: str  # After a correction: "regression", "repair" or "".
+    before: BlindMoment | None  # The probe's last pictures from before that change.
+
+    @property
+    def has_two_people(self) -> bool:
+        return any(step.pane > 1 for step in self.steps)
+
+    @property
+    def download(self) -> BlindStep | None:
+        return next((step for step in reversed(self.steps) if step.address), None)
+
+
+@dataclass(frozen=True)
+class BlindFindings:
+    revision: int
+    round: int
+    is_working: bool
+    findings: list[BlindFinding]
+    looks: list[BlindMoment]
+    groundwork: dict[str, list[str]]  # By key, what must first be done in an empty app.
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import ExitStack
 from dataclasses import asdict, dataclass, replace
 from typing import Any
@@ -55,9 +55,11 @@ def write(
     *,
     version: int = 0,
     unmasked: str = "",
+    receipts: Collection[str] = (),
 ) -> None:
     """Saves a draft. A new one has version 0, and the next number or 0."""
     with changing(grading) as scorecard:
+        scorecard.receipts = receipts
         correction = _write(scorecard, number, message, keys, version)
         correction.unmasked = unmasked.replace("\x00", "")
         correction.save(update_fields=["unmasked"])

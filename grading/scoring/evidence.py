@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
 from django.db import transaction
+from django.db.models import Q
 from django.utils import timezone
 
 from benchmark.artifacts import blobs
@@ -37,6 +38,9 @@ SORTS = {"step": "steps", "console": "errors", "request": "errors", "download": 
 MOST_FOR_A_CRITERION = {"steps": 200, "errors": 50, "downloads": 10, "pictures": 40}  # In a round.
 MEGABYTES_IN_A_GRADING = {"steps": 1, "errors": 1, "downloads": 1, "pictures": 10}
 LEFT_OUT = "Left out of the record: "
+# Begins each entry that is copied from a finding, so that no page or table shows it as the grader's.
+PROBE = "Probe: "
+OF_THE_PROBE = Q(text__startswith=PROBE)
 _LEEWAY = timedelta(minutes=5)  # For a browser whose clock is ahead.
 
 
@@ -119,6 +123,8 @@ def _bounded(grading: Grading, given: Reported) -> Entry:
         round=min(given.round, grading.round),
         revision=min(given.revision, grading.revision.number if grading.revision else 0),
     )
+    if row.text.lower().startswith(PROBE.lower()):  # An app may log that. SQLite ignores the case.
+        row.text = f"'{row.text}'"
     entry, file = Entry(row, given.criterion), given.file
     if given.kind == Kind.PICTURE:
         row.content_type = picture_type(file or b"")
@@ -140,7 +146,9 @@ class _Room:
         self.numbers: dict[str, int] = {}  # By key.
         self._used = Counter[object]()
         columns = ("pk", "key", "kind", "criterion_id", "round", "size", "at")
-        for row in grading.evidence.order_by().values_list(*columns, named=True):
+        for row in (
+            grading.evidence.exclude(OF_THE_PROBE).order_by().values_list(*columns, named=True)
+        ):
             self.numbers[row.key] = row.pk
             self.take(row)  # It has the fields that are read.
 

@@ -1,6 +1,6 @@
 """A grader's verdicts on criteria."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
@@ -8,7 +8,7 @@ from typing import Any
 from django.utils import timezone
 
 from benchmark.studies import scales
-from grading.scoring import history
+from grading.scoring import history, receipts
 from grading.scoring.gradings import changing
 from grading.scoring.models import Correction, Grading, Mark
 from grading.scoring.refusals import Refused, Stale, typed
@@ -26,6 +26,7 @@ class Seen:
     version: int | None  # None follows the page's own earlier writes, which may have changed it.
     revision: int
     mode: str = ""
+    receipts: Collection[str] = ()  # Of the findings that it had shown.
 
 
 @contextmanager
@@ -41,6 +42,7 @@ def judging(grading: Grading, seen: Seen) -> Iterator[tuple[Scorecard, Mark]]:
                 f"Not saved: criterion {seen.key} was changed in another tab. "
                 "This page now shows what is stored."
             )
+        scorecard.receipts = seen.receipts
         yield scorecard, mark
 
 
@@ -246,6 +248,8 @@ def store(
     mark.worked_in_the_end = outcome == scales.BROKEN and worked is True
     mark.blocked_by = blocker.criterion if blocker else None
     mark.revision = grading.revision
+    if (outcome or worked is not None) and not mark.finding_shown:
+        mark.finding_shown = receipts.result_in(scorecard.receipts, grading, mark.criterion.key)
     _save(scorecard, mark, before)
 
 
@@ -278,4 +282,6 @@ def _summary(scorecard: Scorecard, mark: Mark) -> dict[str, Any]:
     summary = {name: value for name, value in facts.items() if value}
     if summary and mark.revision:
         summary["revision"] = mark.revision.number
+    if summary and mark.finding_shown:
+        summary["finding_shown"] = mark.finding_shown
     return summary

@@ -4,7 +4,7 @@ Time is counted in rounds: round 0 is the delivery, and each answered correction
 """
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from operator import attrgetter
 from typing import Any
 
@@ -62,6 +62,7 @@ class Scorecard:
 
     def __init__(self, grading: Grading) -> None:
         self.grading = grading
+        self.receipts: Collection[str] = ()  # Of the findings on show, during a change.
         rows = _rubric_with_marks(grading)
         self.scale = Scale.from_stored(rows[0].outcomes) if rows else grading.run.task.scale
         criteria = list(dict.fromkeys(rows))

@@ -16,6 +16,7 @@ from django.db.models.functions import RowNumber
 
 from benchmark.probes.models import FindingEvidence
 from benchmark.wording import count
+from grading.scoring.evidence import OF_THE_PROBE, PROBE
 from grading.scoring.models import Correction, Evidence, Mark, Screenshot
 
 Kind = Evidence.Kind
@@ -94,13 +95,21 @@ class Recorded:
     """The evidence of some gradings, read in a few queries however many they are."""
 
     def __init__(
-        self, gradings: Collection[int], criteria: Collection[int] | None = None, *, most: int
+        self,
+        gradings: Collection[int],
+        criteria: Collection[int] | None = None,
+        *,
+        most: int,
+        with_findings: bool = True,
     ) -> None:
         rows = Evidence.objects.filter(grading__in=gradings)
         shots = Screenshot.objects.filter(mark__grading__in=gradings)
         if criteria is not None:
             rows = rows.filter(criterion__in=criteria)
-        alike = ["grading", "criterion", "round", "kind"]
+        if not with_findings:
+            rows = rows.exclude(OF_THE_PROBE)
+        rows = rows.annotate(is_probes=OF_THE_PROBE)
+        alike = ["grading", "criterion", "round", "is_probes", "kind"]
         found = _latest(rows, alike, ["at", "id"], most)
         self._rows: dict[tuple[int, int], list[Any]] = defaultdict(list)
         for row in sorted(found, key=attrgetter("round", "at", "id")):
@@ -124,11 +133,24 @@ class Recorded:
         rows = self._rows.get((mark.grading_id, mark.criterion_id), [])
         by_round = {number: list(some) for number, some in groupby(rows, attrgetter("round"))}
         rounds, totals = [], Counter[str]()
-        for number, own in by_round.items():
-            totals.update({row.kind: row.among for row in own})
-            shown = _round(own, hide, address_of, no_pictures_from)
+        for number, both in by_round.items():
             title = self._title(mark, number, list(by_round))
-            rounds.append(replace(shown, title=title, worked=_worked(mark, number)))
+            probes = [
+                row._replace(text=row.text.removeprefix(PROBE)) for row in both if row.is_probes
+            ]
+            own = [row for row in both if not row.is_probes]
+            lead = f"{title}, in" if title else "In"
+            parts = [
+                (probes, f"{lead} the probe\u2019s launch, as the grader was shown it"),
+                (own, f"{lead} the live app" if probes else title),
+            ]
+            for some, heading in parts:
+                if some:
+                    totals.update({row.kind: row.among for row in some})
+                    shown = _round(some, hide, address_of, no_pictures_from)
+                    # It is the grader's verdict, and must not be read as the probe's.
+                    worked = _worked(mark, number) if some is own else None
+                    rounds.append(replace(shown, title=heading, worked=worked))
         screenshots = [
             Picture(address_of(shot.blob), f"Screenshot {place}")
             for place, shot in enumerate(self._screenshots.get(mark.pk, ()), 1)

@@ -25,7 +25,7 @@ Milliseconds = Annotated[int, Field(ge=0, lt=10**13)]
 
 class Sent(BaseModel):
     key: str = Field(min_length=1, max_length=200)  # Also the name of its file, if it has one.
-    kind: Literal["picture", "step", "console", "request", "download"]
+    kind: Literal["picture", "step", "console", "request", "download", "finding"]
     text: str
     at: Milliseconds
     pane: Literal[0, 1, 2] = 0
@@ -60,7 +60,9 @@ def add(request: SignedInRequest, code: str) -> HttpResponse:
         Reported(**dict(each, at=_time(each.at) + shift), file=files.get(each.key))
         for each in batch.entries
     ]
-    return _answer(code, *own.add_evidence(reported), shift=shift // timedelta(milliseconds=1))
+    own.keep_findings([each for each in reported if each.kind == "finding"])
+    receipt = own.add_evidence([each for each in reported if each.kind != "finding"])
+    return _answer(code, *receipt, shift=shift // timedelta(milliseconds=1))
 
 
 @requires(Need.SIGN_IN)

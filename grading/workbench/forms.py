@@ -22,6 +22,11 @@ class Keys(forms.MultipleChoiceField):
         return True  # The rubric is checked in `scoring`.
 
 
+class Words(Text):
+    def clean(self, value: Any) -> frozenset[str]:
+        return frozenset(super().clean(value).split())
+
+
 class Shape(forms.Form):
     """Never shown or changed, so its fields need not be copied for each request."""
 
@@ -53,6 +58,7 @@ class MarkForm(CriterionForm):
     blocks = forms.BooleanField(required=False)
     message = Text()
     fixed_by = forms.IntegerField(required=False)
+    receipts = Words()
 
 
 class NoteForm(CriterionForm):
@@ -83,6 +89,7 @@ class CorrectionForm(NumberForm):
     message = Text()
     keys = Keys(required=False)
     unkept = Text()
+    receipts = Words()
 
 
 class ResultForm(NumberForm):

@@ -15,7 +15,7 @@ from django.template.loader import render_to_string
 from django.utils.safestring import SafeString
 
 from grading.access.permissions import Standing
-from grading.blinding.types import BlindGrading
+from grading.blinding.types import BlindFindings, BlindGrading
 
 NUMBER_KEYS = "1234567890"  # From the worst up, so that no habit reverses a mark on another scale.
 ROOM_IN_A_ROW = 3, 12  # How many outcomes fit side by side, and with how long a label.
@@ -103,6 +103,10 @@ class Parts:
 
     def missing_from(self, shown: Collection[str]) -> list[Part]:
         return [part for part in self.all if part.digest not in shown]
+
+
+def findings_part(findings: BlindFindings) -> Part:
+    return Part("findings.html#findings", {"probe": findings})
 
 
 def _pick(source: object, fields: str) -> dict[str, Any]:

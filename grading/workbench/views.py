@@ -7,13 +7,14 @@ from django.shortcuts import redirect, render
 from django.template.loader import get_template
 from django.views.decorators.http import require_GET, require_http_methods, require_POST
 
+from grading.access.inert import inert_file
 from grading.access.permissions import Need, SignedInRequest, requires
 from grading.blinding.documents import Documentation
 from grading.blinding.gradings import FRAME_ALLOW, FRAME_SANDBOX, OwnGrading, Refused
 from grading.blinding.queue import NeedsWarning, Queue
-from grading.workbench.parts import Parts
+from grading.workbench.parts import Parts, findings_part
 
-TEMPLATES = ["workbench", "state", "stage", "criterion", "composers", "corrections", "keys"]
+TEMPLATES = "workbench state stage criterion composers corrections keys findings"
 
 
 @requires(Need.SIGN_IN)
@@ -22,7 +23,7 @@ def my_gradings(request: SignedInRequest, slug: str) -> HttpResponse:
     queue = Queue(request.user, slug)
     if not request.htmx:
         queue.prepare_next(can_wait=False)
-        for name in TEMPLATES:  # Compiled now, and not while a new server's first grader waits.
+        for name in TEMPLATES.split():  # Compiled now, so that a first grader need not wait.
             get_template(f"workbench/{name}.html")
     context = {
         "standing": queue.standing,
@@ -78,6 +79,7 @@ def workbench(request: SignedInRequest, code: str) -> HttpResponse:
         "standing": own.standing,
         "grading": grading,
         "parts": Parts(grading, own.standing),
+        "probe": findings_part(found) if (found := own.findings()) else None,
         "claim_key": secrets.token_hex(8),
         "frame_sandbox": FRAME_SANDBOX,
         "frame_allow": FRAME_ALLOW,
@@ -99,6 +101,25 @@ def render_state(
     shown = set(request.headers.get("Shown-Parts", "").split())
     context = {"parts": parts, "changed": parts.missing_from(shown), "refusal": refusal}
     return render(request, "workbench/state.html", context, status=status)
+
+
+@requires(Need.SIGN_IN)
+@require_GET
+def findings(request: SignedInRequest, code: str) -> HttpResponse:
+    """Apart from the state, so that no mark waits for them or their masking."""
+    found = OwnGrading(request.user, code).findings()
+    if found is None:
+        raise Http404
+    part = findings_part(found)
+    if part.digest == request.headers.get("Shown-Parts"):
+        return HttpResponse(status=204)
+    return render(request, "workbench/findings.html#whole", {"probe": part})
+
+
+@requires(Need.SIGN_IN)
+@require_GET
+def finding_file(request: SignedInRequest, code: str, finding_file: str) -> HttpResponse:
+    return inert_file(*OwnGrading(request.user, code).finding_file(finding_file), "finding")
 
 
 @requires(Need.SIGN_IN)

@@ -42,9 +42,15 @@ def write(form_class: type[Form]) -> Callable[[Callable[..., None]], View]:
 
 @write(forms.MarkForm)
 def mark(
-    own: OwnGrading, key: str, version: int | None, revision: int, mode: str, **verdict: Any
+    own: OwnGrading,
+    key: str,
+    version: int | None,
+    revision: int,
+    mode: str,
+    receipts: frozenset[str],
+    **verdict: Any,
 ) -> None:
-    own.judge(Seen(key, version, revision, mode), Verdict(**verdict))
+    own.judge(Seen(key, version, revision, mode, receipts), Verdict(**verdict))
 
 
 note = write(forms.NoteForm)(OwnGrading.write_note)

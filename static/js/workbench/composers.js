@@ -1,5 +1,6 @@
 // The forms that cover the rubric: a correction, and the verdicts that need words.
 import { toast } from "../toast.js";
+import { probe } from "./assistance.js";
 import { draftOf } from "./drafting.js";
 import * as drafts from "./drafts.js";
 import * as evidence from "./evidence.js";
@@ -167,7 +168,9 @@ export function writeCorrection(keys, text = "") {
   const [key] = keys;
   const until = Date.now();
   if (key) evidence.recallLoading(key);
-  const redraft = () => draftOf(text, key ? evidence.entriesOf(key, until) : []);
+  const found = probe?.failure(key) ?? { why: "", entries: [] };
+  const recorded = () => (found.entries.length ? found.entries : evidence.entriesOf(key, until));
+  const redraft = () => draftOf(text || found.why, key ? recorded() : []);
   let drafted = redraft();
   const isOurs = (message) => ["", drafted.text.trim()].includes(message.trim());
   const lacksWords = (message) => isOurs(message) && !drafted.saysWhatFailed;
@@ -211,7 +214,7 @@ function showCorrection(subject, began, { isOurs, lacksWords } = {}) {
     if (lacksWords?.(message)) return "Add what went wrong. So far the message only lists your steps.";
     const named = fields.getAll("keys");
     const unkept = evidence.originalsQuotedIn(message);
-    const written = outbox.add("write", { number, version, message, keys: named, unkept }, { draft });
+    const written = outbox.add("write", { number, version, message, keys: named, unkept, receipts: probe?.seen().receipts }, { draft });
     const saved = outcomeOf(written);
     // Being named in a correction is what makes a criterion fail.
     const failing = named.filter((key) => !number || !began.keys.includes(key));

@@ -160,7 +160,7 @@ export class EvidenceOutbox {
     if (isLost) toast("The server would not take some evidence, so that is lost. Your marks are not affected.", "warning");
     if (!entries) return;
     if (refusal) refresh(); // The page does not know yet that nothing is recorded.
-    const sent = batch.filter(({ fields }) => fields.kind !== "picture");
+    const sent = batch.filter(({ fields }) => !["picture", "finding"].includes(fields.kind));
     const answered = entries.filter(({ kind }) => kind !== "picture"); // In the same order, with any notices last.
     const unkept = sent.flatMap(({ fields }, index) => (answered[index].number ? [] : [[answered[index].text, fields.text]]));
     const isNew = batch.some((entry) => "file" in entry); // Not taken over from an earlier page.

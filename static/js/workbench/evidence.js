@@ -1,6 +1,7 @@
 // What is recorded of the app while a criterion is open, and the pictures of each mark.
 import { beforeLeaving } from "../pages.js";
 import { toast } from "../toast.js";
+import { probe } from "./assistance.js";
 import { EvidenceOutbox } from "./evidence-outbox.js";
 import * as outbox from "./outbox.js";
 import { onPane, shownPanes } from "./panes.js";
@@ -34,6 +35,7 @@ export function start(signal) {
     originals: new Map(),
     said: new Set(),
     taking: new Set(),
+    uses: [], // The steps taken in the live app on this page, which the server may not have yet.
     lastStepAt: 0,
     outbox: new EvidenceOutbox(signal, receive),
   });
@@ -111,6 +113,7 @@ function record({ kind, text, pane, content, at = Infinity, isNotice }) {
   if (!page.outbox.hasRoomFor(kind)) return addOnce({ ...now(), kind: "step", text: `${LEFT_OUT}what came while the server was away`, pane: 0 });
   const then = stretchAt(at);
   if (kind === "step") page.lastStepAt = Math.max(page.lastStepAt, then.at);
+  if (probe) page.uses.push({ ...then, kind, text, pane });
   add({ ...then, kind, text, pane }, { file: content === undefined ? undefined : new Blob([content]) });
 }
 
@@ -158,6 +161,14 @@ export function recallLoading(criterion) {
   }
 }
 
+// Whether the grader has acted in the live app in this round, for one criterion or for any.
+// An app can arrive at another page by itself.
+export function wasUsed(criterion) {
+  const isUse = ({ kind, pane, text }) => kind === "step" && pane && !text.startsWith("Arrived at");
+  const isMeant = (each) => each.round === now().round && (!criterion || each.criterion === criterion);
+  return [...page.uses, ...page.known.values()].some((each) => isUse(each) && isMeant(each));
+}
+
 // ---- For drafting a correction
 
 export function entriesOf(criterion, until) {
@@ -191,8 +202,11 @@ export function moment() {
   if (!page || !isRecording()) return null;
   askForTyping();
   const missing = [];
-  const pictures = takePictures((_, sentence) => missing.push(sentence));
-  return { facts: now(), showsApp: shownPanes().length > 0, pictures, missing };
+  // Beside a finding, the picture of an app that nobody has touched would mislead.
+  const isUntouched = Boolean(probe?.nameOf(now().criterion)) && !wasUsed(now().criterion);
+  const panes = isUntouched && document.getElementById("stage").dataset.tab !== "app" ? [] : shownPanes();
+  const pictures = takePictures((_, sentence) => missing.push(sentence), panes);
+  return { facts: now(), showsApp: panes.length > 0, isUntouched, pictures, missing };
 }
 
 // Resolves to how many pictures were taken.
@@ -218,7 +232,12 @@ export function illustrate(write, saved, criteria, text, earlier) {
   const stillHolds = earlier?.showsApp && page.lastStepAt <= earlier.facts.at && earlier.facts.round === now().round;
   let isRefused = false;
   saved.then((refusal) => (isRefused = Boolean(refusal)) && outbox.removeEvidenceOf(write));
-  keep(stillHolds ? earlier : moment(), criteria, text, write.key, () => !isRefused);
+  const shown = stillHolds ? earlier : moment();
+  keep(shown, criteria, shown.isUntouched ? `${text}, with no steps taken in this app` : text, write.key, () => !isRefused);
+  for (const criterion of criteria) {
+    const name = probe?.nameOf(criterion);
+    if (name) add({ ...now(), criterion, kind: "finding", text: name }, { follows: write.key });
+  }
 }
 
 // Resolves to how many were kept.

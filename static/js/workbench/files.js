@@ -46,7 +46,7 @@ function draw(asTable) {
   part(".file-content").scrollTo(0, 0);
 }
 
-function tableOf(rows) {
+export function tableOf(rows) {
   const table = document.createElement("table");
   for (const row of rows.slice(0, MOST_ROWS)) {
     const line = table.insertRow();

@@ -3,6 +3,7 @@ import { beforeLeaving, isLeaving, onPage, reload } from "../pages.js";
 import { MODIFIER, chordOf } from "../preview/keys.js";
 import { follow } from "../socket.js";
 import { toast } from "../toast.js";
+import { probe, start as startAssistance } from "./assistance.js";
 import * as composers from "./composers.js";
 import * as appConsole from "./console.js";
 import * as drafts from "./drafts.js";
@@ -57,7 +58,7 @@ const changing = {
   "remove-screenshot": (button) => rubric.removeScreenshot(button.dataset.digest),
   picture: takePicture,
   close: composers.close,
-  submit: () => finish("submit").then((refusal) => refusal && toast(refusal)),
+  submit: () => probe?.holdsBack() || finish("submit").then((refusal) => refusal && toast(refusal)),
   "pass-on": () => composers.askForText("pass-on", "", (text) => finish("pass-on", { text })),
   "could-tell": () =>
     composers.askForText("could-tell", heading().couldTell, (text, draft) =>
@@ -82,6 +83,7 @@ const withCorrections = {
   withdraw: (button) => orTell(command("withdraw", { number: numberOf(button) })),
   "no-result": (button) => orTell(command("attach", { number: numberOf(button) })),
   send: async () => {
+    if (probe?.holdsBack()) return;
     if ((await orTell(command("send"))) && "recorded" in heading()) stage.showTab("corrections");
   },
 };
@@ -131,7 +133,7 @@ const KEYS = {
 };
 // With the modifier, these work in the app too. It keeps all other keys, and so does the browser.
 // None moves among the criteria, so a page that poses as the shim cannot go back to change a mark.
-const chords = () => [..."1234567890bcfinrsuvx"].filter((key) => "12345".includes(key) || commands[keys[key]]).join("");
+const chords = () => [..."1234567890bcfinrstuvx"].filter((key) => "12345".includes(key) || commands[keys[key]]).join("");
 
 // Ends the grading and opens the next run, or resolves to the reason why not.
 async function finish(action, fields = {}) {
@@ -228,10 +230,15 @@ function followRounds() {
   });
 }
 
+function catchUp() {
+  refresh();
+  probe?.refresh();
+}
+
 function onMessage(message) {
   const [event, about] = message.event.split(" ");
   if (event === "log") log.receive(message);
-  else if (event !== "answered") refresh();
+  else if (event !== "answered") catchUp();
   else if (about !== document.body.dataset.code) toast(`The correction for ${about} has been answered.`, "success");
 }
 
@@ -239,10 +246,11 @@ onPage("[data-page=workbench]", (signal) => {
   const { body } = document;
   locked = "locked" in heading();
   submitting = false;
-  keys = { ...KEYS };
+  startAssistance();
+  keys = { ...KEYS, ...probe?.keys };
   const correcting = "firstDeliveryOnly" in heading() ? firstDeliveryOnly : withCorrections;
   const verdicts = rubric.isAsDelivered() ? asDelivered() : correcting;
-  commands = { ...reading, ...(!locked && { ...changing, ...verdicts }) };
+  commands = { ...reading, ...probe?.commands, ...(!locked && { ...changing, ...verdicts }) };
   if (rubric.isAsDelivered()) delete commands.corrections;
   beforeLeaving(notes.saveAll);
   startSync(signal);
@@ -257,9 +265,10 @@ onPage("[data-page=workbench]", (signal) => {
   files.start();
   appConsole.start();
   stage.start(signal, { locked, mode, keys: chords(), onKey: onKeyInApp, onRelease: rubric.focus, onStep: evidence.step });
+  probe?.start(signal);
   rubric.advance();
   body.addEventListener("click", onClick);
   body.addEventListener("submit", onSubmit);
   body.addEventListener("keydown", onKey);
-  follow(`/sockets/grade/${body.dataset.code}/`, signal, { onOpen: refresh, onClose: refresh, onMessage });
+  follow(`/sockets/grade/${body.dataset.code}/`, signal, { onOpen: catchUp, onClose: refresh, onMessage });
 });

@@ -12,11 +12,11 @@ export function onPane(watcher, signal) {
   for (const { link, number, frame } of living) watcher(link, number, frame);
 }
 
-// Those that the App tab shows, also while the Console or Logs tab is in front of it.
+// Those that the App tab shows, also while the Console, the Logs or a finding is in front of it.
 // Their sizes would not tell, as a pane that is put away stays until its picture has been taken.
 export function shownPanes() {
   const { tab, panes } = document.querySelector("#stage[data-ready]")?.dataset ?? {};
-  if (!["app", "console", "logs"].includes(tab)) return [];
+  if (!["app", "console", "logs", "finding"].includes(tab)) return [];
   return [...living]
     .filter(({ isOpen, number, frame }) => isOpen && number <= panes && !frame.closest("[hidden]"))
     .map(({ link, number, frame }) => ({ link, number, frame }));

@@ -1,5 +1,6 @@
 // The current criterion or rating, and verdicts on it.
 import { toast } from "../toast.js";
+import { probe } from "./assistance.js";
 import * as evidence from "./evidence.js";
 import * as outbox from "./outbox.js";
 import * as stage from "./stage.js";
@@ -47,6 +48,7 @@ export function select(entry) {
 
 export function setStage() {
   if (criteria.includes(current)) stage.suit(factsOf(current));
+  probe?.follow();
 }
 
 export function focus() {
@@ -69,7 +71,7 @@ export function advance(from = null, fact = "needsAttention") {
   const order = [...criteria.slice(split), ...criteria.slice(0, split)];
   const waits = (entry) => {
     const verdict = unanswered.verdictOn(entry);
-    return verdict ? verdict === "clear" && fact === "needsAttention" : fact in factsOf(entry);
+    return verdict ? verdict === "clear" && fact === "needsAttention" : (probe?.leadsTo(entry, fact) ?? fact in factsOf(entry));
   };
   select(order.find((entry) => entry !== from && waits(entry)));
 }
@@ -77,7 +79,7 @@ export function advance(from = null, fact = "needsAttention") {
 // The verdict stands, since the grader may have seen the app before, or somewhere else.
 function doubtAbout(entry, kind) {
   if (["clear", "not-judged"].includes(kind) || factsOf(entry).layer === "documentation") return "";
-  if (stage.isOnItsWay()) return "the app has not started yet";
+  if (stage.isOnItsWay() && !probe?.vouches()) return "the app has not started yet";
   const passes = !["fails", worstVerdict()].includes(kind);
   return passes && stage.suggestion() ? "the app failed to start" : "";
 }
@@ -96,7 +98,7 @@ const labelOf = (kind) => document.getElementById("verdict-looks").content.query
 
 // Resolves to the reason for a refusal, if there is one. A form has its `draft`, and the `moment` at which it opened.
 export async function judge(entry, kind, details = {}, { draft, moment } = {}) {
-  const seen = { key: keyOf(entry), revision: heading().revision, mode: stage.mode };
+  const seen = { key: keyOf(entry), revision: heading().revision, mode: stage.mode, ...probe?.seen() };
   const doubt = doubtAbout(entry, kind);
   lastJudged = entry;
   const mark = outbox.add("mark", { ...seen, version: versionOf(entry), kind, ...details }, { draft });

@@ -76,6 +76,7 @@ function showMode(name) {
 }
 
 function control(command) {
+  if (command in STEPS && view.tab === "finding") showTab("app");
   if (command in STEPS) options.onStep?.(STEPS[command], 0, { stopsApp: true });
   return orTell(ask("launch", { mode, command }));
 }
@@ -101,7 +102,10 @@ function showScale(shown) {
 }
 
 export const commands = {
-  mode: (button) => showMode(button.value),
+  mode: (button) => {
+    showMode(button.value);
+    if (view.tab === "finding") showTab("app");
+  },
   panes: () => toggle("panes", "2", "1"),
   phone: () => {
     toggle("width", "phone", "full");
@@ -128,6 +132,7 @@ function openLinkedDocument(event) {
 
 function draw() {
   const focused = document.activeElement;
+  view.mode = mode;
   stage.toggleAttribute("data-ready", isRunning(mode));
   for (const launch of stage.querySelectorAll(".launch")) launch.hidden = launch.dataset.mode !== mode;
   const pressed = { [view.tab]: true, panes: view.panes === "2", phone: view.width === "phone", fit: !layout().zoom };

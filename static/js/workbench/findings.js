@@ -1,0 +1,180 @@
+// Reviewing a probe's findings: which one is on show, what the grader has seen, and where the
+// recheck of a correction leads. Nothing here gives a mark.
+import { PATIENCE } from "../pages.js";
+import { toast } from "../toast.js";
+import { offer } from "./assistance.js";
+import * as composers from "./composers.js";
+import { wasUsed } from "./evidence.js";
+import * as panels from "./finding-panels.js";
+import * as rubric from "./rubric.js";
+import * as stage from "./stage.js";
+import { heading, onState } from "./sync.js";
+
+const LOOK_AGAIN = 10_000; // While the probe is at work, in case no notice comes.
+const BEFORE_RATINGS = 700; // One key too many after the last mark must not give a rating.
+
+let page = null;
+
+const view = () => document.getElementById("stage").dataset;
+const section = () => document.getElementById("probe");
+const isCriterion = (entry) => rubric.criteria.includes(entry);
+const findingOf = (entry) => panels.of(rubric.keyOf(entry))?.dataset;
+const isOfThisApp = (facts) => ["revision", "round"].every((name) => facts[name] === heading()[name]);
+const isInThisMode = ({ mode }) => !mode || mode === stage.mode;
+const hasSeen = (finding) => page.seen.has(finding?.name);
+
+function start(signal) {
+  page = { signal, seen: new Set(), entry: undefined, fetched: null };
+  panels.start(signal);
+  // Ahead of main.js, which moves on to the new revision.
+  const dropOutdated = () => {
+    if (isOfThisApp(section().dataset)) return;
+    panels.clear(heading());
+    Object.assign(page, { entry: undefined, fetched: null, hasWarned: false });
+    if (view().tab === "finding") stage.showTab("app");
+    refresh();
+  };
+  document.body.addEventListener("grading:state", dropOutdated, { capture: true });
+  onState(follow);
+  const watch = setInterval(() => "working" in section().dataset && refresh(), LOOK_AGAIN);
+  signal.addEventListener("abort", () => [clearInterval(watch), clearTimeout(page.ratings)]);
+  for (const type of ["keydown", "pointerdown"]) addEventListener(type, () => clearTimeout(page.ratings), { signal, capture: true });
+}
+
+async function refresh() {
+  const mine = page;
+  mine.isOutdated = true;
+  if (mine.isFetching) return;
+  mine.isFetching = true;
+  while (mine.isOutdated && !mine.signal.aborted && !("locked" in heading())) {
+    mine.isOutdated = false;
+    try {
+      const headers = { "HX-Request": "true", "Shown-Parts": section().dataset.digest };
+      const response = await fetch(`${document.body.dataset.base}findings/`, { headers, signal: AbortSignal.timeout(PATIENCE) });
+      if (response.status >= 500) throw new Error(response.statusText);
+      const text = await response.text();
+      if (response.status === 200 && !mine.signal.aborted) receive(text);
+    } catch {
+      mine.isOutdated = true;
+      await new Promise((resolve) => setTimeout(resolve, 2_000));
+    }
+  }
+  mine.isFetching = false;
+}
+
+// What arrives changes the line above the stage, and never the stage.
+function receive(html) {
+  const arrived = new DOMParser().parseFromString(html, "text/html").getElementById("probe");
+  if (!isOfThisApp(arrived.dataset)) return; // They are asked for again when the page has caught up.
+  const knew = regressions().length;
+  panels.replace(arrived);
+  showPanel();
+  const keys = regressions().map(rubric.keyOf);
+  if (keys.length > knew) toast(`The probe's recheck points to a regression in ${keys.length > 1 ? "criteria" : "criterion"} ${keys.join(", ")}.`, "warning");
+}
+
+function showPanel() {
+  const entry = rubric.current;
+  const { dataset } = panels.show(isCriterion(entry) ? rubric.keyOf(entry) : null);
+  if (dataset.name) page.seen.add(dataset.name);
+  const later = rubric.criteria.slice(rubric.criteria.indexOf(entry) + 1);
+  panels.preload([later[0], later.find((each) => leadsTo(each, "needsAttention") ?? "needsAttention" in rubric.factsOf(each))]);
+  return dataset;
+}
+
+function follow() {
+  const entry = rubric.current;
+  if (entry === page.entry) return;
+  const before = page.entry;
+  page.entry = entry;
+  panels.leave();
+  const shown = showPanel();
+  panels.showGroundwork(isCriterion(entry) && !wasUsed() && rubric.keyOf(entry));
+  if (isCriterion(entry)) {
+    const { layer } = rubric.factsOf(entry);
+    // An app that does not start is judged by its log.
+    const isEnough = layer === "environment" ? shown.result === "works" : ["works", "fails"].includes(shown.result);
+    if (isEnough && "pictured" in shown && isInThisMode(shown) && layer !== "documentation") stage.showTab("finding");
+    else if (view().tab === "finding") stage.showTab(layer === "documentation" ? layer : "app");
+    return;
+  }
+  // The ratings are about the app's looks, and the live app may be empty.
+  if ("pictured" in shown && (view().tab !== "app" || !wasUsed())) stage.showTab("finding");
+  else if (view().tab === "finding") stage.showTab("app");
+  if (!entry && isCriterion(before)) page.ratings = setTimeout(openRatings, BEFORE_RATINGS);
+}
+
+function openRatings() {
+  const isDue = !document.querySelector(".entry-head.failing, .rating:not([data-value=''])");
+  if (isDue && !rubric.current && !composers.isOpen() && heading().round === "0") rubric.selectRatings();
+}
+
+// Those that passed before the correction, and have not been judged since.
+const regressions = () =>
+  rubric.criteria.filter((entry) => findingOf(entry)?.change === "regression" && "invitesRecheck" in rubric.factsOf(entry));
+
+// Once the probe has rechecked, the way no longer leads through all that passed before.
+function leadsTo(entry, fact) {
+  if (heading().round === "0" || !panels.hasAny()) return undefined;
+  if (regressions().includes(entry)) return true;
+  return fact === "invitesRecheck" ? false : undefined;
+}
+
+// Before sending or submitting. It never holds back twice for one cause.
+function holdsBack() {
+  const unseen = regressions().find((entry) => !hasSeen(findingOf(entry)));
+  if (unseen) {
+    rubric.select(unseen);
+    toast("Look at this first: it passed before the correction, and the probe finds that it fails now.", "warning");
+    return true;
+  }
+  if (heading().round === "0" || !("working" in section().dataset) || page.hasWarned) return false;
+  toast("The probe is still rechecking this revision. Wait for it, or press s again to go on.", "warning");
+  return (page.hasWarned = true);
+}
+
+// For a mark or a correction. A mark that is given from a finding is of the finding's mode.
+function seen() {
+  const receipts = rubric.criteria.map(findingOf).filter(hasSeen).map(({ receipt }) => receipt).join(" ");
+  const mode = view().tab === "finding" && !wasUsed(rubric.current?.dataset.criterion) && panels.shown().dataset.mode;
+  return { receipts, ...(mode && { mode }) };
+}
+
+// The words for a correction. The agent must not learn from them that a probe was at work.
+function failure(key) {
+  const panel = panels.of(key);
+  if (panel?.dataset.result !== "fails" || !isInThisMode(panel.dataset)) return undefined;
+  const isAboutProbes = [...document.querySelectorAll(".entry :is(.title, .guidance)")].some(({ textContent }) => /probe/i.test(textContent));
+  const plain = (text) => (isAboutProbes ? text : text.replace(/\b(p)robe(?=s?\b)/gi, (_, first) => (first === "P" ? "Test" : "test")));
+  const steps = wasUsed(key) ? [] : [...panel.querySelectorAll("li[data-kind]")];
+  return {
+    why: plain(panel.querySelector(".why").textContent),
+    entries: steps.map((step) => ({ kind: step.dataset.kind, pane: Number(step.dataset.pane), text: plain(step.querySelector("[data-text]").textContent) })),
+  };
+}
+
+function showFinding() {
+  if (panels.shown().querySelector(".probe-body")) stage.showTab("finding");
+  else if (view().tab !== "app") stage.showTab("app");
+  else toast("The probe has nothing to show here.", "warning");
+}
+
+offer({
+  keys: { t: "try", e: "enlarge" },
+  commands: {
+    try: () => (view().tab === "finding" ? stage.showTab("app") : showFinding()),
+    finding: showFinding,
+    enlarge: () => view().tab === "finding" && panels.enlarge(),
+  },
+  start,
+  refresh,
+  follow,
+  leadsTo,
+  holdsBack,
+  seen,
+  failure,
+  // Of the criterion's finding, if the grader has seen one.
+  nameOf: (key) => (hasSeen(panels.of(key)?.dataset) ? panels.of(key).dataset.name : ""),
+  // Whether the open criterion can be judged before the live app has started.
+  vouches: () => ["works", "fails"].includes(panels.shown().dataset.result) && isInThisMode(panels.shown().dataset),
+});
