@@ -38,7 +38,7 @@ SORTS = {"step": "steps", "console": "errors", "request": "errors", "download": 
 MOST_FOR_A_CRITERION = {"steps": 200, "errors": 50, "downloads": 10, "pictures": 40}  # In a round.
 MEGABYTES_IN_A_GRADING = {"steps": 1, "errors": 1, "downloads": 1, "pictures": 10}
 LEFT_OUT = "Left out of the record: "
-# Begins each entry that is copied from a finding, so that no page or table shows it as the grader's.
+# Begins each entry that is copied from a finding, so that nothing shows it as the grader's own.
 PROBE = "Probe: "
 OF_THE_PROBE = Q(text__startswith=PROBE)
 _LEEWAY = timedelta(minutes=5)  # For a browser whose clock is ahead.

@@ -24,13 +24,13 @@ const isInThisMode = ({ mode }) => !mode || mode === stage.mode;
 const hasSeen = (finding) => page.seen.has(finding?.name);
 
 function start(signal) {
-  page = { signal, seen: new Set(), entry: undefined, fetched: null };
+  page = { signal, seen: new Set(), entry: undefined };
   panels.start(signal);
   // Ahead of main.js, which moves on to the new revision.
   const dropOutdated = () => {
     if (isOfThisApp(section().dataset)) return;
     panels.clear(heading());
-    Object.assign(page, { entry: undefined, fetched: null, hasWarned: false });
+    Object.assign(page, { entry: undefined, hasWarned: false });
     if (view().tab === "finding") stage.showTab("app");
     refresh();
   };
