@@ -139,9 +139,9 @@ class Recorded:
                 row._replace(text=row.text.removeprefix(PROBE)) for row in both if row.is_probes
             ]
             own = [row for row in both if not row.is_probes]
-            lead = f"{title}, in" if title else "In"
+            lead = f"{title}, from" if title else "From"
             parts = [
-                (probes, f"{lead} the probe\u2019s launch, as the grader was shown it"),
+                (probes, f"{lead} the probe"),
                 (own, f"{lead} the live app" if probes else title),
             ]
             for some, heading in parts:

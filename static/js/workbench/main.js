@@ -218,7 +218,8 @@ function followRounds() {
     if ("locked" in heading() !== locked && !submitting) return reload();
     if (heading().revision !== revision) {
       revision = heading().revision;
-      toast(`Revision ${revision} has arrived. Check what failed, and recheck what passed.`, "success");
+      const rest = probe ? "what the probe's recheck points to" : "recheck what passed";
+      toast(`Revision ${revision} has arrived. Check what failed, and ${rest}.`, "success");
       stage.showNewRevision();
     }
     if (heading().round !== round) {

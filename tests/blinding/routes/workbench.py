@@ -5,7 +5,7 @@ CLASSES = {
     "own grading": """workbench workbench-state documentation own-screenshot mark note rate
         add-screenshot remove-screenshot write-correction send-corrections withdraw-correction
         attach-result control-launch could-tell pass-on debrief submit own-evidence own-picture
-        add-evidence""",
+        add-evidence own-findings finding-file""",
     "adjudicator": "disputes next-dispute",
     "own dispute": """dispute dispute-state dispute-documentation dispute-file
         dispute-revision dispute-launch dispute-reason decide""",
