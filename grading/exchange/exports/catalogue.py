@@ -10,7 +10,7 @@ from django.db.models import Count, QuerySet
 
 from benchmark.studies.actions import has_corrections
 from benchmark.studies.models import Criterion, Study
-from grading.exchange.exports import columns, evidence, marks, rows
+from grading.exchange.exports import columns, evidence, findings, marks, rows
 from grading.exchange.exports.columns import Column
 from grading.exchange.exports.scope import Cell, Record, Scope
 from grading.reports.data.selection import Factors, Where
@@ -28,6 +28,7 @@ class ExportTable:
     # Its records are rows of `Scope.cells` already, and none of its columns is identifying.
     in_order: bool = False
     for_corrections: bool = False  # A study that has none has no use for it.
+    for_probes: bool = False  # Likewise.
 
     def columns(self, study: Study, blinded: bool = False) -> list[Column]:
         found = self.all_columns(study)
@@ -131,6 +132,15 @@ TABLES = {
             lambda study: columns.EVIDENCE,
             evidence.evidence,
             evidence.count,
+        ),
+        ExportTable(
+            "findings",
+            "One row per revision, probe and criterion. Import reads it back as findings.",
+            "Rows appear once a probe has tried a run, or findings are imported.",
+            lambda study: columns.FINDINGS,
+            findings.findings,
+            findings.count,
+            for_probes=True,
         ),
         ExportTable(
             "gradings",

@@ -18,6 +18,7 @@ class Column:
     blinded_type: str = ""  # Where it differs.
     as_delivered: str = ""  # What it means in a study with no corrections, where that differs.
     for_corrections: bool = False  # Such a study has no use for it.
+    for_probes: bool = False  # Nor has a study with no probe.
 
 
 def _spend(what: str, prefix: str = "") -> list[Column]:
@@ -53,6 +54,11 @@ GRADER = Column("grader", "Who graded")
 GRADING = Column("grading", "The grading's id, which never changes; blinded, a stand-in")
 PRIMARY = Column("primary", "Whether this is the grading that counts for the run", type=FLAG)
 BLIND = Column("blind", "Whether the grader could not see the configuration", type=FLAG)
+FINDINGS_SHOWN = Column(
+    "findings",
+    "shown or withheld: whether the grader got a probe's findings; blank if there was no probe",
+    for_probes=True,
+)
 
 _RUN_FIELDS = {
     each.name: Column(
@@ -123,6 +129,9 @@ MARKS = [
         FLAG,
     ),
     Column("decided", "The outcome that an adjudicator chose for this run and criterion, if any"),
+    FINDINGS_SHOWN,
+    Column("assisted", "Whether a finding was on show for this mark", type=FLAG, for_probes=True),
+    Column("finding_shown", "That finding: works, fails or unknown", for_probes=True),
 ]
 
 CORRECTIONS = [
@@ -176,6 +185,28 @@ EVIDENCE = [
     Column("content_type", "That file's type; a download is kept as text/plain", True),
 ]
 
+FINDINGS = [
+    RUN,
+    Column("revision", "The revision that was tried; 0 is as delivered", type=WHOLE),
+    Column("probe", "The probe's name"),
+    Column("criterion", "The criterion's key"),
+    Column("finding", "works, fails or unknown. It is never a mark"),
+    Column("why", "What the probe saw, in its own words"),
+    TASK,
+    Column("grading", "The grading whose correction made the revision; blank for revision 0"),
+    Column("probe_kind", "script, agent or outside"),
+    Column("model_labelled", "Whether a model made the finding, as an agent's probe", type=FLAG),
+    Column("probe_version", "The probe's version when it made the finding", type=WHOLE),
+    Column("mode", "The launch mode that the revision was tried in, if it is known"),
+    Column(
+        "status",
+        "Of the probe's latest work on the revision: done, not-started, probe-fault, "
+        "environment-fault, queued or running",
+    ),
+    Column("seconds", "For all the revision's criteria, so each of its rows has it", True, NUMBER),
+    Column("cost", "An agent's US dollars, likewise for all. No run's cost has it", True, NUMBER),
+]
+
 GRADINGS = [
     RUN,
     GRADER,
@@ -195,6 +226,7 @@ GRADINGS = [
     Column("could_tell_because", "What gave it away, in the grader's words", True),
     Column("guessed_factor", "The factor that the grader was asked to guess, if any", True),
     Column("guess", "The level that they guessed; blank beside a factor means no idea", True),
+    FINDINGS_SHOWN,
 ]
 
 HISTORY = [

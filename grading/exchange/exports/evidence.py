@@ -5,14 +5,11 @@ from collections.abc import Iterator
 
 from django.db.models import Q, QuerySet
 
-from benchmark.artifacts.secret_scan import Secrets
 from grading.exchange.exports.rows import batches
 from grading.exchange.exports.scope import Record, Scope
 from grading.scoring.models import Evidence, Grading
 
 GRADINGS_AT_ONCE = 50  # Each may have thousands of rows.
-# An app's errors may quote a key that is in none of its files.
-_ANY_KEY = Secrets([], any_key=True)
 
 
 def _shown(scope: Scope) -> QuerySet[Evidence]:
@@ -40,7 +37,7 @@ def evidence(scope: Scope) -> Iterator[Record]:
                         **batch[pk].fields,
                         **row,
                         "criterion": row["criterion__key"],
-                        "text": scope.text(_ANY_KEY.hide(row["text"])),
+                        "text": scope.of_an_app(row["text"]),
                         "pane": row["pane"] or None,
                         "file": row["blob"] or None,
                         "content_type": row["content_type"] or None,

@@ -16,11 +16,12 @@ from grading.scoring.models import Mark
 
 _SAID = (
     *("outcome", "note", "reason", "blocked_by", "worked_in_the_end", "regression"),
-    *("revision__number", "mode"),
+    *("revision__number", "mode", "finding_shown"),
 )
-_MISSING = ("", "", "", None, False, False, None, "")
+_MISSING = ("", "", "", None, False, False, None, "", "")
 _whose = itemgetter(
-    "run", "task", "grader", "grading", "primary", "blind", "kind", "first_delivery_only"
+    *("run", "task", "grader", "grading", "primary", "blind", "kind", "first_delivery_only"),
+    "findings",
 )
 
 
@@ -39,25 +40,26 @@ def marks(scope: Scope) -> Iterator[Row]:
 
     @lru_cache(maxsize=256)
     def cells_for(task_id: int, said: Row) -> Row:
-        outcome, note, reason, blocker, worked, regression, revision, mode = said
+        outcome, note, reason, blocker, worked, regression, revision, mode, finding = said
         scale = scales[task_id]
         if not scale.has_corrections:
             worked = regression = None
         judged = outcome or None, scale.points.get(outcome), scope.text(note), scope.text(reason)
-        return scope.cells((*judged, keys.get(blocker), worked, regression, revision, mode or None))
+        how = keys.get(blocker), worked, regression, revision, mode or None
+        return *scope.cells((*judged, *how)), scope.cells((bool(finding), finding or None))
 
     for batch in batches(scope, SUBMITTED):
         found = _said_in(batch)
         for grading_id, (run_id, task_id, fields) in batch.items():
             whose = scope.cells(_whose(fields))
-            run, task, grader, grading, is_primary, blind, kind, first_only = whose
+            run, task, grader, grading, is_primary, blind, kind, first_only, findings = whose
             own: dict[int, Row] = {}
             for row in found[grading_id]:
                 own |= dict.fromkeys(_ids_in(row[-1]), cells_for(task_id, row[1:-1]))
             decided = decisions.get(run_id, {})
             for pk, key, layer, weight, retired in criteria[task_id]:
                 mark = own.get(pk) or cells_for(task_id, _MISSING)
-                outcome, score, note, reason, blocker, worked, regression, revision, mode = mark
+                outcome, score, note, reason, blocker, worked, regression, seen, mode, aid = mark
                 yield (
                     run,
                     key,
@@ -76,11 +78,13 @@ def marks(scope: Scope) -> Iterator[Row]:
                     blocker,
                     worked,
                     regression,
-                    revision,
+                    seen,
                     mode,
                     kind,
                     first_only,
                     decided.get(pk, undecided),
+                    findings,
+                    *aid,
                 )
 
 

@@ -88,12 +88,13 @@ def batches(scope: Scope, which: Q) -> Iterator[dict[int, Graded]]:
         primaries = {
             found.id for found in map(primary, submissions_by_run(eligible).values()) if found
         }
-        about = ("uid", "grader_name", "blind", "state", "kind", "first_delivery_only")
+        about = ("uid", "grader_name", "blind", "state", "kind", "first_delivery_only", "findings")
         rows = plain_rows(
             gradings.filter(which)
             .order_by()
             .values_list("run", "pk", "run__task", "run__task__key", *about)
         )
+        rows.sort(key=lambda row: (names[row[0]], row[1]))
         yield {
             pk: Graded(
                 run_id,
@@ -109,11 +110,10 @@ def batches(scope: Scope, which: Q) -> Iterator[dict[int, Graded]]:
                     "state": state,
                     "kind": kind,
                     "first_delivery_only": first_only,
+                    "findings": aid or None,
                 },
             )
-            for run_id, pk, task_id, task, uid, grader, blind, state, kind, first_only in sorted(
-                rows, key=lambda row: (names[row[0]], row[1])
-            )
+            for run_id, pk, task_id, task, uid, grader, blind, state, kind, first_only, aid in rows
         }
 
 
@@ -182,6 +182,7 @@ def history(scope: Scope) -> Iterator[Record]:
             run = entry["grading__run__uid"], entry["grading__run__name"]
             # What leads do to a study is about its configuration, which no mask could hide.
             hidden = scope.blinded and not graded
+            after = _without_undo(entry["after"])
             yield {
                 # The time between a correction and its answer is the agent's timing.
                 "at": entry["at"].date().isoformat() if scope.blinded else entry["at"],
@@ -190,8 +191,8 @@ def history(scope: Scope) -> Iterator[Record]:
                 "run": scope.run(*run) if graded else None,
                 "grading": scope.grading(entry["grading__uid"]) if graded else None,
                 "subject": None if hidden else scope.text(entry["subject"]),
-                "before": None if hidden else scope.json(entry["before"]),
-                "after": None if hidden else scope.json(_without_undo(entry["after"])),
+                "before": None if hidden else scope.json(_without_scripts(entry["before"])),
+                "after": None if hidden else scope.json(_without_scripts(after)),
                 "reason": None if hidden else scope.text(entry["reason"]),
             }
 
@@ -201,6 +202,15 @@ def _without_undo(after: Any) -> Any:
     if isinstance(after, dict) and "undo" in after:
         return {name: value for name, value in after.items() if name != "undo"}
     return after
+
+
+def _without_scripts(side: Any) -> Any:
+    """Only leads read a probe's script."""
+    if isinstance(side, list):
+        return list(map(_without_scripts, side))
+    if isinstance(side, dict):
+        return {name: _without_scripts(each) for name, each in side.items() if name != "script"}
+    return side
 
 
 def rubrics(scope: Scope) -> Iterator[Record]:

@@ -22,6 +22,7 @@ BATCH = 500
 Record = dict[str, Any]
 Row = tuple[Any, ...]
 Cell = Callable[[Any], Any]
+_ANY_KEY = Secrets([], any_key=True)
 
 
 class Scope:
@@ -85,6 +86,10 @@ class Scope:
         if text and self._secrets:
             text = self._secrets.hide(text)
         return self._masker.mask(text) if self.blinded and text else text
+
+    def of_an_app(self, text: str) -> str:
+        """What an app showed or printed may quote a key that is in none of its files."""
+        return self.text(_ANY_KEY.hide(text))
 
     def variable(self, name: str, value: str) -> str:
         return REMOVED if in_variable(name, value) else self.text(value)

@@ -11,6 +11,7 @@ from django.urls import reverse
 from django.views.decorators.http import require_GET, require_POST
 
 from benchmark.inputs import BadInput
+from benchmark.probes.models import Probe
 from benchmark.studies.actions import has_corrections
 from benchmark.studies.models import Study
 from grading.access.permissions import Need, SignedInRequest, requires
@@ -135,7 +136,12 @@ def _export_context(study: Study, blinded: bool, where: Where) -> dict[str, Any]
     factors = Factors(study)
     where = factors.spelled(where)
     tables, corrects = [], has_corrections(study.tasks.all())
-    for table in (each for each in TABLES.values() if corrects or not each.for_corrections):
+    has_probe = Probe.objects.filter(task__study=study).exists()
+    # Marks that were assisted elsewhere, or by a probe that is gone, still say so.
+    was_probed = has_probe or study.gradings.exclude(findings="").exists()
+    for table in TABLES.values():
+        if (table.for_corrections and not corrects) or (table.for_probes and not has_probe):
+            continue
         count = table.count(study, where, blinded=blinded)
         formats = [
             {"ending": ending, "label": each.label, "as_job": count > each.at_once}
@@ -144,6 +150,7 @@ def _export_context(study: Study, blinded: bool, where: Where) -> dict[str, Any]
         ]
         columns = table.columns(study, blinded)
         used = [each for each in columns if corrects or not each.for_corrections]
+        used = [each for each in used if was_probed or not each.for_probes]
         about = {"columns": used, "unused": len(columns) - len(used)}
         tables.append({"table": table, "count": count, "formats": formats, **about})
     words = ["firsttry", "export", study.slug, "--table", "marks", *["--blinded"] * blinded]

@@ -5,7 +5,7 @@ from typing import Any
 from django.db.models import Q
 from pydantic import StrictInt
 
-from benchmark.artifacts.models import Revision
+from grading.exchange.revisions import revisions_of
 from benchmark.studies.models import Study
 from grading.exchange.bundles.values import Id, Json, Text
 
@@ -19,9 +19,5 @@ ATTEMPT = "mode diagnosis telling_lines contained port http_status"
 CONDITIONS: dict[str, Any] = {"environment": OBJECT, "terms": OBJECT, "accommodations": TEXTS}
 
 
-def owned(study: Study) -> Q:
-    return Q(run__study=study) & (Q(owner="") | Q(owner__in=study.gradings.values("owner_key")))
-
-
 def revised(study: Study) -> Q:
-    return Q(revision__in=Revision.objects.filter(owned(study)))
+    return Q(revision__in=revisions_of(study))

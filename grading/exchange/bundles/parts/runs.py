@@ -16,6 +16,7 @@ from benchmark.studies import models as studies
 from benchmark.studies.labels import checked_measures
 from benchmark.transcripts.models import Transcript
 from grading.exchange import run_fields
+from grading.exchange.revisions import owned, revisions_of
 from grading.exchange.bundles.artifacts import RemovedPaths
 from grading.exchange.bundles.parts.links import (
     ATTEMPT,
@@ -30,7 +31,6 @@ from grading.exchange.bundles.parts.links import (
     TASK,
     TEXTS,
     UID,
-    owned,
     revised,
 )
 from grading.exchange.bundles.values import FILE, Id, Json, Owner, Part, one_of
@@ -43,7 +43,7 @@ _RUN_OBJECTS: dict[str, Any] = {
 
 # Its records have `files`, and the smoke tests' have `log`. Neither is in the database.
 ARTIFACTS = Part(
-    "artifacts", Artifact, lambda s: Q(pk__in=Revision.objects.filter(owned(s)).values("artifact"))
+    "artifacts", Artifact, lambda s: Q(pk__in=revisions_of(s).values("artifact"))
 )
 SMOKE_TESTS = Part(
     "smoke_tests",
