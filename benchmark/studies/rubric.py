@@ -1,6 +1,7 @@
 """Rubrics as plain data, and the built-in ones."""
 
 import math
+import re
 import tomllib
 from collections import Counter
 from collections.abc import Iterator
@@ -40,6 +41,16 @@ class RatingSpec:
 
 
 @dataclass(frozen=True)
+class ProbeSpec:
+    """A script for the task."""
+
+    name: str
+    script: str
+    file: str = ""  # Where the script is, until it has been read.
+    most_seconds: int = 0  # 0 is the usual limit.
+
+
+@dataclass(frozen=True)
 class Rubric:
     key: str
     title: str
@@ -47,6 +58,7 @@ class Rubric:
     scale: Scale
     criteria: list[CriterionSpec]
     ratings: list[RatingSpec]
+    probe: ProbeSpec | None = None
 
 
 def built_in_names() -> list[str]:
@@ -70,12 +82,30 @@ def from_mapping(content: dict[str, Any], source: str) -> Rubric:
         scale=_scale(top),
         criteria=[_criterion(fields, number) for number, fields in top.tables("criteria")],
         ratings=[_rating(fields) for _, fields in top.tables("ratings")],
+        probe=probe_from(top.take("probe", None), source, problems),
     )
     top.refuse_unknown()
     problems.extend(f"{source}: {problem}" for problem in _contradictions(rubric))
     if problems:
         raise BadInput(*problems)
     return rubric
+
+
+def probe_from(given: Any, source: str, problems: list[str]) -> ProbeSpec | None:
+    """From a file's path, or from a table of fields."""
+    if given is None:
+        return None
+    values = {"file": given} if isinstance(given, str) else given
+    fields = _Fields(values, f"{source}, probe", problems)
+    name, file = fields.text("name", "", longest=60), fields.text("file", "")
+    script = fields.text("script", "", longest=1 << 20)
+    if bool(file) == bool(script):
+        fields.complain("give either the script's 'file' or its text, as 'script'.")
+    if not re.fullmatch(r"[-\w]*", name, re.ASCII):
+        fields.complain("'name' may have the letters a to z, digits, hyphens and underscores.")
+    seconds = math.ceil(min(fields.number("most_seconds", 0), 10**6))
+    fields.refuse_unknown()
+    return ProbeSpec(name or slugify(Path(file).stem)[:60] or "script", script, file, seconds)
 
 
 def scale_fields(scale: Scale) -> dict[str, Any]:
@@ -173,7 +203,7 @@ class _Fields:
     def complain(self, problem: str) -> None:
         self.problems.append(f"{self.place}: {problem}")
 
-    def _take(self, name: str, default: Any) -> Any:
+    def take(self, name: str, default: Any) -> Any:
         self.known.append(name)
         return self.values.get(name, default)
 
@@ -183,7 +213,7 @@ class _Fields:
         return str(value).strip()
 
     def text(self, name: str, default: str | None = None, *, longest: int = 100_000) -> str:
-        value = self._as_text(name, self._take(name, "")) or default
+        value = self._as_text(name, self.take(name, "")) or default
         if value is None:
             self.complain(f"'{name}' is missing.")
         elif len(value) > longest:
@@ -191,7 +221,7 @@ class _Fields:
         return value or ""
 
     def texts(self, name: str) -> list[str]:
-        value = self._take(name, [])
+        value = self.take(name, [])
         items = value if isinstance(value, list) else [value]
         return [text for item in items if (text := self._as_text(name, item))]
 
@@ -204,17 +234,17 @@ class _Fields:
         return default
 
     def number(self, name: str, default: float) -> float:
-        value = self._take(name, default)
+        value = self.take(name, default)
         if type(value) in (int, float) and value >= 0 and math.isfinite(value):
             return float(value)
         self.complain(f"'{name}' is {value!r}. Use a number, 0 or more.")
         return default
 
     def table(self, name: str) -> "_Fields":
-        return _Fields(self._take(name, {}), f"{self.place}, {name}", self.problems)
+        return _Fields(self.take(name, {}), f"{self.place}, {name}", self.problems)
 
     def tables(self, name: str) -> Iterator[tuple[int, "_Fields"]]:
-        value = self._take(name, [])
+        value = self.take(name, [])
         for number, item in enumerate(value if isinstance(value, list) else [value], 1):
             yield number, _Fields(item, f"{self.place}, {name} entry {number}", self.problems)
 

@@ -19,7 +19,7 @@ from grading.api.errors import BadToken
 
 View = TypeVar("View", bound=Callable[..., Any])
 
-FILE_PARTS = {"artifact", "transcripts"}  # Every other part of a form holds JSON.
+FILE_PARTS = {"artifact", "transcripts", "pictures"}  # Every other part of a form holds JSON.
 WHO = {
     Need.SIGN_IN: "anyone with a token",
     Need.RESULTS: "leads and exporters, unless sealed",

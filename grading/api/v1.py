@@ -9,7 +9,16 @@ from ninja import NinjaAPI
 from ninja.errors import ValidationError
 
 from grading.access.permissions import Need, requires
-from grading.api import corrections, deleting, errors, figures, runs, studies, tables  # noqa: F401
+from grading.api import (
+    corrections,
+    deleting,  # noqa: F401
+    errors,
+    figures,
+    findings,
+    runs,
+    studies,
+    tables,
+)
 from grading.api.operations import Token
 
 PREFIX = "api/v1/"
@@ -22,7 +31,7 @@ api = NinjaAPI(
     openapi_url=None,  # The views module serves the description and its page.
     auth=Token(),  # An operation that declares no need serves nobody.
 )
-for part in (studies, runs, corrections, tables, figures):
+for part in (studies, runs, corrections, findings, tables, figures):
     api.add_router("", part.operations)
 for kind in (Exception, Http404):
     api.add_exception_handler(kind, errors.reply_to)

@@ -51,7 +51,9 @@ def stored_in(probings: QuerySet[Probing]) -> dict[int, dict[str, Found]]:
     """By probing and criterion, without their evidence."""
     rows = Finding.objects.filter(probing__in=probings).order_by()
     stored: dict[int, dict[str, Found]] = defaultdict(dict)
-    for pk, key, *said in plain_rows(rows.values_list("probing", "criterion__key", "result", "why")):
+    for pk, key, *said in plain_rows(
+        rows.values_list("probing", "criterion__key", "result", "why")
+    ):
         stored[pk][key] = Found(*said)
     return stored
 
@@ -64,7 +66,7 @@ def change_from(
     The same result keeps the sentence and the evidence that it had, unless it brings its own.
     """
     whole = {
-        key: replace(each, why=NOT_TRIED_AGAIN) if _is_behind(each) else each
+        key: replace(each, why=NOT_TRIED_AGAIN) if is_behind_a_failure(each) else each
         for key, each in stored.items()
     }
     for key, each in given.items():
@@ -86,9 +88,11 @@ def change_from(
     return change
 
 
-def _is_behind(found: Found) -> bool:
+def is_behind_a_failure(found: Found) -> bool:
     start, end = _BEHIND
-    return found.result == Result.UNKNOWN and found.why.startswith(start) and found.why.endswith(end)
+    return (
+        found.result == Result.UNKNOWN and found.why.startswith(start) and found.why.endswith(end)
+    )
 
 
 def write(study: Study, changes: Mapping[tuple[int, int], Change]) -> None:

@@ -13,11 +13,13 @@ from typing import Any
 
 import tomli_w
 
+from benchmark.artifacts.locations import Place
 from benchmark.inputs import BadInput
 from benchmark.studies import actions, rubric, scales
 from benchmark.studies.models import Task, active_dependencies
 from benchmark.studies.rubric import Rubric, scale_fields
 from grading.cells import as_valid_text
+from grading.exchange import rubric_probes
 from grading.exchange.numbers import NumberColumn
 from grading.exchange.table_files import without_twins
 from grading.exchange.tables import read_table
@@ -38,9 +40,10 @@ def no_such_rubric(name: str) -> BadInput:
     )
 
 
-def rubric_from_file(data: bytes, name: str) -> Rubric:
+def rubric_from_file(data: bytes, name: str, place: Place | None = None) -> Rubric:
+    """With the file's `place`, its probe's script may be in a file beside it."""
     try:
-        return _from_file(data, name)
+        return rubric_probes.with_script(_from_file(data, name), name, place)
     except BadInput as error:
         if _lists_tasks(data, name):
             raise BadInput(
@@ -204,7 +207,7 @@ def _from_table(data: bytes, name: str) -> Rubric:
     return checked
 
 
-def rubric_of(task: Task) -> Rubric:
+def rubric_of(task: Task, *, with_probe: bool = False) -> Rubric:
     """Without its retired criteria."""
     rubric, depends_on = actions.rubric_of(task), active_dependencies(list(task.criteria.all()))
     retired = set(task.criteria.exclude(retired_at=None).values_list("key", flat=True))
@@ -213,13 +216,14 @@ def rubric_of(task: Task) -> Rubric:
         for spec in rubric.criteria
         if spec.key not in retired
     ]
-    return replace(rubric, criteria=active)
+    probe = rubric_probes.of_task(task) if with_probe else None
+    return replace(rubric, criteria=active, probe=probe)
 
 
 def to_toml(rubric: Rubric) -> str:
     content = asdict(rubric)
-    del content["scale"]
+    del content["scale"], content["probe"]
     parts = {name: content.pop(name) for name in ("criteria", "ratings")}
     content |= scale_fields(rubric.scale) | parts
     # Escaped, since the reader takes a bare no-break space for a slip in pasting.
-    return tomli_w.dumps(content).replace("\xa0", "\\u00a0")
+    return (tomli_w.dumps(content) + rubric_probes.as_toml(rubric)).replace("\xa0", "\\u00a0")

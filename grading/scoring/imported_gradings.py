@@ -73,7 +73,9 @@ def _join(kept: Grading, other: Grading) -> None:
             raise differing(f"the rating “{rating.scale.title}”")
     other.ratings.exclude(scale__in=values).update(grading=kept)
     kept.blind = kept.blind and other.blind
-    kept.save(update_fields=["blind"])
+    if not kept.findings or other.findings == Grading.Findings.SHOWN:
+        kept.findings = other.findings
+    kept.save(update_fields=["blind", "findings"])
     _delete(other)
 
 

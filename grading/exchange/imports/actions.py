@@ -19,7 +19,7 @@ from benchmark.transcripts.reading import read_files
 from grading.accounts.models import Person
 from grading.exchange import stored_files
 from grading.exchange.bundles.detect import is_bundle
-from grading.exchange.database import refresh_statistics
+from grading.exchange.database import among, refresh_statistics
 from grading.exchange.imports import grader_names
 from grading.exchange.imports.changes import Changes
 from grading.exchange.imports.existing import ExistingStudy, stamp_of, tasks_of
@@ -29,7 +29,7 @@ from grading.exchange.imports.reading import Sources, parse_sources
 from grading.exchange.imports.summary import MOST_LEVELS, MOST_RUNS, Summary, summarise
 from grading.exchange.imports.writing import Writing
 from grading.exchange.progress import Progress, counted, silent
-from grading.scoring import history, imported_gradings, task_changes
+from grading.scoring import history, imported_gradings, misses, task_changes
 
 # Tries at comparing with the study while others may still write. The last one holds them up.
 UNLOCKED_TRIES = 3
@@ -177,7 +177,12 @@ class _Draft:
         )
         for scale, tasks in self._changes.rescaled.items():
             task_changes.give_scale(study, tasks, scale, actor=actor)
-        queue_follow_up(study, self._changes, writing.write(study))
+        changes, runs = self._changes, writing.write(study)
+        queue_follow_up(study, changes, runs)
+        changes.probes.write(study, actor)
+        changes.findings.write(study, runs)
+        if marked := {runs[each.new.run] for each in changes.gradings if each.new.marks}:
+            misses.record(study.gradings.filter(imported=True, run__in=among(marked)))
         for slip, name in self._changes.slips.items():
             imported_gradings.merge_graders(study, slip, name, actor=actor)
         for revision in self._changes.repairs.revisions:

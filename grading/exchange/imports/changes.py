@@ -1,4 +1,4 @@
-"""What an import would add to a study. An import never replaces anything: that is a conflict."""
+"""What an import would add to a study. To replace any but outside findings is a conflict."""
 
 import math
 from collections import Counter
@@ -25,6 +25,7 @@ from grading.exchange import run_fields
 from grading.exchange.imports import sheets
 from grading.exchange.imports.agent_changes import agent_changes
 from grading.exchange.imports.existing import CURE, ExistingStudy
+from grading.exchange.imports.finding_changes import FindingChanges
 from grading.exchange.imports.grader_names import corrected_slips
 from grading.exchange.imports.grading_changes import grading_changes
 from grading.exchange.imports.main_measure import measure_change
@@ -36,6 +37,7 @@ from grading.exchange.imports.parsed import (
     ParsedTask,
     filled,
 )
+from grading.exchange.imports.probe_changes import ProbeChanges
 
 UNKNOWN = Spend()
 
@@ -94,6 +96,11 @@ class Changes:
             run.add_notes(parsed.remarks.get(run.name, []))
         self.agents = agent_changes(parsed, existing, self.conflicts, self.warnings)
         self.measure = measure_change(parsed, existing, self.conflicts, self.warnings)
+        self.probes = ProbeChanges(parsed, existing, self.warnings)
+        delivered = {run.name for run in runs if run.contents.entries}
+        self.findings = FindingChanges(parsed, existing, self.probes, delivered)
+        self.conflicts += self.findings.conflicts
+        self.warnings += self.findings.warnings
         self.runs = [
             run
             for run in runs
@@ -144,6 +151,10 @@ class Changes:
                 counts["run field"] += len(run.fields.keys() - {"notes", "final", "measures"})
                 measured = run.fields.get("measures", {})
                 counts["measured value"] += len(measured.keys() - run.existing.measures.keys())
+        counts["assistance record"] = sum(
+            bool(e.existing and e.new.findings) for e in self.gradings
+        )
+        counts.update(self.probes.counts() | self.findings.counts())
         counts["main measure"] = bool(self.measure and self.existing.tasks)
         return dict(+counts)
 

@@ -9,6 +9,7 @@ from typing import Any
 
 from django.db.models import Count, Max, QuerySet
 
+from benchmark.artifacts import absent
 from benchmark.artifacts.models import Revision
 from benchmark.studies.actions import LevelBook, level_key
 from benchmark.studies.models import Run, RunLevel, Study, Task, Usage
@@ -57,6 +58,7 @@ class ExistingGrading:
     grader: str
     imported: bool
     submitted_at: datetime | None
+    findings: str
     marks: dict[str, tuple[str, str]] = field(default_factory=dict)  # Outcome and note.
     ratings: dict[str, int] = field(default_factory=dict)
 
@@ -103,7 +105,13 @@ class ExistingStudy:
         usages = Usage.objects.filter(**of_study).exclude(scope=Usage.Scope.CORRECTION)
         self.usages = {(usage.run_id, usage.scope): usage for usage in usages}
         revisions = Revision.objects.filter(number=0, **of_study).select_related("artifact")
-        self.revisions = {each.run_id: each for each in revisions}
+        # By run name: revisions that only stand for findings, and can still take an artifact.
+        bare = revisions.filter(artifact=absent.DIGEST, smoke_tests=None)
+        self.fileless = dict(
+            bare.exclude(run__gradings__imported=False).values_list("run__name", "pk")
+        )
+        waiting = set(self.fileless.values())
+        self.revisions = {each.run_id: each for each in revisions if each.pk not in waiting}
         self.transcripts = set(Transcript.objects.filter(**of_study).values_list("run_id", "blob"))
         self.gradings = _gradings(study_id)
 
@@ -116,7 +124,7 @@ def _gradings(study_id: int) -> dict[str, list[ExistingGrading]]:
     """By run name. Open gradings are their graders' own, and no file can speak of them."""
     submitted = Grading.objects.filter(study=study_id, state=Grading.State.SUBMITTED)
     by_run, by_id = defaultdict(list), {}
-    columns = ("run__name", "pk", "grader_name", "imported", "submitted_at")
+    columns = ("run__name", "pk", "grader_name", "imported", "submitted_at", "findings")
     for run, *values in submitted.values_list(*columns):
         grading = ExistingGrading(*values)
         by_run[run].append(grading)

@@ -8,6 +8,7 @@ from grading.exchange.imports import finding, marks
 from grading.exchange.imports.mapping import Columns, Meaning, mostly
 from grading.exchange.imports.marks import Names
 from grading.exchange.imports.parsed import ParsedImport
+from grading.exchange.imports.run_tables import FLAGS
 from grading.exchange.tables import Table
 
 GRADING_FLAGS = ("primary", "blind", "first_delivery_only")
@@ -34,6 +35,11 @@ EXTRAS = (
     Meaning("kind", "Kind of grading"),
     *(Meaning(name, name.replace("_", " ").capitalize()) for name in GRADING_FLAGS + MARK_FLAGS),
 )
+ASSISTANCE = (
+    Meaning("findings", "Findings shown or withheld"),
+    Meaning("assisted", "A finding was on show"),
+    Meaning("finding_shown", "The finding on show"),
+)
 NOTE_HEADINGS = "notes comment comments remark remarks feedback explanation rationale justification"
 OF_MARKS = (
     *WHOSE,
@@ -44,6 +50,7 @@ OF_MARKS = (
     Meaning("marks", "Marks of the criterion that it names", many=True),
     Meaning("criterion_notes", "Notes on the criterion that it names", many=True),
     *EXTRAS,
+    *ASSISTANCE,
 )
 OF_RATINGS = (
     *WHOSE,
@@ -60,6 +67,10 @@ DOUBTFUL_OUTCOMES = (
 )
 # Exported columns that follow from the study or the marks, and a wide table's sums.
 DERIVED = ("task", "layer", "weight", "retired", "primary", "blind", "total", "total_score")
+FINDINGS_AS_MARKS = (
+    "these are a probe's findings, and a finding is never a mark. Give the table as the findings "
+    "(--findings)"
+)
 NOTE_WORD = re.compile(
     r"^(notes?|comments?|remarks?)\b[ _:]*(on |for )?|[ _]\W*(note|comment|remark)s?\W*$", re.I
 )
@@ -77,10 +88,11 @@ def of_marks(table: Table, names: dict[str, Names], parsed: ParsedImport) -> Col
     columns.take_ours("criterion")
     columns.take_named("criterion")
     if columns.one("criterion") is None and columns.one("marks") is None:
-        _take_doubtful_criterion(columns, names.values())
+        take_doubtful_criterion(columns, names.values())
     is_long = columns.one("criterion") is not None
     if is_long:
         columns.take_ours("outcome", "points", *(each.name for each in EXTRAS))
+        _take_assistance(columns)
         columns.take_named("outcome", "note")
         if columns.one("points") is None:
             columns.take("outcome", columns.named("score"))
@@ -93,15 +105,33 @@ def of_marks(table: Table, names: dict[str, Names], parsed: ParsedImport) -> Col
         columns.take("marks", _known(titled, names.values()))
         columns.take_named("note")
     _take_doubtful(columns, parsed)
-    missing = _no_run(columns)
+    missing = no_run(columns)
     if is_long and columns.one("outcome") is None and columns.one("points") is None:
         columns.take("outcome", _outcomes(columns, parsed))
         if columns.one("outcome") is None:
             missing.append("there is no 'outcome' column. Add one")
     elif not is_long and names and columns.one("marks") is None:
         missing.append(_neither("criterion", names.values()))
-    columns.settle(missing)
+    columns.settle([FINDINGS_AS_MARKS] if _holds_findings(columns) else missing)
     return columns
+
+
+def _take_assistance(columns: Columns) -> None:
+    """A team's own table may have `findings` or `assisted` for what a grader wrote."""
+    columns.take_ours("finding_shown")
+    for name, words in (("findings", {"shown", "withheld"}), ("assisted", FLAGS.keys())):
+        named = columns.named(name)
+        columns.take(name, (at for at in named if {*map(str.lower, columns.sample(at))} <= words))
+
+
+def _holds_findings(columns: Columns) -> bool:
+    """Unless the lead has said which column has the marks."""
+    of_marks = [at for name in ("outcome", "points", "marks") for at in columns.all(name)]
+    if columns.chosen.intersection(of_marks):
+        return False
+    if "probe" in columns.keys and columns.one("grader") is None:
+        return True
+    return "finding" in columns.keys and all(columns.keys[at] == "finding" for at in of_marks)
 
 
 def of_ratings(table: Table, names: dict[str, Names], parsed: ParsedImport) -> Columns:
@@ -115,7 +145,7 @@ def of_ratings(table: Table, names: dict[str, Names], parsed: ParsedImport) -> C
         titled = {at: table.headings[at] for at in columns.open}
         columns.take("values", _known(titled, names.values()))
     _take_doubtful(columns, parsed)
-    missing = _no_run(columns)
+    missing = no_run(columns)
     if not is_long and names and columns.one("values") is None:
         missing.append(_neither("rating", names.values()))
     columns.settle(missing)
@@ -131,7 +161,7 @@ def _take_sure(columns: Columns) -> None:
     columns.take_named("run", "grader")
 
 
-def _take_doubtful_criterion(columns: Columns, names: Iterable[Names]) -> None:
+def take_doubtful_criterion(columns: Columns, names: Iterable[Names]) -> None:
     def is_criterion(text: str) -> bool:
         return any(each.key_of(text) for each in names)
 
@@ -149,9 +179,13 @@ def _take_doubtful_criterion(columns: Columns, names: Iterable[Names]) -> None:
 
 
 def _take_doubtful(columns: Columns, parsed: ParsedImport) -> None:
-    """By their values, the columns that say whose grading of which run a row is."""
-    runs, tasks = finding.Runs(parsed), finding.Tasks.of(parsed)
     columns.take("grader", columns.named(DOUBTFUL_GRADERS))
+    take_doubtful_run(columns, parsed)
+
+
+def take_doubtful_run(columns: Columns, parsed: ParsedImport) -> None:
+    """By their values, the columns that say which run a row is about."""
+    runs, tasks = finding.Runs(parsed), finding.Tasks.of(parsed)
     if columns.one("run") is None:
         wordy = [at for at in columns.open if not mostly(columns.sample(at), str.isdigit)]
         likely = columns.named(finding.DOUBTFUL_RUN_HEADINGS) + wordy
@@ -182,7 +216,7 @@ def _outcomes(columns: Columns, parsed: ParsedImport) -> list[int]:
     return [at for at in named if at in fitting] + wordy + named
 
 
-def _no_run(columns: Columns) -> list[str]:
+def no_run(columns: Columns) -> list[str]:
     if any(columns.all(name) for name in ("run", "factor", "task")):
         return []
     return ["no row names a 'run' column. Add one"]

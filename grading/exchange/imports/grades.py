@@ -9,14 +9,15 @@ from benchmark.inputs import BadInput
 from benchmark.studies.models import Mode
 from benchmark.studies.rubric import Rubric
 from benchmark.wording import count, some
-from grading.exchange.imports import finding, grade_columns, marks
+from grading.exchange.imports import grade_columns, marks
+from grading.exchange.imports.assistance import Assistance
 from grading.exchange.imports.grade_columns import DERIVED, GRADING_FLAGS, MARK_FLAGS
 from grading.exchange.imports.mapping import IGNORE, Columns, Words, read_for
 from grading.exchange.imports.marks import Names
 from grading.exchange.imports.parsed import TABLE_GRADER, ParsedGrading, ParsedImport, ParsedMark
-from grading.exchange.imports.run_tables import flag_in, without_footer
+from grading.exchange.imports.row_runs import RowRuns
+from grading.exchange.imports.run_tables import flag_in
 from grading.exchange.numbers import UNKNOWN
-from grading.exchange.progress import counted
 from grading.exchange.tables import RUN_COLUMNS, Row
 
 KINDS = ("regular", "repeat", "calibration")
@@ -29,29 +30,14 @@ class _Reader:
 
     def __init__(self, place: Place, columns: Columns, parsed: ParsedImport, unnamed: str) -> None:
         self.columns, self.table, self.parsed = columns, columns.table, parsed
-        self._name, self._unnamed = place.name, unnamed
-        self._run, self._task = columns.one("run"), columns.one("task")
-        headings = self.table.headings
-        self._factors = {grade_columns.factor_in(headings[at]): at for at in columns.all("factor")}
-        self._runs, self._tasks = finding.Runs(parsed), finding.Tasks.of(parsed)
+        self._runs, self._unnamed = RowRuns(place.name, columns, parsed), unnamed
         self._not_outcomes = Counter[str]()
         self.words = Words(parsed)
 
     def rows(self) -> Iterator[tuple[Row, ParsedGrading, Rubric]]:
         parsed, table = self.parsed, self.table
         who, label = self.columns.one("grader"), self.columns.one("grading")
-        naming = [at for at in (self._run, self._task, *self._factors.values()) if at is not None]
-        runs: dict[tuple[str, ...], str] = {}
-        if not table.rows:
-            parsed.warnings.append(f"{table.source}: there is a header but no row.")
-        rows = without_footer(table, naming[0], parsed)
-        for row in counted(rows, f"Reading {self._name}", parsed.progress):
-            if (given := tuple(map(row.raw, naming))) not in runs:
-                runs[given] = ""
-                with parsed.noting_problems():
-                    runs[given] = self._run_of(row)
-            if not (run := runs[given]):
-                continue
+        for row, run in self._runs:
             grader = row.text(who)
             if who is not None and not grader:
                 parsed.problems.append(f"{table.place(row)}: the grader is blank. Name the grader.")
@@ -65,32 +51,6 @@ class _Reader:
             for text, times in self._not_outcomes.items()
             if times > MOST_OF_A_KIND
         ]
-
-    def _run_of(self, row: Row) -> str:
-        """Blank where another problem already says why it is not there."""
-        parsed, place, name = self.parsed, self.table.place(row), row.text(self._run)
-        task = self._tasks.key_of(row.text(self._task))
-        levels = {factor: row.text(at) for factor, at in self._factors.items()}
-        if self._run is not None:
-            found = [run] if (run := self._runs.named(name)) else []
-            cause = f"there is no run '{name}'" if name else "the run is blank"
-        else:
-            found = self._runs.having(None if self._task is None else task, levels)
-            given = ({} if self._task is None else {"task": row.text(self._task)}) | levels
-            said = " and ".join(f"the {what} '{level[:40]}'" for what, level in given.items())
-            cause = f"no run has {said}"
-            if len(found) > 1:
-                raise BadInput(f"{place}: {some(found)} all have {said}. Add a 'run' column.")
-        if not found:
-            if name in parsed.runs or parsed.runs_missing:
-                return ""
-            raise BadInput(f"{place}: {cause}. Name a run of the study or of this import.")
-        if task and task != (its := parsed.task_of[found[0]]):
-            raise BadInput(
-                f"{place}: the run '{found[0]}' is of the task '{its}', not of '{task}'. "
-                "Correct the run or the task."
-            )
-        return found[0]
 
     def outcome(self, row: Row, column: int | None, rubric: Rubric) -> str | None:
         text = row.text(column)
@@ -144,6 +104,7 @@ def _long_grades(reader: _Reader, names: dict[str, Names], criterion: int) -> No
     outcome, points, notes = one("outcome"), one("points"), reader.columns.all("note")
     reason, blocked_by, mode, kind = map(one, ("reason", "blocked_by", "mode", "kind"))
     flags = {name: at for name in GRADING_FLAGS + MARK_FLAGS if (at := one(name)) is not None}
+    assistance = Assistance(reader.columns, parsed)
     reader.warn_of_unread()
     for row, grading, rubric in reader.rows():
         source = table.place(row)
@@ -166,6 +127,7 @@ def _long_grades(reader: _Reader, names: dict[str, Names], criterion: int) -> No
         for name, column in flags.items():
             if flag_in(table, row, column, parsed):
                 setattr(grading if name in GRADING_FLAGS else mark, name, True)
+        assistance.read(row, grading, mark)
         if key:
             marks.add_mark(grading, key, mark, parsed)
 

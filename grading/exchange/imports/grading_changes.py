@@ -1,6 +1,6 @@
 """Which of an import's marks and ratings the study lacks, and which contradict it."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from grading.exchange.imports.existing import CURE, ExistingGrading, ExistingStudy
 from grading.exchange.imports.parsed import TABLE_GRADER, ParsedGrading, ParsedImport
@@ -10,6 +10,7 @@ from grading.exchange.imports.parsed import TABLE_GRADER, ParsedGrading, ParsedI
 class GradingChange:
     new: ParsedGrading  # Only the marks and ratings that are not stored.
     existing: ExistingGrading | None
+    findings_shown: dict[str, str] = field(default_factory=dict)  # For marks that are stored.
 
 
 def grading_changes(
@@ -31,14 +32,21 @@ def grading_changes(
             new.ratings = grading.ratings | new.ratings
             continue
         conflicts += _differences(grading, existing)
+        shown = {}
         if existing:
             taken.add(existing.id)
+            if existing.findings or not existing.imported:
+                grading.findings = ""
+            else:
+                shown = {
+                    key: each.finding_shown for key, each in marks.items() if each.finding_shown
+                }
             grading.marks = {k: m for k, m in marks.items() if _is_new(existing, k, m.outcome)}
             grading.ratings = {
                 k: r for k, r in grading.ratings.items() if k not in existing.ratings
             }
-        if grading.marks or grading.ratings:
-            changes.append(GradingChange(grading, existing))
+        if grading.marks or grading.ratings or grading.findings:
+            changes.append(GradingChange(grading, existing, shown))
             first.setdefault(grading.run, changes[-1])
     return changes
 
@@ -67,6 +75,11 @@ def _differences(grading: ParsedGrading, existing: ExistingGrading | None) -> li
         return []
     found = []
     whose = f"'{existing.grader}' for '{grading.run}'"
+    if grading.marks and existing.findings and grading.findings not in ("", existing.findings):
+        found.append(
+            f"{next(iter(grading.marks.values())).source}: the findings were {grading.findings} in "
+            f"the grading by {whose}, but the study has them {existing.findings}. {CURE}"
+        )
     for key, mark in grading.marks.items():
         outcome, note = existing.marks.get(key, ("", ""))
         if _is_new(existing, key, mark.outcome) and existing.imported:

@@ -27,10 +27,11 @@ KINDS = {
     "factors": "Factors",
     "grades": "Grades",
     "ratings": "Ratings",
+    "findings": "Findings",
 }
 IGNORE = "ignore"
 PLAIN = {"factor", "marks", "values"}  # What a column of any name means unless it shows otherwise.
-MOST_SHOWN = 120  # Columns of one table. With five tables, a form stays within Django's limit.
+MOST_SHOWN = 120  # Columns of one table. With six tables, a form stays within Django's limit.
 MOST_WORDS = 20
 SAMPLES, LONGEST_SAMPLE, SAMPLED_ROWS = 4, 70, 200
 
@@ -262,6 +263,7 @@ def as_toml(
     files: Mapping[str, str],
     folders: str,
     graders: Mapping[str, str] | None = None,
+    probe: str = "",
 ) -> str:
     """A study file that reads an upload's `files`, which go by what each is given as."""
     content: dict[str, Any] = {each["kind"]: PurePath(each["source"]).name for each in mappings}
@@ -270,6 +272,8 @@ def as_toml(
         content.setdefault("runs", path)
     if folders:
         content["folders"] = folders
+    if probe:
+        content["findings_probe"] = probe
     if graders:
         content["graders"] = graders
     if files.get("rubric"):

@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from benchmark.artifacts.intake import Contents
 from benchmark.inputs import BadInput
+from benchmark.probes.findings import Found
 from benchmark.studies.rubric import Rubric
 from benchmark.studies.spend import Spend
 from grading.exchange.imports.sheets import Sheet
@@ -75,6 +76,7 @@ class ParsedMark:
     worked_in_the_end: bool = False
     regression: bool = False
     mode: str = ""
+    finding_shown: str = ""
 
 
 @dataclass
@@ -87,6 +89,25 @@ class ParsedGrading:
     blind: bool = False
     kind: str = "regular"
     first_delivery_only: bool = False
+    findings: str = ""  # Shown or withheld.
+
+
+class Probed(NamedTuple):
+    """What a table calls a revision, and the probe that tried it."""
+
+    run: str
+    revision: int
+    grading: str
+    probe: str
+
+
+@dataclass
+class ParsedProbing:
+    source: str  # Its first row.
+    kind: str = ""  # The probe's, as an exported table says.
+    mode: str = ""
+    found: dict[str, Found] = field(default_factory=dict)  # By criterion.
+    rows: dict[str, int] = field(default_factory=dict)  # Their numbers, likewise.
 
 
 @dataclass
@@ -121,6 +142,8 @@ class ParsedImport:
     agents: list[ParsedAgent] = field(default_factory=list)
     # By run, grader and, where a table tells two of one grader's apart, its label for them.
     gradings: dict[tuple[str, str, str], ParsedGrading] = field(default_factory=dict)
+    probings: dict[Probed, ParsedProbing] = field(default_factory=dict)
+    withheld_percent: int | None = None
     problems: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     # Whether a file of runs was unreadable, so that any run may seem unknown.

@@ -11,14 +11,14 @@ from benchmark.inputs import BadInput
 from benchmark.wording import some
 from grading.exchange import checked_zip
 from grading.exchange.bundles.detect import HEAD
-from grading.exchange.imports import folders, grader_names, grades, marks
+from grading.exchange.imports import finding_columns, findings, folders, grader_names, grades, marks
 from grading.exchange.imports.harnesses.inspect_files import is_log
 from grading.exchange.imports.harnesses.inspect_logs import read_logs
 from grading.exchange.imports.mapping import read_for
 from grading.exchange.imports.parsed import ParsedImport, ParsedRun, filled
 from grading.exchange.imports.run_tables import RunRow, read_paths, read_runs_table
 from grading.exchange.imports.run_tasks import assign_tasks
-from grading.exchange.imports.study_file import read_study_file
+from grading.exchange.imports.study_file import TABLES, read_study_file
 from grading.exchange.imports.task_columns import is_task_list
 from grading.exchange.imports.task_lists import read_task_list
 from grading.exchange.progress import counted
@@ -36,12 +36,13 @@ class Sources:
     ratings: Place | None = None
     sheet_marks: bool = True  # Without them, sheets still give factors, usage and what is final.
     tasks: Place | None = None
+    findings: Place | None = None
     batch: str = ""
     choices: dict[str, Any] = field(default_factory=dict)
 
     @property
     def names(self) -> str:
-        given = (self.path, self.tasks, self.rubric, self.factors, self.grades, self.ratings)
+        given = (self.path, self.tasks, self.rubric, *(getattr(self, name) for name in TABLES))
         return ", ".join(each if isinstance(each, str) else each.name for each in given if each)
 
 
@@ -61,7 +62,8 @@ def parse_sources(sources: Sources, parsed: ParsedImport, scratch: Scratch) -> N
         if run.sheet and run.task in parsed.rubrics:
             rubric = parsed.rubrics[run.task]
             marks.add_sheet(run, run.sheet, rubric, parsed, keep_marks=sources.sheet_marks)
-    for name, read in (("grades", grades.read_grades), ("ratings", grades.read_ratings)):
+    readers = grades.read_grades, grades.read_ratings, findings.read_findings
+    for name, read in zip(("grades", "ratings", "findings"), readers, strict=True):
         if place := reading.tables.get(name):
             with parsed.noting_problems():
                 read(place, parsed)
@@ -70,6 +72,8 @@ def parse_sources(sources: Sources, parsed: ParsedImport, scratch: Scratch) -> N
         parsed.problems.append(
             "Levels of folders are named, but no runs come from plain folders. Leave out 'folders'."
         )
+    if parsed.choices.get(findings.CHOICE) and "findings" not in reading.tables:
+        parsed.problems.append("A probe is named, but there is no table of its findings. Give one.")
     has_list = any(each["kind"] == "tasks" for each in parsed.mappings)
     if (parsed.choices.get("scale") or parsed.scale) and not has_list and not parsed.runs_missing:
         parsed.problems.append(
@@ -113,7 +117,7 @@ def _table_of_artifacts(folder: Place) -> Place | None:
 class _Reading:
     def __init__(self, sources: Sources, parsed: ParsedImport, scratch: Scratch) -> None:
         self.sources, self.parsed, self.scratch = sources, parsed, scratch
-        given = {name: getattr(sources, name) for name in ("factors", "grades", "ratings")}
+        given = {name: getattr(sources, name) for name in TABLES}
         self.tables: dict[str, Place] = {name: place for name, place in given.items() if place}
         self.rows: dict[str, RunRow] = {}  # Of the table of factors.
         self.folder: Place | None = None
@@ -168,20 +172,26 @@ class _Reading:
         if not is_an_app and (unread := [name for name in tables if name not in read]):
             self.parsed.warnings.append(
                 f"{folder.label}: these tables are read only if you give them as the factors, "
-                f"grades or ratings: {some(unread)}."
+                f"grades, ratings or findings: {some(unread)}."
             )
 
     def _read_factors(self, place: Place | None) -> None:
         if place:
             with self.parsed.noting_problems():
-                self.rows = read_runs_table(place, self.parsed, "factors")
+                table = read_for("factors", place, self.parsed, RUN_COLUMNS)
+                self.rows = read_runs_table(place, table, self.parsed, "factors")
             self.parsed.runs_missing |= not self.rows
 
     def _runs_in(self, place: Place) -> list[ParsedRun]:
         if is_log(place):
             return read_logs([place], self.scratch, self.parsed)
         if _is_table(place):
-            rows = read_runs_table(place, self.parsed).values()
+            table = read_for("runs", place, self.parsed, RUN_COLUMNS)
+            if finding_columns.is_of_findings(table, self.parsed):
+                if self.tables.setdefault("findings", place) is not place:
+                    raise BadInput(f"{place.label}: these are findings too. Import one at a time.")
+                return []
+            rows = read_runs_table(place, table, self.parsed).values()
             for row in counted(rows, "Reading runs", self.parsed.progress):
                 self._read_paths(row, row.run)
             return [row.run for row in rows]

@@ -13,11 +13,11 @@ from benchmark.studies.spend import AMOUNTS, Spend
 from grading.exchange import run_fields
 from grading.exchange.exports.columns import FACTOR_PREFIX
 from grading.exchange.imports import finding, task_columns, task_lists
-from grading.exchange.imports.mapping import Columns, read_for
+from grading.exchange.imports.mapping import Columns
 from grading.exchange.imports.parsed import ParsedImport, ParsedRun
 from grading.exchange.imports.run_columns import ALL_INPUT, MEASURE_PREFIX, TRUTHS, columns_of
 from grading.exchange.numbers import UNKNOWN, NumberColumn
-from grading.exchange.tables import RUN_COLUMNS, Row, Table
+from grading.exchange.tables import Row, Table
 
 FOOTERS = {"total", "totals", "grand total", "sum", "mean", "average", "median"}
 FLAGS = {
@@ -34,9 +34,10 @@ class RunRow:
     transcript: str
 
 
-def read_runs_table(place: Place, parsed: ParsedImport, kind: str = "runs") -> dict[str, RunRow]:
+def read_runs_table(
+    place: Place, table: Table, parsed: ParsedImport, kind: str = "runs"
+) -> dict[str, RunRow]:
     """`kind` is what the table was given as. One given as the runs may turn out to list tasks."""
-    table = read_for(kind, place, parsed, RUN_COLUMNS)
     if kind == "runs" and task_columns.is_task_list(table, parsed):
         task_lists.read_task_list(place, parsed)
         return {}
@@ -65,7 +66,9 @@ def read_runs_table(place: Place, parsed: ParsedImport, kind: str = "runs") -> d
             parsed.problems.append(f"{source}: the run has no name. Name it, or delete the row.")
         elif twin := found.get(run.name):
             cure = "Add a 'run' column" if name is None else "Keep one row"
-            if run.name.isdigit():
+            if "criterion" in columns.keys:
+                cure = "With a row for each criterion, give the table as the grades or the findings"
+            elif run.name.isdigit():
                 cure += ", or, if the column counts repeats, map it as a factor"
             parsed.problems.append(
                 f"{source}: the run '{run.name}' is also in {twin.run.source}. {cure}."

@@ -53,7 +53,7 @@ def assign_tasks(parsed: ParsedImport, rubric: Place | str | None) -> None:
 def _given_rubric(parsed: ParsedImport, given: Place | str | None) -> Rubric | None:
     with parsed.noting_problems():
         if isinstance(given, Place):
-            return rubric_from_file(given.read(MOST_PROSE), given.label)
+            return rubric_from_file(given.read(MOST_PROSE), given.label, given)
         if given in parsed.tasks:
             return parsed.tasks[given].rubric
         if given:

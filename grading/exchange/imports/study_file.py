@@ -14,15 +14,18 @@ from benchmark.sandbox.build.task_recipes import by_runtime
 from benchmark.sandbox.limits import check_limits
 from benchmark.sandbox.task_services import check_services
 from benchmark.studies import rubric as rubrics
+from grading.exchange.imports import findings
 from grading.exchange.imports.mapping import KINDS
 from grading.exchange.imports.parsed import ParsedAgent, ParsedImport, ParsedTask
 from grading.exchange.imports.task_lists import read_task_list
+from grading.exchange.rubric_probes import with_script
 from grading.exchange.rubrics import read_toml, rubric_from_file
 
-TABLES = ("factors", "grades", "ratings")
-HOW_TO_READ = ("folders", "columns", "marks", "graders", "scale", "outcomes")
-STUDY_FIELDS = ("name", "description", "measure", "runs", *TABLES, "tasks", "agents", *HOW_TO_READ)
-TASK_FIELDS = ("rubric", "key", "title", "runs", "recipe", "services", "limits")
+TABLES = ("factors", "grades", "ratings", "findings")
+HOW_TO_READ = ("folders", "columns", "marks", "graders", "scale", "outcomes", "findings_probe")
+SETTINGS = ("name", "description", "measure", "withheld_percent")
+STUDY_FIELDS = (*SETTINGS, "runs", *TABLES, "tasks", "agents", *HOW_TO_READ)
+TASK_FIELDS = ("rubric", "key", "title", "runs", "recipe", "services", "limits", "probe")
 AGENT_FIELDS = ("agent", "settings", "levels", "runs")
 
 
@@ -44,6 +47,7 @@ def read_study_file(place: Place, parsed: ParsedImport) -> StudyFile:
     study.tables = {name: found for name in TABLES if (found := top.place(name, top.text(name)))}
     parsed.measure = top.text("measure")
     parsed.check_length(place.label, "measure", parsed.measure, 120)
+    parsed.withheld_percent = top.percent("withheld_percent")
     _how_to_read(top, parsed)
     tasks = content.get("tasks", [])
     if isinstance(tasks, str):
@@ -75,6 +79,8 @@ def read_study_file(place: Place, parsed: ParsedImport) -> StudyFile:
 def _how_to_read(top: "_Section", parsed: ParsedImport) -> None:
     if folders := top.text("folders"):
         parsed.choices.setdefault("folders", folders)
+    if probe := top.text("findings_probe"):
+        parsed.choices.setdefault(findings.CHOICE, probe)
     parsed.scale = top.text("scale")
     if "outcomes" in top.values:
         if parsed.scale:
@@ -134,7 +140,7 @@ def _add_task(section: "_Section", parsed: ParsedImport) -> str:
     if name in rubrics.built_in_names():
         rubric = rubrics.built_in(name)
     elif name and (place := section.home.find(name)):
-        rubric = rubric_from_file(place.read(MOST_PROSE), place.label)
+        rubric = rubric_from_file(place.read(MOST_PROSE), place.label, place)
     else:
         raise BadInput(
             f"{section.source}: there is no rubric '{name}'. Set 'rubric' to a file beside "
@@ -143,6 +149,12 @@ def _add_task(section: "_Section", parsed: ParsedImport) -> str:
     key = slugify(section.text("key"))[:60] or rubric.key
     rubric = replace(rubric, key=key, title=section.text("title") or rubric.title)
     parsed.check_length(section.source, "title", rubric.title, 200)
+    problems: list[str] = []
+    probe = rubrics.probe_from(section.values.get("probe"), section.source, problems)
+    if problems:
+        raise BadInput(*problems)
+    if probe:
+        rubric = with_script(replace(rubric, probe=probe), section.source, section.home)
     if key in parsed.tasks:
         raise BadInput(f"{section.source}: another task has the key '{key}'. Set 'key' for one.")
     parsed.tasks[key] = ParsedTask(rubric, section.source, **_launching(section))
@@ -188,6 +200,15 @@ class _Section:
             self._parsed.problems.append(f"{self.source}: '{name}' must be text, in quotes.")
             return ""
         return value.strip()
+
+    def percent(self, name: str) -> int | None:
+        value = self.values.get(name)
+        if value is None or (type(value) in (int, float) and value in range(101)):
+            return value and int(value)
+        self._parsed.problems.append(
+            f"{self.source}: '{name}' must be a whole number from 0 to 100, without quotes."
+        )
+        return None
 
     def place(self, name: str, path: str) -> Place | None:
         found = self.home.find(path) if path else None

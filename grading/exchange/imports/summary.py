@@ -37,6 +37,7 @@ class Summary:
     main_measure: str = ""  # If the import sets it.
     batches: list[dict[str, Any]] = field(default_factory=list)
     graders: list[dict[str, Any]] = field(default_factory=list)  # Names that may be one's.
+    probes: list[dict[str, Any]] = field(default_factory=list)  # Their findings, by result.
     rescaled: list[str] = field(default_factory=list)  # A sentence for each new scale.
 
     @property
@@ -49,7 +50,8 @@ def summarise(parsed: ParsedImport, changes: Changes) -> Summary:
     marks = Counter[str]()
     for grading in changes.gradings:
         marks[grading.new.run] += len(grading.new.marks)
-    names = list(dict.fromkeys([*(run.name for run in changes.runs), *marks]))
+    found = changes.findings.by_run
+    names = list(dict.fromkeys([*(run.name for run in changes.runs), *marks, *found]))
     tasks = [each.rubric for each in changes.tasks if each.rubric.key not in changes.existing.tasks]
     measures = _tally(name for run in changes.runs for name in run.fields.get("measures", ()))
     return Summary(
@@ -87,6 +89,7 @@ def summarise(parsed: ParsedImport, changes: Changes) -> Summary:
             f"The scale becomes {_outcomes(scale)} for {count(len(tasks), 'task')} with no marks."
             for scale, tasks in changes.rescaled.items()
         ],
+        probes=changes.findings.tallies[:MOST_LEVELS],
         main_measure=changes.measure,
         batches=_tally(run.fields["batch"] for run in changes.runs if "batch" in run.fields),
     )
@@ -149,6 +152,7 @@ def _runs(
         existing = changes.existing.runs.get(name)
         levels = dict(changes.existing.levels.get(existing.pk, {})) if existing else {}
         row: dict[str, Any] = {"name": name, "new": not existing, "marks": marks[name]}
+        row["findings"] = changes.findings.by_run[name]
         row["task"] = changes.task_of.get(name, "")
         values = existing.measures if existing else {}
         if run := changed.get(name):

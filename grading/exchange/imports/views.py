@@ -15,10 +15,11 @@ from benchmark.studies.labels import checked_batch
 from benchmark.studies.models import Study
 from benchmark.studies.rubric import built_in_names
 from grading.access.permissions import Need, SignedInRequest, requires
-from grading.exchange.imports import grader_names, layout, mapping, uploads
+from grading.exchange.imports import findings, grader_names, layout, mapping, uploads
 from grading.exchange.imports.models import Upload
+from grading.exchange.outside import USUAL_NAME
 
-FILES = ("path", "tasks", "rubric", "factors", "grades", "ratings")
+FILES = ("path", "tasks", "rubric", "factors", "grades", "ratings", "findings")
 
 
 def _file(label: str, help_text: str = "") -> forms.FileField:
@@ -38,6 +39,14 @@ class ImportForm(forms.Form):
     factors = _file("Factors", "A run column, and a column for each factor.")
     grades = _file("Grades", "Marks that were made elsewhere.")
     ratings = _file("Ratings", "A run column, and a column for each rating.")
+    findings = _file("Findings", "What a harness of your own saw of each criterion.")
+    probe = forms.CharField(
+        label="Probe’s name",  # noqa: RUF001
+        required=False,
+        max_length=60,
+        widget=forms.TextInput({"placeholder": USUAL_NAME}),
+        help_text="For rows that name no probe. A new name adds a probe to the task.",
+    )
     no_sheet_marks = forms.BooleanField(
         label="Leave out the score sheets’ marks",  # noqa: RUF001
         help_text="Otherwise they are kept as an earlier grading, which graders never see.",
@@ -60,7 +69,8 @@ class ImportForm(forms.Form):
 
     def clean(self) -> None:
         if not self.given_files():
-            raise forms.ValidationError("Choose an archive, a folder or a table first.")
+            what = "a table" if "probe" in self.data else "an archive, a folder or a table"
+            raise forms.ValidationError(f"Choose {what} first.")
         if self.cleaned_data.get("task") and self.cleaned_data.get("rubric"):
             raise forms.ValidationError("Choose a task or a rubric file, but not both.")
         try:
@@ -83,7 +93,9 @@ def _example_outcome(study: Study) -> str:
 def import_page(request: SignedInRequest, study: Study) -> HttpResponse:
     posted = request.method == "POST"
     form = ImportForm(study, *((request.POST, request.FILES) if posted else ()))
+    form.initial["probe"] = request.GET.get("probe", "")
     if form.is_valid():
+        probe = form.cleaned_data["probe"]
         try:
             upload = uploads.stage_upload(
                 study,
@@ -92,6 +104,7 @@ def import_page(request: SignedInRequest, study: Study) -> HttpResponse:
                 task=form.cleaned_data["task"],
                 sheet_marks=not form.cleaned_data["no_sheet_marks"],
                 batch=form.cleaned_data["batch"],
+                choices={findings.CHOICE: probe} if probe else None,
             )
         except BadInput as error:
             form.add_error(None, str(error))
@@ -106,8 +119,10 @@ def import_page(request: SignedInRequest, study: Study) -> HttpResponse:
         "uploads": study.uploads.select_related("person").defer("summary", "problems")[:10],
     }
     # Only the errors are replaced, so the chosen files stay chosen.
-    partial = "#errors" if posted and request.htmx else ""
-    return render(request, f"exchange/import.html{partial}", context)
+    if posted and request.htmx:
+        return render(request, "exchange/import.html#errors", context)
+    page = "import_findings" if "findings" in request.GET else "import"
+    return render(request, f"exchange/{page}.html", context)
 
 
 @requires(Need.CONFIGURATION)
@@ -159,6 +174,7 @@ def _study_file(upload: Upload) -> str:
         files,
         folders,
         upload.choices.get(grader_names.CHOICE, {}),
+        upload.choices.get(findings.CHOICE, ""),
     )
 
 
@@ -168,9 +184,9 @@ def _command(upload: Upload) -> str:
     ):
         return ""  # Only a study file can say what columns, words and names mean.
     given = {"rubric": upload.task, **upload.files, "batch": upload.batch}
-    given |= {name: upload.choices.get(name) for name in ("scale", "folders")}
+    given |= {name: upload.choices.get(name) for name in ("scale", "folders", "probe")}
     words = ["firsttry", "import", *filter(None, [given.get("path")]), "--study", upload.study.slug]
-    for name in (*FILES[1:], "scale", "folders", "batch"):
+    for name in (*FILES[1:], "scale", "folders", "probe", "batch"):
         if value := given.get(name):
             words += [f"--{name}={value}"] if value.startswith("-") else [f"--{name}", value]
     return shlex.join(words + ([] if upload.sheet_marks else ["--no-sheet-marks"]))

@@ -6,7 +6,7 @@ from typing import Any
 
 from django.utils import timezone
 
-from benchmark.artifacts import store
+from benchmark.artifacts import absent, store
 from benchmark.artifacts.models import Artifact, Revision
 from benchmark.sandbox import actions as sandbox
 from benchmark.sandbox.build.task_recipes import by_runtime
@@ -22,8 +22,8 @@ from grading.exchange.imports.parsed import TABLE_GRADER
 from grading.scoring.models import Grading, Mark, Rating
 
 SPEND = (*AMOUNTS, "cost_source")
-GRADING = ("blind", "kind", "first_delivery_only")
-MARK = ("outcome", "note", "reason", "worked_in_the_end", "regression", "mode")
+GRADING = ("blind", "kind", "first_delivery_only", "findings")
+MARK = ("outcome", "note", "reason", "worked_in_the_end", "regression", "mode", "finding_shown")
 
 
 def _plain(value: Any) -> Any:
@@ -73,6 +73,12 @@ class Writing:
             (name, self._artifacts[name].pk, each.removed.save())
             for name, each in delivered.items()
         ]
+        waiting = self._changes.existing.fileless
+        self._filled_revisions = [(waiting[name], *e) for name, *e in revisions if name in waiting]
+        revisions = [each for each in revisions if each[0] not in waiting]
+        for name in self._changes.findings.fileless:
+            self._artifacts[name] = store.manifest([], absent.FOLDERS)
+            revisions.append((name, absent.DIGEST, ""))
         self._revisions = Rows(Revision, ("run_id", "artifact_id", "removed"), revisions)
         transcripts = [
             (run.name, file.name, file.blob, file.size)
@@ -127,11 +133,13 @@ class Writing:
         Artifact.objects.bulk_create(self._artifacts.values(), ignore_conflicts=True)
         for rows in (self._usages, self._revisions, self._transcripts):
             rows.insert(run_id=runs)
+        update(Revision, ["artifact_id", "removed"], self._filled_revisions)
         criteria = {(key, c.key): c.pk for key, task in tasks.items() for c in task.criteria.all()}
         scales = {(key, s.key): s.pk for key, t in tasks.items() for s in t.rating_scales.all()}
         gradings = self._write_gradings(study, runs)
         self._write_marks(gradings, {**criteria, None: None})
         self._ratings.insert(grading_id=gradings, scale_id=scales)
+        self._write_assistance(gradings, criteria)
         return runs
 
     def _extend_runs(self, runs: dict[str, int]) -> None:
@@ -172,6 +180,16 @@ class Writing:
             at: change.existing.id if change.existing else ids[next(codes)]
             for at, change in enumerate(changes)
         }
+
+    def _write_assistance(self, gradings: dict[int, int], criteria: dict[Any, int]) -> None:
+        """Of gradings that first came from a table which did not say."""
+        for at, change in enumerate(self._changes.gradings):
+            if change.existing and change.new.findings:
+                Grading.objects.filter(pk=gradings[at]).update(findings=change.new.findings)
+                task = self._changes.task_of[change.new.run]
+                for key, finding in change.findings_shown.items():
+                    mark = Mark.objects.filter(grading=gradings[at], criterion=criteria[task, key])
+                    mark.update(finding_shown=finding)
 
     def _write_marks(self, gradings: dict[int, int], criteria: dict[Any, int | None]) -> None:
         self._marks.insert(grading_id=gradings, criterion_id=criteria, blocked_by_id=criteria)

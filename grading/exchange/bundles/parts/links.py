@@ -5,9 +5,9 @@ from typing import Any
 from django.db.models import Q
 from pydantic import StrictInt
 
-from grading.exchange.revisions import revisions_of
 from benchmark.studies.models import Study
 from grading.exchange.bundles.values import Id, Json, Text
+from grading.exchange.revisions import revisions_of
 
 TASK, CRITERION, RUN = Id("tasks"), Id("criteria"), Id("runs")
 FACTOR, LEVEL, PLAN = Id("factors"), Id("levels"), Id("plans")

@@ -16,7 +16,6 @@ from benchmark.studies import models as studies
 from benchmark.studies.labels import checked_measures
 from benchmark.transcripts.models import Transcript
 from grading.exchange import run_fields
-from grading.exchange.revisions import owned, revisions_of
 from grading.exchange.bundles.artifacts import RemovedPaths
 from grading.exchange.bundles.parts.links import (
     ATTEMPT,
@@ -34,6 +33,7 @@ from grading.exchange.bundles.parts.links import (
     revised,
 )
 from grading.exchange.bundles.values import FILE, Id, Json, Owner, Part, one_of
+from grading.exchange.revisions import owned, revisions_of
 
 _RUN_SCALARS = [field.name for field in run_fields.FIELDS if field.shape in (str, bool, int)]
 _RUN_OBJECTS: dict[str, Any] = {
@@ -42,9 +42,7 @@ _RUN_OBJECTS: dict[str, Any] = {
 
 
 # Its records have `files`, and the smoke tests' have `log`. Neither is in the database.
-ARTIFACTS = Part(
-    "artifacts", Artifact, lambda s: Q(pk__in=revisions_of(s).values("artifact"))
-)
+ARTIFACTS = Part("artifacts", Artifact, lambda s: Q(pk__in=revisions_of(s).values("artifact")))
 SMOKE_TESTS = Part(
     "smoke_tests",
     SmokeTest,

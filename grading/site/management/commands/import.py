@@ -5,12 +5,14 @@ from typing import Any
 from benchmark.artifacts import archives
 from benchmark.artifacts.locations import Place, on_disk
 from benchmark.inputs import BadInput
+from benchmark.probes.models import Result
 from benchmark.studies import scales
 from benchmark.studies.rubric import built_in_names
 from benchmark.wording import count
 from grading.exchange.imports.actions import import_study
 from grading.exchange.imports.reading import Sources
 from grading.exchange.imports.summary import Summary
+from grading.exchange.outside import USUAL_NAME
 from grading.site.command import FirstTryCommand, study_named
 from grading.studies.contradictions import contradicted_runs
 
@@ -56,8 +58,14 @@ class Command(FirstTryCommand):
             ("--factors", "a table with a 'run' column and a column per factor"),
             ("--grades", "a table of run, criterion, grader, outcome; or a column per criterion"),
             ("--ratings", "a table with a 'run' column and a column per rating"),
+            ("--findings", "a table of run, criterion and finding, from a harness of your own"),
         ]:
             parser.add_argument(option, metavar="FILE", help=meaning)
+        parser.add_argument(
+            "--probe",
+            metavar="NAME",
+            help=f"whose findings they are, where the table does not say; default: {USUAL_NAME}",
+        )
         parser.add_argument(
             "--no-sheet-marks",
             action="store_true",
@@ -93,7 +101,7 @@ class Command(FirstTryCommand):
 def _sources(options: dict[str, Any]) -> Sources:
     places: dict[str, Place] = {}
     problems = []
-    for name in ("path", "tasks", "factors", "grades", "ratings"):
+    for name in ("path", "tasks", "factors", "grades", "ratings", "findings"):
         try:
             if options[name]:
                 places[name] = _place(options[name])
@@ -110,7 +118,7 @@ def _sources(options: dict[str, Any]) -> Sources:
         rubric=rubric,
         sheet_marks=not options["no_sheet_marks"],
         batch=options["batch"],
-        choices={name: options[name] for name in ("scale", "folders") if options[name]},
+        choices={name: options[name] for name in ("scale", "folders", "probe") if options[name]},
         **places,
     )
 
@@ -130,6 +138,7 @@ def _result(summary: Summary, slug: str, dry_run: bool) -> str:
         levels += [f"{factor['more_levels']:,} more"] if factor["more_levels"] else []
         levels += [f"unknown ({factor['unknown']:,})"] if factor.get("unknown") else []
         lines.append(f"  {factor['name']}: {', '.join(levels)}")
+    lines += map(_probe_line, summary.probes)
     if dry_run:
         lines += _details(summary)
     if summary.main_measure:
@@ -154,6 +163,12 @@ def _result(summary: Summary, slug: str, dry_run: bool) -> str:
             f"Smoke tests are queued: `firsttry serve` or `firsttry smoke {slug}` does them."
         )
     return "\n".join(lines)
+
+
+def _probe_line(probe: dict[str, Any]) -> str:
+    results = ", ".join(f"{probe.get(name, 0):,} {name}" for name in Result.values)
+    use = "shown to graders" if probe["shown"] else "measured, and not shown to graders"
+    return f"  Findings of the probe {probe['probe']} for {probe['task']} ({use}): {results}"
 
 
 def _details(summary: Summary) -> list[str]:
