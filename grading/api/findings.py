@@ -1,4 +1,4 @@
-"""For a team's own harness: what it has yet to try, and its findings. Also every probe's, to read."""
+"""What a team's own harness has yet to try, posting its findings, and reading every probe's."""
 
 from collections.abc import Sequence
 from typing import Annotated, Any
@@ -136,7 +136,7 @@ def download_finding_file(
 
 def _probings(request: ApiRequest) -> QuerySet[Probing]:
     evidence = FindingEvidence.objects.all()
-    if not request.standing.may[Need.CONFIGURATION]:
+    if not request.standing.allows(Need.CONFIGURATION):
         evidence = evidence.exclude(kind=EvidenceKind.PICTURE)
     findings = Finding.objects.select_related("criterion").order_by("criterion__position")
     return (
@@ -149,7 +149,7 @@ def _probings(request: ApiRequest) -> QuerySet[Probing]:
 
 def _describe(request: ApiRequest, found: Sequence[Probing]) -> list[dict[str, Any]]:
     gradings = _gradings(request, {each.revision.owner for each in found})
-    hide, has_files = Scope(request.study).of_an_app, request.standing.may[Need.CONFIGURATION]
+    hide, has_files = Scope(request.study).of_an_app, request.standing.allows(Need.CONFIGURATION)
 
     def recorded(each: FindingEvidence, revision_id: int) -> dict[str, Any]:
         url = None

@@ -1,5 +1,6 @@
 """Outside findings, from a table or the API: what they change, and storing that in bulk."""
 
+import re
 from collections import defaultdict
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
@@ -25,7 +26,7 @@ from grading.scoring.models import Grading
 USUAL_NAME = "outside"
 MOST_PROBES = 20  # Of a task. More is a column or a field that holds something else.
 NOT_TRIED_AGAIN = "It has not been tried since a criterion that it depends on failed."
-_BEHIND = tuple(BEHIND_A_FAILURE.split("{}"))
+_BEHIND = re.compile(".+".join(map(re.escape, BEHIND_A_FAILURE.split("{}"))))
 
 
 @dataclass
@@ -51,9 +52,8 @@ def stored_in(probings: QuerySet[Probing]) -> dict[int, dict[str, Found]]:
     """By probing and criterion, without their evidence."""
     rows = Finding.objects.filter(probing__in=probings).order_by()
     stored: dict[int, dict[str, Found]] = defaultdict(dict)
-    for pk, key, *said in plain_rows(
-        rows.values_list("probing", "criterion__key", "result", "why")
-    ):
+    columns = ("probing", "criterion__key", "result", "why")
+    for pk, key, *said in plain_rows(rows.values_list(*columns)):
         stored[pk][key] = Found(*said)
     return stored
 
@@ -89,10 +89,7 @@ def change_from(
 
 
 def is_behind_a_failure(found: Found) -> bool:
-    start, end = _BEHIND
-    return (
-        found.result == Result.UNKNOWN and found.why.startswith(start) and found.why.endswith(end)
-    )
+    return found.result == Result.UNKNOWN and bool(_BEHIND.fullmatch(found.why))
 
 
 def write(study: Study, changes: Mapping[tuple[int, int], Change]) -> None:

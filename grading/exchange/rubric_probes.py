@@ -28,10 +28,8 @@ def with_script(rubric: Rubric, source: str, beside: Place | None) -> Rubric:
                 "folder, and import both in one folder or archive. Or put the script's text under "
                 "[probe], as 'script'."
             )
-        place, probe = (
-            found.label,
-            replace(probe, file="", script=file_text(found.read(MOST_PROSE))),
-        )
+        place = found.label
+        probe = replace(probe, file="", script=file_text(found.read(MOST_PROSE)))
     script = re.sub(r"\r\n?", "\n", probe.script).strip("\n") + "\n"
     try:
         scripts.check(script, [each.key for each in rubric.criteria])

@@ -16,7 +16,7 @@ from benchmark.inputs import BadInput
 from benchmark.jobs.notices import announce, owner_topic
 from benchmark.jobs.queue import enqueue
 from benchmark.plans.models import Attempt, Plan, PlannedRun
-from benchmark.probes.models import Picture
+from benchmark.probes.models import Finding, Picture, Probe
 from benchmark.sandbox import work
 from benchmark.sandbox.models import Accommodation, Launch
 from benchmark.studies.models import Run, Study
@@ -65,6 +65,7 @@ def loss_of_runs(runs: QuerySet[Run]) -> Loss:
         "revision": Revision.objects.filter(run__in=runs),
         "smoke-test picture": Picture.objects.filter(revision__run__in=runs, fault=""),
         "transcript": Transcript.objects.filter(run__in=runs),
+        "finding": Finding.objects.filter(probing__revision__run__in=runs, probing__trial=False),
         "submitted grading": theirs.filter(state=Grading.State.SUBMITTED),
         "unfinished grading": theirs.exclude(state=Grading.State.SUBMITTED),
         "mark": Mark.objects.filter(grading__in=theirs).exclude(outcome=""),
@@ -78,6 +79,7 @@ def loss_of_runs(runs: QuerySet[Run]) -> Loss:
 
 def loss_of_study(study: Study) -> Loss:
     own = {"task": study.tasks.count(), "plan": study.plans.count()}
+    own["probe"] = Probe.objects.filter(task__study=study).count()
     return Loss(own | loss_of_runs(study.runs.all()).counts | {"role": study.memberships.count()})
 
 

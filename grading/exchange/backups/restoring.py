@@ -11,11 +11,14 @@ from django.conf import settings
 from django.db import DatabaseError, connection, connections
 from django.db.backends.base.base import BaseDatabaseWrapper
 from django.db.migrations.executor import MigrationExecutor
+from django.db.models import QuerySet
 from filelock import FileLock, Timeout
 
 from benchmark.artifacts import blobs
 from benchmark.inputs import BadInput
 from benchmark.plans.models import Plan
+from benchmark.probes import actions as probing
+from benchmark.probes.models import Probe
 from benchmark.studies.models import Study
 from grading.accounts.models import Person
 from grading.exchange import checked_zip, stored_files
@@ -59,6 +62,7 @@ def restore_backup(
         files = _files_in(reader)
         with writing.scratch_folder() as scratch, _database_in(reader, scratch) as side:
             running = Plan.objects.using(side.alias).filter(state=Plan.State.RUNNING)
+            agents = _agents_at_work().using(side.alias).values_list("task__study__slug", "name")
             restored = Restored(
                 made_at=str(head.get("made_at")),
                 studies=sorted(Study.objects.using(side.alias).values_list("slug", flat=True)),
@@ -68,6 +72,11 @@ def restore_backup(
                     f"The plan {plan} of {study} was running. It goes on, and spends money, when "
                     "a server or worker starts."
                     for study, plan in running.values_list("study__slug", "name")
+                ]
+                + [
+                    f"The probe {probe} of {study} is paused, since what its agent has spent after "
+                    "the backup is not on record. Resume it on the study's Probes page."
+                    for study, probe in agents
                 ],
                 damage=_damage_in(reader, side),
             )
@@ -83,7 +92,13 @@ def restore_backup(
                         file.writelines(reader.chunks(writing.IDENTITY))
                 # Last, and at once: a restore that is cut short can simply be run again.
                 restored.warnings.extend(_take_database(side, progress))
+                for probe in _agents_at_work():
+                    probing.stop(probe)
             return restored
+
+
+def _agents_at_work() -> QuerySet[Probe]:
+    return Probe.objects.filter(kind=Probe.Kind.AGENT, paused=False)
 
 
 def _damage_in(reader: Reader, side: BaseDatabaseWrapper) -> list[stored_files.Damage]:

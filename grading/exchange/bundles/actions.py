@@ -37,6 +37,8 @@ COUNTED = {
     "runs": "run",
     "revisions": "revision",
     "transcripts": "transcript",
+    "probes": "probe",
+    "findings": "finding",
     "gradings": "grading",
     "marks": "mark",
     "ratings": "rating",

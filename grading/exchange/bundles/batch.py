@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from itertools import count
 
 from benchmark.inputs import BadInput
+from benchmark.probes.models import Probe
 from benchmark.studies import labels
 from benchmark.studies.actions import joining, level_key
 from benchmark.studies.models import Level, Study
@@ -12,7 +13,7 @@ from benchmark.studies.near_misses import near_misses
 from benchmark.studies.spend import CostSource
 from benchmark.wording import some
 from grading.blinding import terms
-from grading.exchange.bundles import parts
+from grading.exchange.bundles import batch_probes, parts
 from grading.exchange.bundles.checking import Contents
 from grading.exchange.bundles.rubrics import fit_rubrics
 from grading.exchange.bundles.storing import Additions
@@ -183,6 +184,7 @@ class Batch(Additions):
                 f"'{study.slug}'. Import it as a new study."
             )
         self._choose_plans()
+        self._choose_probes()
         self._choose_seals()
 
     def _choose_plans(self) -> None:
@@ -196,6 +198,54 @@ class Batch(Additions):
             name = _free(plan["name"], "{}", LONGEST_PLAN, taken)
             definition = plan["definition"] | {"name": name}
             self._changes["plans"][number] = {"name": name, "definition": definition}
+
+    def _choose_probes(self) -> None:
+        """One that the study lacks comes paused, and is only measured."""
+        links, gone = self.contents.links, self.skipped["runs"]
+        runs = links["revisions", "run"]
+        tried = zip(links["probings", "probe"], links["probings", "revision"], strict=True)
+        used = {probe for probe, revision in tried if runs[(revision or 0) - 1] not in gone}
+        self._skip("probes", (n not in used for n in range(1, self.contents.counts["probes"] + 1)))
+        ours = list(Probe.objects.filter(task__study=self._study))
+        taken: dict[int, set[str]] = defaultdict(set)
+        for each in ours:
+            taken[each.task_id].add(each.name.casefold())
+        joined: dict[int, tuple[Probe, Record]] = {}
+        for number, record in self.numbered("probes"):
+            task = self.matched["tasks"][record["task"]]
+            matched = self.matched["probes"].values()
+            free = [each for each in ours if each.task_id == task and each.pk not in matched]
+            if same := batch_probes.same_probe(record, free):
+                self.matched["probes"][number], joined[number] = same.pk, (same, record)
+                continue
+            name = _free(record["name"], "{}", batch_probes.LONGEST_NAME, taken[task])
+            self._changes["probes"][number] = {"name": name, "shown": False}
+            self.warnings.append(
+                f"The bundle's probe {record['name']} is none of the study's, so it is added as "
+                f"{name}. It runs nothing by itself, and graders do not see its findings."
+            )
+        self._join_probes(joined)
+        tasks = self.matched["tasks"].values()
+        self.warnings += [
+            f"The study's probe {each.name} will try the new runs that lack its findings, and its "
+            "agent spends money on them. Pause it first if it should not."
+            for each in ours
+            if each.kind == Probe.Kind.AGENT and not each.paused and each.task_id in tasks
+        ]
+
+    def _join_probes(self, joined: dict[int, tuple[Probe, Record]]) -> None:
+        for number, probing in self.numbered("probings"):
+            if pair := joined.get(probing["probe"]):
+                version = batch_probes.version_in(*pair, probing)
+                self._changes["probings"][number] = {"version": version}
+        # What this study's graders see is for its own leads to decide.
+        hidden = batch_probes.hidden_for_good(probe for probe, _ in joined.values())
+        for number, miss in self.numbered("misses"):
+            if probe := self.matched["probes"].get(miss["probe"]):
+                is_hidden = (probe, self.matched["criteria"].get(miss["criterion"])) in hidden
+                self._changes["misses"][number] = {"decision": "hide" if is_hidden else ""}
+                if not miss["grading"]:
+                    self.skipped["misses"].add(number)
 
     def _choose_seals(self) -> None:
         """A seal comes only to keep a grading blind that is still open."""

@@ -19,6 +19,7 @@ from grading.exchange.bundles import artifacts, parts
 from grading.exchange.bundles.detect import HEAD
 from grading.exchange.bundles.outcomes import OutcomeCheck
 from grading.exchange.bundles.parts.links import TEXTS
+from grading.exchange.bundles.probe_checks import ProbeCheck
 from grading.exchange.bundles.values import FILES, Field, Incoming, Part, Record, Value, Wrong
 from grading.exchange.checked_zip import Reader
 from grading.exchange.progress import Progress
@@ -32,6 +33,9 @@ AGREEING = {
     "run_levels": [("level.factor", "factor")],
     "planned_runs": [("cell.plan", "plan")],
     "revisions": [("parent.run", "run"), ("grading.run", "run")],
+    "probings": [("probe.task", "revision.run.task")],
+    "findings": [("criterion.task", "probing.probe.task")],
+    "misses": [("criterion.task", "probe.task"), ("grading.run.task", "probe.task")],
     "gradings": [("revision.run", "run"), ("guess.factor", "guessed_factor")],
     "marks": [("criterion.task", "grading.run.task"), ("blocked_by.task", "criterion.task")],
     "evidence": [("criterion.task", "grading.run.task")],
@@ -56,7 +60,7 @@ class Contents:
         self._batches: dict[str, list[int]] = {}
         # By part and field: each record's id in another part.
         self.links: dict[tuple[str, str], list[int | None]] = defaultdict(list)
-        self._outcomes = OutcomeCheck()
+        self._outcomes, self._probes = OutcomeCheck(), ProbeCheck(self.incoming)
         for done, part in enumerate(parts.PARTS):
             progress("Reading", done, len(parts.PARTS))
             self._take(part)
@@ -99,6 +103,7 @@ class Contents:
             try:
                 record = self._record(part, number, line)
                 self._outcomes.check(part.name, number, record)
+                self._probes.check(part.name, record)
                 for names, keys in seen.items():
                     key = tuple([record[name] for name in names])
                     if key in keys and None not in key:
@@ -229,7 +234,7 @@ def _make_safe(part: str, record: Record, incoming: Incoming) -> None:
                 record["status"] = Status.STOPPED.value
         case "transcripts", _:
             record["size"] = incoming.sizes[record["file"]]
-        case "evidence", _:
+        case (("evidence" | "finding_evidence"), _):
             _check_evidence(record)
         case "people", _:
             try:

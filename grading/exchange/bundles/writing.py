@@ -48,6 +48,10 @@ SHA256SUMS   Check them all with: sha256sum -c SHA256SUMS
 To open it: firsttry import THIS_FILE.zip --study SLUG
 It names every run's configuration, so keep it from anyone who is still to grade.
 """
+MAY_QUOTE_A_KEY = {
+    *("runs", "plans", "plan_cells", "smoke_tests", "corrections"),
+    *("probes", "probings", "findings"),
+}
 _encode = json.JSONEncoder(separators=(",", ":")).encode
 
 
@@ -180,15 +184,15 @@ def _without_secrets(
         ]
     if part.name == "transcripts" and record["file"] in changed:
         return record | {"size": changed[record["file"]]}, [record["name"]]
-    if part.name == "evidence":
+    if part.name in ("evidence", "finding_evidence"):
         hidden = secrets.in_prose.hide_in_data(record)
         return hidden, ["evidence"] * (hidden != record or record["file"] in changed)
     is_variable = part.name == "accommodations" and record["kind"] == "variable"
     if is_variable and in_variable(record["name"], record["value"]):
         return secrets.hide_in_data(record | {"value": REMOVED}), [f"the variable {record['name']}"]
-    if part.name in ("marks", "corrections", "decisions", "adjudications", "history"):
+    if part.name in ("marks", "corrections", "decisions", "adjudications", "history", "findings"):
         secrets = secrets.in_prose
-    may_quote_a_key = part.name in ("runs", "plans", "plan_cells", "smoke_tests", "corrections")
+    may_quote_a_key = part.name in MAY_QUOTE_A_KEY
     hidden = secrets.hide_in_data(record) if secrets or may_quote_a_key else record
     return hidden, [part.name.replace("_", " ")] * (hidden is not record and REMOVED in str(hidden))
 

@@ -151,9 +151,8 @@ class Changes:
                 counts["run field"] += len(run.fields.keys() - {"notes", "final", "measures"})
                 measured = run.fields.get("measures", {})
                 counts["measured value"] += len(measured.keys() - run.existing.measures.keys())
-        counts["assistance record"] = sum(
-            bool(e.existing and e.new.findings) for e in self.gradings
-        )
+        filled_in = (each for each in self.gradings if each.existing)
+        counts["assistance record"] = sum(bool(each.new.findings) for each in filled_in)
         counts.update(self.probes.counts() | self.findings.counts())
         counts["main measure"] = bool(self.measure and self.existing.tasks)
         return dict(+counts)

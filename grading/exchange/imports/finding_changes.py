@@ -138,7 +138,7 @@ class FindingChanges:
                 self._refuse_to_overwrite(probe, probings, may_add=is_exported)
             if not _is_for_imports(probe, kind):
                 self.warnings.append(
-                    f"The probe '{probe.name}' makes its own findings, so the table's go to '{copy}'."
+                    f"The probe '{probe.name}' makes its own findings. The table's go to '{copy}'."
                 )
                 name, probe = copy, self._probes.named(task, copy)
                 if probe and probe.kind != Kind.OUTSIDE:

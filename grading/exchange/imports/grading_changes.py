@@ -38,9 +38,7 @@ def grading_changes(
             if existing.findings or not existing.imported:
                 grading.findings = ""
             else:
-                shown = {
-                    key: each.finding_shown for key, each in marks.items() if each.finding_shown
-                }
+                shown = {k: m.finding_shown for k, m in marks.items() if m.finding_shown}
             grading.marks = {k: m for k, m in marks.items() if _is_new(existing, k, m.outcome)}
             grading.ratings = {
                 k: r for k, r in grading.ratings.items() if k not in existing.ratings

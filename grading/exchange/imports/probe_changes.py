@@ -17,9 +17,8 @@ class ProbeChanges:
     def __init__(self, parsed: ParsedImport, existing: ExistingStudy, warnings: list[str]) -> None:
         self._known: dict[str, dict[str, Probe]] = defaultdict(dict)  # By task, and name.
         study = existing.study
-        for probe in Probe.objects.filter(task__study=study.pk if study else 0).select_related(
-            "task"
-        ):
+        ours = Probe.objects.filter(task__study=study.pk if study else 0)
+        for probe in ours.select_related("task"):
             self._known[probe.task.key][probe.name.lower()] = probe
         self._new: list[tuple[str, Probe, ProbeSpec | None]] = []
         # These tasks get their criteria now, and with them any built-in probe.

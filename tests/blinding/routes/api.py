@@ -5,12 +5,12 @@ import re
 OPERATIONS = {
     "signed in": "GET:get_me",
     "results": """GET:get_study GET:list_tables GET:read_table GET:download_table GET:get_report
-        GET:get_comparison GET:get_agreement GET:download_results""",
+        GET:get_comparison GET:get_agreement GET:download_results GET:list_findings""",
     "configuration": """GET:list_runs POST:push_run GET:get_run GET:download_revision
         GET:download_transcript GET:get_smoke GET:list_waiting_corrections GET:get_correction
         POST:take_up_correction POST:put_back_correction POST:post_result POST:rename_run
         GET:get_run_deletion DELETE:delete_run GET:get_study_deletion DELETE:delete_study
-        GET:download_evidence""",
+        GET:download_evidence GET:list_revisions POST:post_findings GET:download_finding_file""",
     "owner": "GET:get_account_deletion DELETE:delete_account",
 }
 CLASSES = {
@@ -22,7 +22,7 @@ CLASSES = {
 NAMING = """GET:get_study GET:read_table GET:download_table GET:get_report GET:list_runs GET:get_run
     GET:download_revision GET:download_transcript GET:get_smoke GET:list_waiting_corrections
     GET:get_correction POST:take_up_correction POST:put_back_correction GET:get_comparison
-    GET:download_evidence"""
+    GET:download_evidence GET:list_revisions"""
 # Each is asked in turn: by the configuration, and wrongly, since an error may list the names.
 QUERIES = {
     "GET:get_report": ["?by=model", "?where=model=none"],

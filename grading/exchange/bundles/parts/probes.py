@@ -1,20 +1,42 @@
 """The parts about probes and what they found."""
 
 from collections.abc import Callable
+from typing import Annotated, Any, Literal
 
-from django.db.models import Q
+import pydantic
+from django.db.models import Exists, OuterRef, Q
 
+from benchmark.probes.findings import LONGEST_WHY
 from benchmark.probes.models import UNFINISHED, Finding, FindingEvidence, Probe, Probing
 from benchmark.studies.models import Study
 from grading.exchange.bundles.parts.links import CRITERION, OBJECT, REVISION, TASK, revised
-from grading.exchange.bundles.values import FILE, Id, Part, one_of
+from grading.exchange.bundles.values import FILE, Id, Outgoing, Part, Text, Value, one_of, whole
 from grading.scoring.evidence import EVIDENCE_TYPES
+
+AMOUNT = Value(
+    Annotated[pydantic.StrictFloat, pydantic.Field(ge=0, le=1e9)],
+    "number",
+    "a number from 0 to 1,000,000,000",
+)
+_FINISHED = [each.value for each in Probing.Status if each not in UNFINISHED]
+
+
+class _Status(Value):
+    """While a revision is tried again, its earlier findings stand, and travel as done."""
+
+    def __init__(self) -> None:
+        shape: Any = Literal[tuple(_FINISHED)]
+        super().__init__(shape, one_of(*_FINISHED).name)
+
+    def write(self, value: str, out: Outgoing) -> str:
+        return value if value in _FINISHED else Probing.Status.DONE.value
 
 
 def _probed(path: str) -> Callable[[Study], Q]:
-    """Leaves out a lead's trials, and work that is under way."""
-    finished = Probing.objects.filter(trial=False).exclude(status__in=UNFINISHED)
-    return lambda study: Q(**{f"{path}__in": finished.filter(revised(study)).values("pk")})
+    """Leaves out a lead's trials, and work that has yet to come to anything."""
+    has_findings = Exists(Finding.objects.filter(probing=OuterRef("pk")))
+    carried = Probing.objects.filter(Q(status__in=_FINISHED) | has_findings, trial=False)
+    return lambda study: Q(**{f"{path}__in": carried.filter(revised(study)).values("pk")})
 
 
 PARTS = [
@@ -24,6 +46,10 @@ PARTS = [
         "task__study",
         "name kind script agent most_seconds most_cost spent shown paused version changed_at",
         task=TASK,
+        name=Text(pattern="[-A-Za-z0-9_]{1,60}"),
+        most_seconds=whole(1, 24 * 3600),
+        most_cost=AMOUNT,
+        spent=AMOUNT,
         agent_settings=OBJECT,
         outdated_for=CRITERION,
     ),
@@ -34,15 +60,18 @@ PARTS = [
         "version mode fault log seconds cost finished_at",
         probe=Id("probes"),
         revision=REVISION,
-        status=one_of(*(each for each in Probing.Status if each not in UNFINISHED)),
+        seconds=AMOUNT,
+        cost=AMOUNT,
+        status=_Status(),
     ),
     Part(
         "findings",
         Finding,
         _probed("probing"),
-        "result why",
+        "result",
         probing=Id("probings"),
         criterion=CRITERION,
+        why=Text(2 * LONGEST_WHY),
     ),
     Part(
         "finding_evidence",
@@ -50,6 +79,7 @@ PARTS = [
         _probed("finding__probing"),
         "pane kind text",
         finding=Id("findings"),
+        pane=whole(0, 2),
         file=FILE,
         content_type=one_of("", *EVIDENCE_TYPES),
         sources={"file": "blob"},

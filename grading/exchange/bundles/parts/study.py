@@ -12,7 +12,7 @@ from grading.accounts.models import Person
 from grading.blinding import models as blinding
 from grading.exchange.bundles.outcomes import check_scale
 from grading.exchange.bundles.parts.links import FACTOR, PAIRS, TASK, TEXTS
-from grading.exchange.bundles.values import Json, Part
+from grading.exchange.bundles.values import Json, Part, whole
 from grading.reports.checks.models import Check
 from grading.scoring.disputes.models import Adjudication, Decision
 
@@ -34,6 +34,7 @@ STUDY = Part(
     "second_graders_correct claim_hours show_agent_reply records_evidence outbound_network "
     "withheld_percent deleted_graded_runs seed created_at",
     guess_factor=FACTOR,
+    withheld_percent=whole(0, 100),
 )
 PEOPLE = Part("people", Person, _named, "username")
 
