@@ -83,7 +83,9 @@ def test_posting_again_changes_only_what_is_new(study, api, revision, post):
     assert post({"3": {"finding": "works"}}).status_code == 200
     assert (study.history.count(), list(FindingEvidence.objects.values())) == (entries, evidence)
 
-    later = post({"3": {"finding": "unknown"}, "6": {"finding": "works"}, "7": {"finding": "works"}})
+    later = post(
+        {"3": {"finding": "unknown"}, "6": {"finding": "works"}, "7": {"finding": "works"}}
+    )
     assert later.json()["criteria"]["3"] == {"finding": "unknown", "why": "", "evidence": []}
     assert (later.json()["criteria"]["13"]["finding"], later.json()["seconds"]) == ("works", 4.5)
     assert Job.objects.get(name=stored_files.JOB).arguments["digests"] == [evidence[1]["blob"]]
@@ -135,7 +137,9 @@ def test_a_script_s_findings_are_read_but_never_changed(api, api_as, revision, p
     exporter = api_as("exporter", "exporter")
     answer = exporter.get("findings")
     criteria = answer.json()["items"][0]["criteria"]
-    seen = [(each["kind"], each["url"]) for found in criteria.values() for each in found["evidence"]]
+    seen = [
+        (each["kind"], each["url"]) for found in criteria.values() for each in found["evidence"]
+    ]
     assert seen == [("step", None), ("download", None)]
     assert "ForLeads" not in answer.text
     assert exporter.get(address).status_code == 404

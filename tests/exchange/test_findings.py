@@ -28,7 +28,9 @@ def runs(study):
 
 @pytest.fixture
 def send(run_import):
-    return lambda text, how="--findings", **more: run_import(f"{how} t.csv", {"t.csv": text}, **more)
+    return lambda text, how="--findings", **more: run_import(
+        f"{how} t.csv", {"t.csv": text}, **more
+    )
 
 
 def found(slug="retro", **only):
@@ -64,7 +66,9 @@ def test_the_words_of_harnesses(result, words):
 
 
 def test_a_later_table_replaces_only_what_it_names(study, runs, send, everything):
-    table = HEAD + "a,3,passed,It opens.\na,13,error,\x1b[31mNo file\x1b[0m\nb,Home page?,,\nb,3,ok,"
+    table = (
+        HEAD + "a,3,passed,It opens.\na,13,error,\x1b[31mNo file\x1b[0m\nb,Home page?,,\nb,3,ok,"
+    )
     said = send(table, "")
     assert "1 probe, 3 findings" in said
     assert "outside for retro-board (shown to graders): 2 works, 0 fails, 1 unknown" in said
@@ -82,7 +86,9 @@ def test_a_later_table_replaces_only_what_it_names(study, runs, send, everything
         ("b", "3"): ("works", ""),
         ("b", "13"): ("fails", "It is empty."),
     }
-    assert "(measured, and not shown" in send("run,criterion,finding\na,3,no", "--probe Nightly --findings")
+    assert "(measured, and not shown" in send(
+        "run,criterion,finding\na,3,no", "--probe Nightly --findings"
+    )
     assert list(Probe.objects.values_list("name", "kind", "shown")) == [
         ("outside", "outside", True),
         ("Nightly", "outside", False),
@@ -236,7 +242,9 @@ def test_the_exported_table_imports_again(probed, run_import, everything, export
     kept = ("run", "probe", "criterion", "finding", "why", "model_labelled", "mode")
     expected = [row for row in exported(probed, "findings") if row["revision"] == "0"]
     copied = exported(Study.objects.get(slug="copy"), "findings")
-    assert [[row[n] for n in kept] for row in copied] == [[row[n] for n in kept] for row in expected]
+    assert [[row[n] for n in kept] for row in copied] == [
+        [row[n] for n in kept] for row in expected
+    ]
     assert "Nothing to add" in run_import(words, study="copy")
     assert Probe.objects.get(task__study__slug="copy", kind="agent").paused
 

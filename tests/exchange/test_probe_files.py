@@ -27,7 +27,9 @@ def test_a_study_file_names_a_script_and_the_share(run_import):
 
     changed = {"study.toml": STUDY.format(50), "probes/Board.py": SCRIPT + "# Changed"}
     said = run_import("study.toml", changed)
-    assert all(words in said for words in ("keeps its own probe", "for 0% of runs", "Nothing to add"))
+    assert all(
+        words in said for words in ("keeps its own probe", "for 0% of runs", "Nothing to add")
+    )
 
 
 @pytest.mark.parametrize(

@@ -61,12 +61,17 @@ def test_a_stranger_s_probes_run_nothing_by_themselves(probed, bundle_of, monkey
 def test_secrets_are_taken_out_of_scripts_logs_and_findings(probed, bundle_of, unpacked):
     probe = probes_of("retro").first()
     probes_of("retro").filter(kind="script").update(script=f'{SCRIPT}KEY = "{KEY}"\n')
-    evidence = [Recorded("console", KEY), Recorded("download", "A file", 1, KEY.encode(), "text/plain")]
+    evidence = [
+        Recorded("console", KEY),
+        Recorded("download", "A file", 1, KEY.encode(), "text/plain"),
+    ]
     revision = probed.runs.get(name="c").revisions.get()
     add_findings(probe, revision, {"3": Found("fails", KEY, evidence)}, log=KEY, fault=KEY)
     members = unpacked(path := bundle_of(probed))
     assert [name for name in members if KEY.encode() in members[name]] == []
-    assert "lacks the secrets in: probes, probings" in " ".join(import_bundle(path, "copy").warnings)
+    assert "lacks the secrets in: probes, probings" in " ".join(
+        import_bundle(path, "copy").warnings
+    )
 
 
 def test_what_no_lead_could_have_stored_is_refused(probed, bundle_of, unpacked):
