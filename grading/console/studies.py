@@ -208,7 +208,8 @@ def rubric(request: SignedInRequest, study: Study) -> HttpResponse:
 @requires(Need.MANAGE)
 @require_safe
 def download_rubric(request: SignedInRequest, study: Study, key: str) -> HttpResponse:
-    return _rubric_download(rubric_of(get_object_or_404(study.tasks, key=key)))
+    task = get_object_or_404(study.tasks, key=key)
+    return _rubric_download(rubric_of(task, with_probe=request.standing.allows(Need.CONFIGURATION)))
 
 
 @requires(Need.SIGN_IN)

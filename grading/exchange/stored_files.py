@@ -12,6 +12,8 @@ from typing import Any, NamedTuple
 from django.conf import settings
 from django.db import DEFAULT_DB_ALIAS, connections, transaction
 from django.db.models import QuerySet
+from django.db.models.signals import pre_delete
+from django.dispatch import receiver
 
 from benchmark.artifacts import blobs, secret_scan, temporary
 from benchmark.artifacts.blobs import DamagedFile
@@ -21,7 +23,7 @@ from benchmark.jobs.queue import enqueue
 from benchmark.jobs.registry import handler
 from benchmark.probes.models import FILES as PICTURE_FILES
 from benchmark.probes.models import FindingEvidence, Picture
-from benchmark.studies.models import Run
+from benchmark.studies.models import Criterion, Run
 from benchmark.transcripts import index
 from benchmark.transcripts.models import Transcript
 from grading.exchange.progress import Progress, silent
@@ -180,6 +182,16 @@ def remove_after_commit(digests: Collection[str]) -> None:
     if digests:
         job = remove_later(digests)
         transaction.on_commit(remove, robust=True)
+
+
+@receiver(pre_delete, sender=Criterion)
+@receiver(pre_delete, sender=Revision)
+def _give_up_findings(instance: Criterion | Revision, origin: object, **more: Any) -> None:
+    """For the packages below this one, which delete one of these and with it its findings."""
+    if origin is instance:
+        path = "criterion" if isinstance(instance, Criterion) else "probing__revision"
+        files = FindingEvidence.objects.filter(**{f"finding__{path}": instance}).exclude(blob="")
+        remove_after_commit(set(files.values_list("blob", flat=True)))
 
 
 def remove_later(digests: Collection[str]) -> Job:

@@ -13,6 +13,7 @@ from benchmark.studies.models import Route, Study, Task
 from benchmark.studies.rubric import Rubric
 from grading.access.roles import add_role
 from grading.accounts.models import Person, Role
+from grading.exchange import rubric_probes
 from grading.reports.data.criteria import criteria_of
 from grading.reports.data.measures import main_measure, material_of, measures_of
 from grading.scoring import history
@@ -41,6 +42,8 @@ def create_study(
 def add_task(study: Study, rubric: Rubric, *, actor: Person | None) -> Task:
     task = studies.add_task(study, rubric)
     history.record(study, actor, "added a task", task.key, after={"title": task.title})
+    if rubric.probe:
+        rubric_probes.add_to(task, rubric.probe, actor)
     announce(study_topic(study.pk))
     return task
 

@@ -16,7 +16,15 @@ from benchmark.inputs import BadInput
 from benchmark.jobs.notices import announce, owner_topic
 from benchmark.jobs.queue import enqueue
 from benchmark.plans.models import Attempt, Plan, PlannedRun
-from benchmark.probes.models import Finding, Picture, Probe
+from benchmark.probes.models import (
+    UNFINISHED,
+    EvidenceKind,
+    Finding,
+    FindingEvidence,
+    Picture,
+    Probe,
+    Probing,
+)
 from benchmark.sandbox import work
 from benchmark.sandbox.models import Accommodation, Launch
 from benchmark.studies.models import Run, Study
@@ -60,12 +68,18 @@ def runs_named(study: Study, names: list[str]) -> QuerySet[Run]:
 
 def loss_of_runs(runs: QuerySet[Run]) -> Loss:
     theirs = Grading.objects.filter(run__in=runs)
+    probings = Probing.objects.filter(revision__run__in=runs)
     rows: dict[str, QuerySet[Any]] = {
         "run": runs,
         "revision": Revision.objects.filter(run__in=runs),
         "smoke-test picture": Picture.objects.filter(revision__run__in=runs, fault=""),
         "transcript": Transcript.objects.filter(run__in=runs),
-        "finding": Finding.objects.filter(probing__revision__run__in=runs, probing__trial=False),
+        "finding": Finding.objects.filter(probing__in=probings, probing__trial=False),
+        "probe picture": FindingEvidence.objects.filter(
+            finding__probing__in=probings, kind=EvidenceKind.PICTURE
+        ),
+        # With its row gone, the job gives way and removes its containers.
+        "unfinished probe job": probings.filter(status__in=UNFINISHED),
         "submitted grading": theirs.filter(state=Grading.State.SUBMITTED),
         "unfinished grading": theirs.exclude(state=Grading.State.SUBMITTED),
         "mark": Mark.objects.filter(grading__in=theirs).exclude(outcome=""),

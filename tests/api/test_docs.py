@@ -15,12 +15,18 @@ from tests.api.waiting import send_correction
 from tests.support.evidence import record
 from tests.support.factories import make_run, make_submitted
 from tests.support.files import write_folder
-from tests.support.transcripts import claude_turn, lines
+from tests.support.transcripts import PNG, claude_turn, lines
 
 MANUAL = (Path(__file__).parents[2] / "docs/reference/api.md").read_text(encoding="utf-8")
 AGENT = f"""#!{sys.executable}
 import pathlib, sys
 pathlib.Path(sys.argv[1], "FIXED.md").write_text(sys.stdin.read())
+"""
+FINDINGS = MANUAL.split("```json")[1].split("```")[0]
+HARNESS = f"""#!{sys.executable}
+import pathlib, sys
+pathlib.Path(sys.argv[2], "findings.json").write_text({FINDINGS!r})
+pathlib.Path(sys.argv[2], "export.png").write_bytes({PNG!r})
 """
 
 
@@ -34,7 +40,9 @@ def test_every_example_in_the_manual_works(live, api, study, tmp_path, monkeypat
     picture = record(run.gradings.get(), "2", "picture", "At the mark")
     files = {"app/README.md": "Another", "session.jsonl": lines(*claude_turn(1)), "my-agent": AGENT}
     monkeypatch.chdir(write_folder(tmp_path, files))
-    Path("my-agent").chmod(0o755)
+    Path("my-harness").write_text(HARNESS)
+    for name in ("my-agent", "my-harness"):
+        Path(name).chmod(0o755)
     monkeypatch.setenv("API", f"http://127.0.0.1:{live.port}/api/v1")
     monkeypatch.setenv("TOKEN", api.token)
     monkeypatch.setenv("no_proxy", "127.0.0.1")
@@ -43,7 +51,7 @@ def test_every_example_in_the_manual_works(live, api, study, tmp_path, monkeypat
     for language, code in re.findall(r"^```(\w*)\n(.*?)^```", MANUAL, re.DOTALL | re.MULTILINE):
         if language == "python":
             exec(code, notebook)
-        else:
+        elif language == "sh":
             done = subprocess.run(["sh", "-ec", code], capture_output=True, text=True, timeout=120)
             assert done.returncode == 0, done.stdout + done.stderr
             printed += done.stdout
@@ -57,6 +65,8 @@ def test_every_example_in_the_manual_works(live, api, study, tmp_path, monkeypat
     correction.refresh_from_db()
     fixed, _ = store.entries(correction.result.artifact)
     assert correction.message in store.read(fixed, 1000).decode()
+    rechecked = correction.result.probings.get(probe__name="nightly").findings.get(result="fails")
+    assert [each.kind for each in rechecked.evidence.all()] == ["step", "picture"]
     assert len(notebook["marks"]) == len(Path("marks.csv").read_bytes().splitlines()) - 1 == 56
     assert Path(f"{picture.blob}.png").read_bytes() == blobs.read(picture.blob)
     assert notebook["rates"].to_dict() == {"low": 0.5, "high": 1}

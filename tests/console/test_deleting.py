@@ -10,16 +10,19 @@ from django.core.management import CommandError, call_command
 from benchmark.artifacts import blobs
 from benchmark.artifacts.models import Artifact
 from benchmark.jobs.models import Job
+from benchmark.probes.actions import ask_for
+from benchmark.probes.models import FindingEvidence
 from benchmark.studies.models import Study
 from grading.accounts import tokens
 from grading.accounts.models import Deletion, Person
 from grading.blinding.masking import HIDDEN, masker_for
 from grading.exchange import stored_files
-from grading.scoring import notes
+from grading.scoring import notes, rubric_changes
 from grading.scoring.models import Grading, HistoryEntry, Mark
 from grading.studies import deleting
 from tests.blinding.planted import plant
-from tests.support.factories import make_person, make_run, make_study, make_submitted
+from tests.support.factories import do_jobs, make_person, make_run, make_study, make_submitted
+from tests.support.probes import add_findings, make_probe
 
 pytestmark = pytest.mark.django_db(transaction=True)
 
@@ -54,6 +57,28 @@ def test_the_command_says_first_what_would_go_and_reports_count_graded_runs(stud
     assert "Deleted from the study after grading: 1 run." in said("report", "retro")
     assert json.loads(said("report", "retro", "--format=json"))["deleted_graded_runs"] == 1
     assert "All are sound" in said("verify")
+
+
+def test_findings_go_with_their_pictures_and_their_jobs_give_way(study):
+    probe, files = make_probe(study.tasks.get()), {}
+    for name in "abc":
+        revision = make_run(study, name, files={"index.html": name}).revisions.get()
+        add_findings(probe, revision, {"3": "works", "13": "fails"}, evidence=True)
+        rows = FindingEvidence.objects.filter(finding__probing__revision=revision, kind="picture")
+        files[name] = [blobs.path_of(each.blob) for each in rows]
+    ask_for(probe, study.runs.get(name="a").revisions.all(), again=True)
+    files["c"][0].write_bytes(b"Damaged")
+    (damage,) = stored_files.verify()[1]
+    assert "retro, c: the finding for criterion 3" in str(damage)
+
+    printed = said("delete", "retro", "--run=a", "--yes")
+    assert "2 findings, 2 probe pictures, 1 unfinished probe job" in printed
+    do_jobs("browser")
+    assert not Job.objects.filter(name="probes.script").exists()
+    rubric_changes.remove(probe.task.criteria.get(key="13"), actor=None)
+    assert [each.exists() for each in files["a"] + files["b"]] == [False, False, True, False]
+    assert "1 probe, 2 runs" in said("delete", "retro", "--yes")
+    assert not files["b"][0].exists()
 
 
 @pytest.mark.parametrize("kind", ["run", "study"])

@@ -24,6 +24,7 @@ from grading.exchange.database import snapshot
 from grading.installation import upgrades
 from grading.site.cli import command_names
 from tests.support.factories import make_run, make_study
+from tests.support.probes import make_probe
 from tests.support.whole_study import make_whole_study, results_of
 
 # A real migration of a library, to stand for one that a later version brings.
@@ -66,7 +67,9 @@ def test_a_backup_restores_the_installation_and_never_overwrites(
 ):
     settings.HOME = old = tmp_path / "old"
     old.mkdir()
-    expected = results_of(make_whole_study())
+    expected = results_of(study := make_whole_study())
+    agent = make_probe(study.tasks.get(), "model", "agent", paused=False)
+    agent.probings.create(revision=study.runs.get(name="B-5").revisions.first())
     path = tmp_path / "backup.zip"
     with transaction.atomic():  # A write that is under way neither holds it up nor gets in.
         make_study("half-made")
@@ -104,7 +107,12 @@ def test_a_backup_restores_the_installation_and_never_overwrites(
         MigrationExecutor(side).migrate([("axes", None)])
         assert "axes_accessattempt" not in side.introspection.table_names()
 
-    assert "is restored" in run("restore", repacked(path, as_an_older_version_had_it))
+    said = run("restore", repacked(path, as_an_older_version_had_it))
+    assert "is restored" in said
+    assert "The probe model of retro is paused" in said
+    agent.refresh_from_db()
+    assert (agent.paused, agent.probings.count()) == (True, 0)
+    assert "All are sound" in run("verify")
     assert "axes_accessattempt" in connection.introspection.table_names()
     study = Study.objects.get()
     assert results_of(study) == expected

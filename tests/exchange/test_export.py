@@ -9,6 +9,7 @@ import pytest
 from django.core.management import CommandError, call_command
 from django.utils import timezone
 
+from benchmark.probes.findings import Found
 from benchmark.sandbox.accommodations import grant_port
 from benchmark.sandbox.actions import smoke_test
 from benchmark.studies.models import Study
@@ -19,6 +20,7 @@ from grading.exchange.exports.formats import FORMATS
 from grading.scoring import history
 from tests.support import factories
 from tests.support.evidence import record
+from tests.support.probes import add_findings, make_probe
 
 NOTE = '=HYPERLINK("x")\r\n  said Zephyr in "zephyr-run-1" '
 
@@ -49,6 +51,8 @@ def graded(study):
     sent.criteria.add(second)
     record(grading, "2", "step", NOTE)
     record(grading, "2", "picture", "At the mark")
+    found = {"1": Found("works", NOTE)}
+    add_findings(make_probe(run.task, "Zephyr"), run.revisions.get(), found, seconds=1.5)
     grading.corrections.create(number=2, message="A draft")
     run.gradings.create(study=study, grader_name="still-open")
     history.record(grading, grader, "wrote a note", "2", after={"note": NOTE, "cost": 0.625})

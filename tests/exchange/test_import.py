@@ -172,7 +172,7 @@ def test_sheets_marks_can_be_left_out_and_added_later(run_import, sheet):
     files["runs/ratings.csv"], files["runs/a/log.jsonl"] = "run,Polish", f"{SESSION}\n{{cut"
     assert "damaged lines are skipped: 1" in run_import("runs --dry-run", files)
     said = run_import("runs --no-sheet-marks")
-    assert "factors, grades or ratings: ratings.csv" in said
+    assert "factors, grades, ratings or findings: ratings.csv" in said
     assert "a, log.jsonl: damaged lines are skipped: 1" in said
     assert (Run.objects.get().final, Grading.objects.count()) == (True, 0)
     assert "1 grading, 14 marks" in run_import("runs")

@@ -8,8 +8,8 @@ from django.utils import timezone
 from benchmark.probes.models import Probe
 from benchmark.studies.models import Study
 from grading.scoring import history
-from grading.scoring.assignment import seals
-from tests.support.factories import make_person, make_study
+from grading.scoring.assignment import claims
+from tests.support.factories import make_person, make_run, make_study
 from tests.support.probes import SCRIPT, make_probe
 
 STUDY = 'withheld_percent = {}\n[[tasks]]\nrubric = "retro-board"\nprobe = "probes/Board.py"\n'
@@ -61,14 +61,18 @@ def test_a_rubric_s_script_comes_back_from_its_download(run_import, client_of):
     download = client_of(lead).get(address).content
 
     client = client_of(make_person("second", other, "lead"))
-    client.post("/studies/other/rubric/", {"file": SimpleUploadedFile("app.toml", download)})
+    client.post(
+        "/studies/other/rubric/",
+        {"source": "file", "file": SimpleUploadedFile("app.toml", download)},
+    )
     run_import("--rubric app.toml", {"app.toml": download}, study="third")
     probes = Probe.objects.filter(task__key="app").values_list("name", "script", "most_seconds")
     assert list(probes) == [("p", script, 90)] * 3
-    lone = {"file": SimpleUploadedFile("lone.toml", rubric.encode())}
+    lone = {"source": "file", "file": SimpleUploadedFile("lone.toml", rubric.encode())}
     assert "p.py&#x27; is not there" in client.post("/studies/other/rubric/", lone).text
 
-    seals.put_on(study, lead)
+    make_run(study, "a", files={"index.html": "An app"})
+    claims.next_grading(study, lead, accepts_seal=True)
     assert b"probe" not in client_of(lead).get(address).content
 
 

@@ -31,7 +31,11 @@ class ProbeChanges:
             if not (spec := task.rubric.probe):
                 continue
             if not (own := self.named(key, spec.name)):
-                self._plan(key, spec.name, Probe.Kind.SCRIPT, spec)
+                if not self._plan(key, spec.name, Probe.Kind.SCRIPT, spec).shown:
+                    warnings.append(
+                        f"{task.source}: the task has another probe, so graders do not see the "
+                        f"findings of '{spec.name}' until you choose it on the Probes page."
+                    )
             elif own.script.strip() != spec.script.strip():
                 warnings.append(
                     f"{task.source}: the study keeps its own probe '{own.name}', which differs. "
