@@ -13,6 +13,7 @@ from grading.access.views import shows_a_form
 from grading.console.rubric_forms import CriterionForm
 from grading.console.rubric_page import address_of
 from grading.scoring import rubric_changes
+from grading.studies.probes import remove_criterion
 
 
 @requires(Need.MANAGE)
@@ -70,7 +71,7 @@ def retire(request: SignedInRequest, study: Study, criterion_id: int) -> HttpRes
 def remove(request: SignedInRequest, study: Study, criterion_id: int) -> HttpResponse:
     criterion = _criterion(study, criterion_id)
     try:
-        rubric_changes.remove(criterion, actor=request.user)
+        remove_criterion(criterion, actor=request.user)
     except BadInput as error:
         messages.error(request, str(error))
     else:

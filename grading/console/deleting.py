@@ -36,7 +36,7 @@ class ConfirmForm(forms.Form):
 @shows_a_form
 def delete_run(request: SignedInRequest, study: Study, run_id: int) -> HttpResponse:
     run = get_object_or_404(runs := study.runs.filter(pk=run_id))
-    return _ask(
+    return ask_to_delete(
         request,
         ("run", run.name),
         deleting.loss_of_runs(runs),
@@ -49,7 +49,7 @@ def delete_run(request: SignedInRequest, study: Study, run_id: int) -> HttpRespo
 @requires(Need.CONFIGURATION)
 @shows_a_form
 def delete_study(request: SignedInRequest, study: Study) -> HttpResponse:
-    return _ask(
+    return ask_to_delete(
         request,
         ("study", study.slug),
         deleting.loss_of_study(study),
@@ -72,7 +72,7 @@ def accounts(request: SignedInRequest) -> HttpResponse:
 def delete_account(request: SignedInRequest, person_id: int) -> HttpResponse:
     _owner_only(request)
     person = get_object_or_404(Person.objects.not_deleted(), pk=person_id)
-    return _ask(
+    return ask_to_delete(
         request,
         ("account", person.username),
         deleting.loss_of_account(person),
@@ -87,7 +87,7 @@ def _owner_only(request: SignedInRequest) -> None:
         raise Http404
 
 
-def _ask(
+def ask_to_delete(
     request: SignedInRequest,
     subject: tuple[str, str],
     loss: Loss,

@@ -13,6 +13,7 @@ from grading.scoring import gradings
 from grading.scoring.history import NOBODY, choices_of, entries_of
 from grading.scoring.models import Grading
 from grading.studies.checklist import checklist_of
+from grading.studies.probe_board import attention_for
 from grading.studies.progress import MOST_LISTED, board_of
 from grading.studies.run_story import change_of
 
@@ -27,6 +28,7 @@ def progress(request: SignedInRequest, study: Study) -> HttpResponse:
     context = {
         "board": board,
         "page": Paginator(board.configurations, PAGE_SIZE).get_page(request.GET.get("page")),
+        "attention": attention_for(study) if unsealed else None,
         "most": MOST_LISTED,
         "checklist": None if request.htmx else checklist_of(study, request.standing),
     }

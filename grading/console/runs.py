@@ -26,10 +26,12 @@ from grading.scoring.assignment.availability import reasons
 from grading.scoring.disputes.differences import decisions_of
 from grading.studies.checklist import checklist_of
 from grading.studies.contradictions import doubts_about
+from grading.studies.probe_board import attention_for
 from grading.studies.run_list import STATES, RunList, digest_of, legend_of
-from grading.studies.run_story import first_delivery, stories_of
+from grading.studies.run_story import first_delivery, probed_revisions, stories_of
 from grading.studies.runs import change, exclude, include, rename, set_batch, set_measures
 from grading.studies.sent import sent_by_turn
+from grading.studies.shown_findings import found_choices
 
 RUNS_PER_PAGE = 25
 
@@ -55,8 +57,11 @@ def runs(request: SignedInRequest, study: Study) -> HttpResponse:
         "sort": request.GET.get("sort") or "name",
         "failed": failed,
         "failed_is_listed": any(criterion.key == failed for criterion in listing.criteria),
+        "found": request.GET.get("found", ""),
+        "found_choices": found_choices(listing.probed_criteria, request.GET.get("found", "")),
+        "attention": attention_for(study),
         "filtered": any(
-            any(request.GET.getlist(name)) for name in ("q", "where", "state", "failed")
+            any(request.GET.getlist(name)) for name in ("q", "where", "state", "failed", "found")
         ),
     }
     page = Paginator(matching, RUNS_PER_PAGE).get_page(request.GET.get("page"))
@@ -79,7 +84,8 @@ def runs(request: SignedInRequest, study: Study) -> HttpResponse:
 def run(request: SignedInRequest, study: Study, run_id: int) -> HttpResponse:
     run = get_object_or_404(study.runs.select_related("task"), pk=run_id)
     [result] = run_results(study, study.runs.filter(pk=run_id))
-    delivery, stories = first_delivery(run), stories_of(run)
+    probed = probed_revisions(run)
+    delivery, stories = first_delivery(run, probed), stories_of(run, probed)
     delivered = delivery.revision
     steps = [delivery, *(step for story in stories for step in story.steps)]
     has_imported = any(story.grading.imported for story in stories)

@@ -10,6 +10,7 @@ from grading.console import (
     deleting,
     factors,
     files,
+    findings,
     gallery,
     launch_setup,
     launches,
@@ -18,6 +19,8 @@ from grading.console import (
     people,
     plans,
     prices,
+    probe_editing,
+    probes,
     relay,
     revisions,
     runs,
@@ -58,6 +61,21 @@ of_a_run = [
     ),
 ]
 
+of_probes = [
+    path("", probes.probe_list, name="probes"),
+    path("misses/", findings.miss_list, name="misses"),
+    path("files/<slug:blob>/", findings.file, name="probe-file"),
+    path("read-file/", probe_editing.read_file, name="read-script"),
+    path("new/<str:key>/", probe_editing.add, name="add-probe"),
+    path("<int:probe_id>/", probes.probe, name="probe"),
+    path("<int:probe_id>/act/", probes.act, name="act-on-probe"),
+    path("<int:probe_id>/edit/", probe_editing.edit, name="edit-probe"),
+    path("<int:probe_id>/try/", probe_editing.trial, name="try-probe"),
+    path("<int:probe_id>/delete/", probes.delete, name="delete-probe"),
+    path("<int:probe_id>/revisions/<int:revision_id>/", findings.of_revision, name="probing"),
+    path("<int:probe_id>/misses/<int:criterion_id>/", findings.decide, name="decide-miss"),
+]
+
 of_a_study: list[URLPattern | URLResolver] = [
     path("", studies.study_start, name="study"),
     path("checklist/", studies.checklist, name="checklist"),
@@ -86,6 +104,7 @@ of_a_study: list[URLPattern | URLResolver] = [
         launch_setup.withdraw,
         name="withdraw-accommodation",
     ),
+    path("probes/", include(of_probes)),
     path("plans/", plans.plans, name="plans"),
     path("plans/new/", plans.write, name="new-plan"),
     path("plans/<int:plan_id>/", plans.plan, name="plan"),

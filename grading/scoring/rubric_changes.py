@@ -18,7 +18,7 @@ from benchmark.studies.models import Criterion, Mode, Study, Task
 from benchmark.studies.rubric import CriterionSpec
 from benchmark.studies.scales import UNJUDGED
 from grading.accounts.models import Person, Role
-from grading.scoring import corrections, history, misses
+from grading.scoring import corrections, history, misses, probes
 from grading.scoring.assignment import lineup
 from grading.scoring.assignment.availability import Reason, reasons
 from grading.scoring.assignment.seals import grades_blind
@@ -55,6 +55,7 @@ def change(criterion: Criterion, *, actor: Person | None, **values: Any) -> None
             before = {name: before[name] for name in after}
             Criterion.objects.filter(pk=criterion.pk).update(**after)
             _log(criterion, actor, action, before=before, after=after)
+    probes.hold_back(Criterion.objects.get(pk=criterion.pk), before=criterion)
     if values.get("mode") == Mode.DEV:
         _smoke_test_dev_mode(criterion.task)
 
@@ -88,6 +89,7 @@ def add(task: Task, spec: CriterionSpec, *, actor: Person | None) -> Effect:
     effect = effect_on(task)
     criterion = task.criteria.create(position=last + 1, **asdict(spec))
     _reopen_for(criterion, actor, Q())
+    probes.hold_back(criterion)
     if spec.mode == Mode.DEV:
         _smoke_test_dev_mode(task)
     _log(criterion, actor, "added a criterion", after=asdict(spec))

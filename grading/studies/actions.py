@@ -18,6 +18,7 @@ from grading.reports.data.criteria import criteria_of
 from grading.reports.data.measures import main_measure, material_of, measures_of
 from grading.scoring import history
 from grading.scoring.assignment.availability import deliveries
+from grading.scoring.probes import add_built_in
 from grading.scoring.rubric_changes import tell_graders
 
 
@@ -44,6 +45,7 @@ def add_task(study: Study, rubric: Rubric, *, actor: Person | None) -> Task:
     history.record(study, actor, "added a task", task.key, after={"title": task.title})
     if rubric.probe:
         rubric_probes.add_to(task, rubric.probe, actor)
+    add_built_in(task, actor)
     announce(study_topic(study.pk))
     return task
 

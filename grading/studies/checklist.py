@@ -6,7 +6,9 @@ from django.db import transaction
 from django.db.models import Exists, OuterRef
 
 from benchmark.jobs.notices import announce, study_topic
-from benchmark.sandbox.models import Status
+from benchmark.probes import image
+from benchmark.probes.models import Finding
+from benchmark.sandbox.models import SmokeTest, Status
 from benchmark.studies.models import Availability, Study
 from benchmark.wording import count
 from grading.access.permissions import Need, Standing
@@ -25,6 +27,7 @@ class Item:
     hint: str
     done: bool
     route: str  # Blank where the seal closes it.
+    optional: bool = False  # It is never the next step.
 
 
 @dataclass(frozen=True)
@@ -33,7 +36,7 @@ class Checklist:
 
     @property
     def next(self) -> Item | None:
-        return next((item for item in self.items if not item.done), None)
+        return next((item for item in self.items if not (item.done or item.optional)), None)
 
 
 def checklist_of(study: Study, standing: Standing) -> Checklist | None:
@@ -62,7 +65,11 @@ def checklist_of(study: Study, standing: Standing) -> Checklist | None:
                 runs > 0,
                 "import" if unsealed else "",
             ),
-            *([_factors(study, runs), *_launches(study, runs)] if unsealed else []),
+            *(
+                [_factors(study, runs), *_launches(study, runs), *_probes(study, runs)]
+                if unsealed
+                else []
+            ),
             Item(
                 "Invite a grader",
                 "Grades are in already." if is_graded and not has_grader else "Or become one.",
@@ -107,6 +114,19 @@ def _launches(study: Study, runs: int) -> list[Item]:
     else:
         hint = f"{counts[Status.READY]:,} of {total:,} ready{' so far' if waiting else ''}."
     return [Item(label, hint, not (waiting or faults), "launches")]
+
+
+def _probes(study: Study, runs: int) -> list[Item]:
+    """Only where a probe could run, or has been at work."""
+    if Finding.objects.filter(probing__probe__task__study=study, probing__trial=False).exists():
+        return [Item("Let a probe click", "It has findings.", True, "probes", optional=True)]
+    tests = SmokeTest.objects.filter(
+        revision__run__study=study, status=Status.READY, contained=True
+    )
+    if not image.is_wanted() or (runs and not tests.exists()):
+        return []
+    hint = "Optional. It tries the criteria first."
+    return [Item("Let a probe click", hint, False, "probes", optional=True)]
 
 
 def _grading(study: Study, standing: Standing, covered: Coverage, graded: bool) -> Item:

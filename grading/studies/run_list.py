@@ -15,7 +15,7 @@ from django.utils.text import Truncator, slugify
 from benchmark.artifacts import absent
 from benchmark.artifacts.models import Revision
 from benchmark.inputs import BadInput
-from benchmark.probes.models import Picture
+from benchmark.probes.models import Picture, Probe, Probing
 from benchmark.probes.queries import pictures_of
 from benchmark.sandbox.queries import SmokeResult, smoke_results
 from benchmark.studies.actions import has_corrections
@@ -29,6 +29,7 @@ from grading.reports.data.selection import BATCH, TASK, Factors, runs_where, whe
 from grading.scoring.assignment import lineup
 from grading.scoring.assignment.availability import Reason, reasons
 from grading.scoring.models import Grading, Mark
+from grading.studies.shown_findings import counts_by_run, runs_found
 
 STATES = {
     "ungraded": "Not graded",
@@ -61,6 +62,7 @@ class Row:
     open: int
     submitted: int
     strip: list[tuple[str, str]]  # Each criterion's tone, and its outcome in words.
+    found: list[tuple[str, int]]  # How many findings the probe has of each result.
 
     @property
     def points(self) -> tuple[str, str]:
@@ -103,6 +105,20 @@ class RunList:
     @cached_property
     def has_corrections(self) -> bool:
         return has_corrections(self.study.tasks.all())
+
+    @property
+    def probe(self) -> str:
+        """The name of the probe whose findings count. Blank: the one that graders see."""
+        return self.query.get("probe", "").replace("\0", "")[:100]
+
+    @cached_property
+    def probed_criteria(self) -> list[CountedCriterion]:
+        """Those of the tasks that have that probe, once it has been at work."""
+        which = Q(name=self.probe) if self.probe else Q(shown=True)
+        begun = Exists(Probing.objects.filter(probe=OuterRef("pk"), trial=False))
+        probes = Probe.objects.filter(which, begun, task__study=self.study)
+        tasks = set(probes.values_list("task__key", flat=True))
+        return [each for each in self.criteria if each.task in tasks]
 
     @cached_property
     def all_measures(self) -> list[str]:
@@ -149,6 +165,8 @@ class RunList:
             runs = runs.filter(found)
         if state := self.query.get("state"):
             runs = self._in_state(runs, state)
+        if wanted := self.query.get("found"):
+            runs = runs_found(runs, wanted, self.probe, self.criteria)
         sort = self.query.get("sort", "") if in_order else ""
         ids = list(self._sorted(runs, sort).values_list("pk", flat=True))
         if failed := self.query.get("failed"):
@@ -170,6 +188,7 @@ class RunList:
         states = list(regular.values_list("run", "state"))
         why = reasons(self.study, runs)
         own = {pk: rest for pk, *rest in runs.values_list("pk", "final", "priority")}
+        found = counts_by_run(ids, self.probe) if self.probed_criteria else {}
         rows = []
         for pk in (pk for pk in ids if pk in own):
             result, revision = results[pk], revisions.get(pk)
@@ -191,6 +210,7 @@ class RunList:
                     open=states.count((pk, Grading.State.OPEN)),
                     submitted=states.count((pk, Grading.State.SUBMITTED)),
                     strip=[_cell(each, result.outcomes.get(each.key, "")) for each in criteria],
+                    found=found.get(pk, []),
                 )
             )
         return rows

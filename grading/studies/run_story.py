@@ -1,9 +1,10 @@
 """All that is on record about one run: its delivery, each correction, and its gradings."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import groupby
 from typing import Any, NamedTuple, TypeVar
 
 from django.db.models import Prefetch
@@ -14,6 +15,7 @@ from benchmark.artifacts.diffs import Diff, diff_of
 from benchmark.artifacts.models import Revision
 from benchmark.artifacts.removals import Removal
 from benchmark.artifacts.stored_logs import logs_in
+from benchmark.probes.models import Probing
 from benchmark.sandbox.queries import SmokeResult, smoke_results
 from benchmark.studies.models import Criterion, Run, Usage
 from benchmark.studies.scales import Scale
@@ -27,8 +29,10 @@ from grading.reports.evidence import EvidenceOf
 from grading.scoring.models import Correction, Grading, HistoryEntry, Mark, Rating
 from grading.scoring.replies import reply_to
 from grading.scoring.shown_evidence import MarkEvidence
+from grading.studies.shown_findings import ShownFinding, ShownProbing, shown_probings
 
 Read = TypeVar("Read")
+Probed = Mapping[int | None, list[ShownProbing]]  # By revision.
 
 
 @dataclass(frozen=True)
@@ -38,6 +42,7 @@ class Step:
     transcripts: list[Transcript]
     spend: Spend
     correction: Correction | None = None
+    probed: list[ShownProbing] = field(default_factory=list)
     damage: set[str] = field(default_factory=set)  # What reading its files has met so far.
 
     @cached_property
@@ -101,23 +106,33 @@ class Step:
         return smoke_results([self.revision.pk]).get(self.revision.pk) if self.revision else None
 
 
-def first_delivery(run: Run) -> Step:
+def probed_revisions(run: Run) -> Probed:
+    probed: dict[int | None, list[ShownProbing]] = {}
+    for each in shown_probings(run.study, Probing.objects.filter(revision__run=run, trial=False)):
+        probed.setdefault(each.probing.revision_id, []).append(each)
+    return probed
+
+
+def first_delivery(run: Run, probed: Probed | None = None) -> Step:
+    revision = run.revisions.filter(number=0).select_related("artifact").first()
     usage = run.usages.filter(scope=Usage.Scope.DELIVERY).first()
     return Step(
         "First delivery" if run.task.scale.has_corrections else "Delivery",
-        run.revisions.filter(number=0).select_related("artifact").first(),
+        revision,
         list(run.transcripts.filter(owner="")),
         usage.spend if usage else Spend(),
+        probed=(probed or {}).get(revision.pk if revision else None, []),
     )
 
 
-def step_of(correction: Correction) -> Step:
+def step_of(correction: Correction, probed: Probed | None = None) -> Step:
     return Step(
         f"Correction {correction.number}",
         correction.result,
         list(correction.transcripts.all()),
         correction.usage.spend if correction.usage else Spend(),
         correction,
+        (probed or {}).get(correction.result_id, []),
     )
 
 
@@ -140,6 +155,8 @@ class MarkRow(NamedTuple):
     mark: Mark  # Unsaved, if the grader has said nothing yet.
     evidence: MarkEvidence
     address: str
+    # The shown probe's, on the first delivery and on each of the grading's revisions that differs.
+    findings: list[tuple[Revision, ShownFinding]]
 
 
 @dataclass(frozen=True)
@@ -150,7 +167,7 @@ class GradingStory:
     changes: list[Change]
 
 
-def stories_of(run: Run) -> list[GradingStory]:
+def stories_of(run: Run, probed: Probed | None = None) -> list[GradingStory]:
     criteria, scale = list(run.task.criteria.all()), run.task.scale
     marks = Mark.objects.select_related("blocked_by", "revision")
     corrections = Correction.objects.select_related(
@@ -167,14 +184,28 @@ def stories_of(run: Run) -> list[GradingStory]:
         marked = {mark.criterion_id: mark for mark in grading.marks.all()}
         shown = [each for each in criteria if each.pk in marked or not each.retired_at]
         changes = [change_of(entry, scale) for entry in grading.history.all()]
-        steps = [step_of(correction) for correction in grading.corrections.all()]
+        steps = [step_of(correction, probed) for correction in grading.corrections.all()]
+        line = _probed_in(grading, probed or {})
         rows = []
         for each in shown:
             mark = marked.get(each.pk) or Mark(grading=grading, criterion=each)
             address = evidence.address(grading.pk, each.key)
-            rows.append(MarkRow(each, mark, evidence.mark(mark), address))
+            rows.append(MarkRow(each, mark, evidence.mark(mark), address, _changes_in(line, each)))
         stories.append(GradingStory(grading, rows, steps, changes))
     return stories
+
+
+def _probed_in(grading: Grading, probed: Probed) -> list[ShownProbing]:
+    shown = (each for some in probed.values() for each in some if each.probing.probe.shown)
+    own = (each for each in shown if each.probing.revision.owner in ("", grading.owner_key))
+    return sorted(own, key=lambda each: each.probing.revision.number)
+
+
+def _changes_in(
+    line: list[ShownProbing], criterion: Criterion
+) -> list[tuple[Revision, ShownFinding]]:
+    found = [(each.probing.revision, own) for each in line if (own := each.of(criterion.pk))]
+    return [next(same) for _, same in groupby(found, lambda pair: pair[1].result)]
 
 
 def change_of(entry: HistoryEntry, scale: Scale | None) -> Change:

@@ -9,6 +9,7 @@ from grading.access import invitations
 from grading.access.permissions import Need, Standing, standings_of
 from grading.accounts.models import Membership, Person, Role
 from grading.accounts.people import has_password
+from grading.scoring import misses
 from grading.scoring.models import Grading
 from grading.studies import coverage
 from grading.studies.coverage import Coverage
@@ -30,6 +31,7 @@ class Overview:
     coverage: Coverage
     has_graders: bool
     has_criteria: bool  # A study of rewards alone has none.
+    has_misses: bool  # That wait for a lead.
 
 
 @dataclass(frozen=True)
@@ -102,8 +104,15 @@ def _overviews(studies: list[Study]) -> dict[Study, Overview]:
     criteria = Criterion.objects.active().filter(task__study__in=studies).order_by()
     gradable = set(criteria.values_list("task__study", flat=True).distinct())
     staffed = set(graders.values_list("study", flat=True))
+    missed = set(misses.waiting(*studies).values_list("probe__task__study", flat=True))
     return {
-        each: Overview(each.description, covered[each.pk], each.pk in staffed, each.pk in gradable)
+        each: Overview(
+            each.description,
+            covered[each.pk],
+            has_graders=each.pk in staffed,
+            has_criteria=each.pk in gradable,
+            has_misses=each.pk in missed,
+        )
         for each in studies
     }
 

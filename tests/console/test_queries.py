@@ -13,11 +13,13 @@ from grading.scoring import history
 from grading.scoring.assignment import claims
 from grading.scoring.models import Calibration
 from tests.support.factories import make_person, make_run, make_study, make_submitted
+from tests.support.probes import add_findings, make_probe
 from tests.support.queries import counting_queries
 from tests.support.transcripts import claude_turn, lines, stored
 
 LISTS = ["runs", "factors", "prices", "launches", "launch-setup", "relay-queue", "agents"]
 LISTS += ["rubric", "blinding", "progress", "history", "assignment", "people", "batches"]
+LISTS += ["probes", "misses"]
 
 
 def queries_of(client, path):
@@ -74,6 +76,9 @@ def add_one_of_everything(study, lead, number):
         number=1, state="sent", route="relay", asked_of=revision, sent_at=timezone.now()
     )
     correction.criteria.set(task.criteria.all()[:2])
+    probe = make_probe(task)
+    add_findings(probe, revision, {"3": "works", "4": "fails"}, evidence=True)
+    probe.misses.create(criterion=task.criteria.get(key="3"), grading=grading)
     history.record(grading, grader, "wrote a note", "1", after="Seen.")
     history.record(study, lead, "changed a run", run.name)
 

@@ -11,15 +11,17 @@ from django.urls import reverse
 from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
 
+from benchmark import wording
 from benchmark.studies import scales
 
 register = template.Library()
+register.filter("dollars", wording.dollars)
 
 TONES = {
-    "good": {"ready", "submitted", "answered", "built"},
-    "busy": {"under-way", "queued", "building", "starting", "sent"},
+    "good": {"ready", "submitted", "answered", "built", "done"},
+    "busy": {"under-way", "queued", "building", "starting", "sent", "running"},
     "bad": {"build-failed", "start-failed", "unreachable"},
-    "warn": {"environment-fault", "draft"},
+    "warn": {"environment-fault", "probe-fault", "draft"},
 }
 
 
