@@ -140,7 +140,7 @@ SECTIONS = [
         "methods",
         "Methods",
         "Methods",
-        "grading.reports.sections.methods.content",
+        "grading.reports.methods.section.content",
         needs_marks=False,
     ),
 ]
