@@ -5,6 +5,7 @@
     sections/   chooses each page's sentences, tiles and cards; start at `content`
     render/     words and draws them: wording, tables, charts, and whole files
 
-`agreement`, `checks` and `comparing` each keep their own counting, words and pages together.
-The first and the last need NumPy, so pages and commands import them late.
+`agreement`, `checks`, `comparing`, `methods` and `trust` (in probes) each keep their own counting,
+words and pages together. `agreement`, `comparing` and `methods` need NumPy, so pages and commands
+import them late.
 """

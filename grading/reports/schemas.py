@@ -185,12 +185,113 @@ class Check(WithinReach, Named):  # A later base's fields come first.
     smoke: SmokeRecord | None
 
 
+class ProbeCounts(Figures):
+    """Findings on the delivery, set against the marks of people who could not see them."""
+
+    runs: int
+    failures: int
+    """Caught, missed and unknown together."""
+    caught: int
+    missed: int
+    unknown_on_failures: int
+    false_alarms: int
+    agreed_passes: int
+    unknown_on_passes: int
+    catch_rate: Number | None
+    """Of all `failures`, so that an unknown lowers it."""
+    catch_rate_ci: Interval
+    too_few_failures: bool
+    """If so, only the catch rate's interval is worth reading."""
+    failures_needed: int
+    runs_needed: int | None
+    false_alarm_rate: Number | None
+    """Of the false alarms and agreed passes."""
+    false_alarm_rate_ci: Interval
+
+
+class OfLevels(Figures):
+    levels: dict[str, str | None]
+
+
+class ProbeConfiguration(ProbeCounts, OfLevels):
+    runs_wrong: int
+    """Those with a miss or a false alarm."""
+    runs_answered: int
+    """Those with a finding that is not unknown."""
+    wrong_rate: Number | None
+    wrong_rate_ci: Interval
+
+
+class ProbeSample(ProbeCounts):
+    criteria: dict[str, ProbeCounts]
+    checks: dict[str, ProbeCounts]
+    """Within each check's reach."""
+    configurations: list[ProbeConfiguration]
+    p_configurations: Number | None
+    """Tests whether they all have the same wrong rate."""
+    marks_left_out: dict[str, int]
+    runs_marked_before_the_probe: int
+    """Marked before it was last changed, so that it may be fitted to them."""
+    runs_of_an_earlier_version: int
+    runs_final: int
+
+
+class ProbeTrust(Figures):
+    name: str
+    kind: str
+    model_labelled: bool
+    tasks: list[str]
+    shown: bool
+    hidden: dict[str, str]
+    """The criteria that are hidden after a miss: `waiting` for a lead, or `decided`."""
+    cost: Number | None
+    """An agent's, for its findings of these runs. It is in no run's cost."""
+    runs_with_cost: int
+    spent: Number | None
+    """An agent's, in the whole study, with trials and repeats."""
+    left_out: dict[str, int]
+    """Runs that are in neither sample, by reason."""
+    withheld: ProbeSample
+    """The random sample of runs that were graded with the findings withheld."""
+    other: ProbeSample
+    """Runs whose marks were imported, or claimed while graders had no probe."""
+    notes: list[str]
+
+
 class Checks(Figures):
     first_try_failures: int
     blocked: int
     any_check: WithinReach
     no_check: WithinReach
     each: dict[str, Check]
+    probes: dict[str, ProbeTrust] | None = None
+    """Only if these runs' tasks have a probe."""
+
+
+class GradedOneWay(Figures):
+    runs: int
+    runs_timed: int
+    median_minutes: Number | None
+    median_minutes_ci: Interval
+    runs_blind: int
+    mean_failed: Number | None
+    """Criteria per run, in `runs_blind`. Blocked ones do not count."""
+
+
+class Assistance(Figures):
+    """What graders were shown of a probe's findings."""
+
+    marks: int
+    assisted_marks: int
+    withheld_share_planned: Number
+    withheld_share: Number | None
+    shown: GradedOneWay
+    withheld: GradedOneWay
+    failed_difference: Number | None
+    """`mean_failed` with the findings shown, less that with them withheld."""
+    failed_difference_ci: Interval
+    p: Number | None
+    notes: list[str]
 
 
 class MinutesPerCorrection(Figures):
@@ -219,3 +320,5 @@ class Report(OfStudy):
     minutes_per_correction: MinutesPerCorrection
     measure: str
     """The one that the groups are ranked by."""
+    assistance: Assistance | None = None
+    """Only in a study that has had a probe."""

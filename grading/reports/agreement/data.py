@@ -4,7 +4,7 @@ Each figure is worked out when it is first asked for, since each interval is a b
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain, combinations, compress, repeat
@@ -68,7 +68,8 @@ class StudyAgreement:
         for each in self._gradings:
             if each.kind == Kind.REGULAR:
                 self._panels[each.subject].append(each)
-        self._compared = [panel for panel in self._panels.values() if len(panel) > 1]
+        self._several = [panel for panel in self._panels.values() if len(panel) > 1]
+        self._compared = [each for each in map(_independent, self._several) if len(each) > 1]
 
     @cached_property
     def has_corrections(self) -> bool:
@@ -83,6 +84,18 @@ class StudyAgreement:
     @cached_property
     def overall(self) -> Agreement:
         return self._of_tasks(self._marks.rubrics)
+
+    @cached_property
+    def assisted(self) -> Agreement:
+        """Between graders who saw the same findings. They are in no other figure together."""
+        panels = ([each for each in panel if each.assisted] for panel in self._several)
+        return stats.agreement((units_of(e) for e in panels if len(e) > 1), **self._method)
+
+    @cached_property
+    def assisted_repeats(self) -> Agreement:
+        """The same, of graders with themselves."""
+        pairs = (pair for pair in self._repeated() if all(each.assisted for each in pair))
+        return stats.agreement(map(units_of, pairs), **self._method)
 
     def _of_tasks(self, tasks: Iterable[str]) -> Agreement:
         by_run: dict[int, Units] = defaultdict(tuple)
@@ -171,12 +184,17 @@ class StudyAgreement:
 
     def _repeats(self) -> dict[str, Runs]:
         runs = defaultdict(list)
+        for pair in self._repeated():
+            if not all(each.assisted for each in pair):
+                runs[pair[0].grader].append(units_of(pair))
+        return runs
+
+    def _repeated(self) -> Iterator[tuple[Graded, Graded]]:
         for again in self._gradings:
             if again.kind == Kind.REPEAT:
                 panel = self._panels.get(again.subject, [])
                 if first := next((each for each in panel if each.grader == again.grader), None):
-                    runs[again.grader].append(units_of([first, again]))
-        return runs
+                    yield first, again
 
     def _against_known_marks(self) -> dict[str, Runs]:
         calibrations = Calibration.objects.filter(self._chosen)
@@ -203,13 +221,19 @@ class StudyAgreement:
     def open_disputes(self) -> int:
         """The runs that have one. `Disputes` finds the same, but would read every mark again."""
         decided, size, found = standing_decisions(self._chosen), len(self._places), 0
-        for panel in self._compared:
+        for panel in self._several:
             run_id, is_of_final = panel[0].subject
             if not is_of_final and not all(each.first_delivery_only for each in panel):
                 differs = map(stats.differ, units_of(panel), repeat(size))
                 criteria = compress(self._marks.rubrics[panel[0].task], differs)
                 found += any((run_id, each.id) not in decided for each in criteria)
         return found
+
+
+def _independent(panel: list[Graded]) -> list[Graded]:
+    """Of those who saw the same findings, only the first: they may agree by following them."""
+    followers = [id(each) for each in panel if each.assisted][1:]
+    return [each for each in panel if id(each) not in followers] if followers else panel
 
 
 def _against_others(panels: Iterable[list[Graded]]) -> dict[str, Runs]:

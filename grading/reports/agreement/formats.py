@@ -14,7 +14,7 @@ def as_text(found: StudyAgreement) -> str:
     simulated = [SIMULATED] if found.study.simulated else []
     return text_of(
         [
-            [found.study.name, *simulated, *scope(found.scope), headline(found.overall)],
+            [found.study.name, *simulated, *scope(found.scope), headline(found)],
             [f"{t.title + ':':<26}{t.value} ({t.detail})" for t in tiles(found)],
             list(notes(found)),
             *([*table_lines(card.tables[0]), card.hint] for card in cards(found)),
@@ -23,6 +23,7 @@ def as_text(found: StudyAgreement) -> str:
 
 
 def as_json(found: StudyAgreement) -> str:
+    assisted = {"assisted": found.assisted, "assisted_repeats": found.assisted_repeats}
     return schemas.Agreement(
         study=found.study.slug,
         simulated=found.study.simulated,
@@ -62,6 +63,7 @@ def as_json(found: StudyAgreement) -> str:
             for factor, levels in found.scope.where.items()
         },
         without=[criterion.key for criterion in found.scope.omitted],
+        **{name: schemas.AgreementFigures(**_fields(e)) for name, e in assisted.items() if e.runs},
     ).as_json()
 
 

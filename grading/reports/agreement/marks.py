@@ -6,16 +6,23 @@ from dataclasses import dataclass
 from fractions import Fraction
 from functools import lru_cache
 
-from django.db.models import Case, QuerySet, When
+from django.db.models import Case, Exists, OuterRef, QuerySet, When
 
 from benchmark.stats.agreement import FAILED, Places, Unit
 from benchmark.studies.scales import Scale
 from grading.reports.data.bulk_sql import CODES, Joined, without_nested_loops
 from grading.reports.data.criteria import CountedCriterion
 from grading.scoring.disputes.differences import judged_marks
-from grading.scoring.models import Grading
+from grading.scoring.models import Grading, Mark
 
 MISSING = -1
+_ASSISTED = Case(
+    When(
+        findings=Grading.Findings.SHOWN,
+        then=Exists(Mark.objects.filter(grading=OuterRef("pk"), finding_shown__gt="")),
+    ),
+    default=False,
+)
 
 Units = tuple[Unit, ...]
 
@@ -46,6 +53,7 @@ class Graded:
     first_delivery_only: bool
     imported: bool
     final: bool
+    assisted: bool  # A probe's findings were on show.
     values: tuple[int, ...]  # One for each of its task's criteria.
 
     @property
@@ -95,9 +103,9 @@ class Marks:
         columns = ("run", "run__task__key", "grader_name", "kind", "first_delivery_only")
         with without_nested_loops():
             texts = dict(marks.values_list("grading").annotate(all=Joined("criterion", code)))
-            rows = list(gradings.values_list("pk", *columns, "imported", "run__final"))
+            rows = list(gradings.values_list("pk", *columns, "imported", "run__final", _ASSISTED))
         best, found = len(self.axis.places) - 1, []
-        for pk, run_id, task, grader, kind, first_only, imported, final in rows:
+        for pk, run_id, task, grader, kind, first_only, imported, final, assisted in rows:
             if marked := list(
                 filter(None, map(self._unpacked.get, (texts.get(pk) or "").split(",")))
             ):
@@ -107,6 +115,16 @@ class Marks:
                 if first_only and self.scales[task].has_corrections:
                     values = [value if value in (best, MISSING) else FAILED for value in values]
                 found.append(
-                    Graded(run_id, task, grader, kind, first_only, imported, final, tuple(values))
+                    Graded(
+                        run_id,
+                        task,
+                        grader,
+                        kind,
+                        first_only,
+                        imported,
+                        final,
+                        assisted,
+                        tuple(values),
+                    )
                 )
         return found

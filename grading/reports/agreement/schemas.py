@@ -91,3 +91,7 @@ class Agreement(AgreementFigures, OfStudy):
     scales: list[ScaleAgreement]
     where: dict[str, list[str | None]]
     without: list[str]
+    assisted: AgreementFigures | None = None
+    """Only if graders saw the same findings. No other figure sets them against each other."""
+    assisted_repeats: AgreementFigures | None = None
+    """The same, for graders and their own repeats."""

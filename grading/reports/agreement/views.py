@@ -27,7 +27,7 @@ def agreement(request: SignedInRequest, study: Study) -> HttpResponse:
         return refusal(request, study, "agreement", error)
     found, caption = StudyAgreement(scope), list(scope_in_words(scope))
     cards = wording.cards(found, wording.MOST_CRITERIA)
-    content = Content(wording.headline(found.overall), wording.tiles(found), cards)
+    content = Content(wording.headline(found), wording.tiles(found), cards)
     context = frame_of(request, study, "agreement", selection) | filters_of(scope, selection)
     context |= {
         "report": scope,

@@ -14,6 +14,7 @@ from grading.reports.sections.content import Card
 
 UNDEFINED = "undefined"
 NO_RUNS = "No run has been graded twice yet, so there is no agreement between graders to measure."
+ASSISTED = "With the same findings on show"
 MOST_CRITERIA = 50  # On the page.
 
 Pairs = dict[tuple[str, ...], PairAgreement]
@@ -45,12 +46,26 @@ def _cell(estimate: Estimate, form: Callable[[float], str] = _coefficient) -> st
     return _value(estimate, form) + (f" ({spread})" if spread else "")
 
 
-def headline(overall: Agreement) -> str:
-    if not overall.runs:
-        return NO_RUNS
+def headline(found: StudyAgreement) -> str:
+    def extent(figures: Agreement) -> str:
+        units, runs = count(figures.units, "unit"), count(figures.runs, "run")
+        return f"{percent(figures.raw.value)} of {units}, in {runs}"
+
+    overall, assisted = found.overall, found.assisted
+    if not assisted.runs:
+        return (
+            f"Graders agree on {extent(overall)} graded at least twice."
+            if overall.runs
+            else NO_RUNS
+        )
+    first = (
+        f"Graders agree on {extent(overall)} graded at least twice independently."
+        if overall.runs
+        else "No run has been graded twice independently, so how far graders agree is unknown."
+    )
     return (
-        f"Graders agree on {percent(overall.raw.value)} of {count(overall.units, 'unit')}, in "
-        f"{count(overall.runs, 'run')} graded at least twice."
+        f"{first} Those who saw the same findings agree on {extent(assisted)}, but they may both "
+        "have followed the probe."
     )
 
 
@@ -64,7 +79,8 @@ def tiles(found: StudyAgreement) -> list[Tile]:
         return Tile(title, _value(estimate, form), detail)
 
     if not (overall := found.overall).runs:
-        return []
+        assisted = f"{found.assisted.runs:,} more with the same findings on show"
+        return [Tile("Runs graded twice", "0", assisted)] if found.assisted.runs else []
     return [
         Tile("Runs graded twice", f"{overall.runs:,}", count(overall.units, "unit")),
         tile("Raw agreement", overall.raw, percent),
@@ -89,6 +105,12 @@ def notes(found: StudyAgreement) -> Iterator[str]:
                 "The tasks' scales differ. Figures of them all spread each scale's outcomes evenly "
                 "between a common worst and best."
             )
+    if found.assisted.runs or found.assisted_repeats.runs:
+        yield (
+            "Gradings with the same findings on show are not independent, so they are set against "
+            f"each other only under “{ASSISTED}”. To measure agreement on more runs, withhold the "
+            "findings for more."
+        )
     if found.first_delivery_only:
         yield (
             "Compared only on first try or not, and without their blocked marks: "
@@ -105,7 +127,7 @@ def notes(found: StudyAgreement) -> Iterator[str]:
 
 def in_brief(found: StudyAgreement) -> Iterator[str]:
     """For the report's methods."""
-    yield headline(found.overall)
+    yield headline(found)
     if figures := tiles(found)[1:]:
         yield " ".join(f"{tile.title}: {tile.value} ({tile.detail})." for tile in figures)
         yield (
@@ -127,6 +149,7 @@ def cards(found: StudyAgreement, most_criteria: int | None = None) -> list[Card]
 
     every = [
         *_scale_cards(found),
+        _assisted_card(found),
         _criteria_card(found, most_criteria),
         pairs(
             "pairs",
@@ -161,6 +184,13 @@ def _card(table: Table, hint: str, *, has_intervals: bool = True) -> Card:
 
 def _alpha_columns(found: StudyAgreement) -> list[str]:
     return ["Runs", "Raw agreement", "Alpha, ordinal", f"Alpha, {_best_or_not(found)}"]
+
+
+def _assisted_card(found: StudyAgreement) -> Card:
+    both = {"Two graders": found.assisted, "A grader and their repeat": found.assisted_repeats}
+    rows = [Row([who], _criterion_cells(each), "") for who, each in both.items() if each.runs]
+    table = Table("agreement-assisted", ASSISTED, ["Between"], _alpha_columns(found), rows)
+    return _card(table, "A shared finding can raise these, even where it is wrong.")
 
 
 def _scale_cards(found: StudyAgreement) -> Iterator[Card]:

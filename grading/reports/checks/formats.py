@@ -3,6 +3,8 @@
 from grading.reports import schemas
 from grading.reports.checks.data import Coverage, SmokeRecord, Untested, WithinReach, smoke_records
 from grading.reports.data.report import Report
+from grading.reports.trust.data import trust_of
+from grading.reports.trust.formats import probe_schema
 
 
 def checks_schema(report: Report) -> schemas.Checks:
@@ -19,6 +21,8 @@ def checks_schema(report: Report) -> schemas.Checks:
             first_try_perfect_at_best_ci=coverage.perfect_interval(reach),
         )
 
+    reaches = {check.key: reach.keys for check, reach in coverage.checks}
+    probes = {each.key: probe_schema(each, reaches) for each in trust_of(report)}
     return schemas.Checks(
         first_try_failures=coverage.failures,
         blocked=coverage.blocked,
@@ -33,6 +37,7 @@ def checks_schema(report: Report) -> schemas.Checks:
             )
             for check, reach in coverage.checks
         },
+        **({"probes": probes} if probes else {}),
     )
 
 

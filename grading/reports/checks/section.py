@@ -3,6 +3,7 @@
 from benchmark.stats.intervals import Interval
 from benchmark.wording import count
 from grading.reports.checks.data import Coverage, WithinReach, smoke_records
+from grading.reports.checks.definitions import BROWSER
 from grading.reports.checks.smoke_card import smoke_cards
 from grading.reports.data.measures import FIRST_TRY, SCORE, Measure
 from grading.reports.data.report import Report
@@ -14,6 +15,9 @@ from grading.reports.render.tables import Row, Table
 from grading.reports.render.terms import speaks_of_tries, terms_of
 from grading.reports.render.wording import NOTHING, Tile, percent, rate_range
 from grading.reports.sections.content import Card, Content
+from grading.reports.trust import cards as trust_cards
+from grading.reports.trust import wording as trust_wording
+from grading.reports.trust.data import Measurement, trust_of
 
 REACH = (
     "Within reach means that the check looks where the failure lies, not that it would have "
@@ -23,15 +27,17 @@ AT_BEST = "If every failure within reach had been found and mended, and had hidd
 
 
 def content(report: Report, links: Links) -> Content:
-    coverage = Coverage(report)
+    coverage, probes = Coverage(report), trust_of(report)
+    leading = next((each for probe in probes for each in probe.measured), None)
     reach = Card(
         "reach",
         _reach_title(coverage),
         _reach_chart(coverage, links) if coverage.failures else None,
-        [_reach_table(coverage, links), _criteria_table(coverage, links)],
+        [_reach_table(coverage, links, leading), _criteria_table(coverage, links)],
         hint="A failure can be within the reach of several checks.",
+        text=_browser_check(coverage, leading) if leading else [],
     )
-    cards = [reach]
+    cards = [reach, *trust_cards.cards(probes, links)]
     if coverage.failures and report.whole.runs:
         by_score = report.measure.name == SCORE or (
             report.measure.name != FIRST_TRY and not speaks_of_tries(report)
@@ -39,9 +45,25 @@ def content(report: Report, links: Links) -> Content:
         best = _best_table(coverage, links, by_score)
         cards.append(Card("at-best", best.title, tables=[best], text=[AT_BEST]))
     cards += smoke_cards(report, smoke_records(report.study, coverage), links)
-    extra = {"checks": [check for check, _ in coverage.checks]}
-    tiles, notes = _tiles(coverage, links), _notes(coverage)
-    return Content(_headline(coverage), tiles, cards, notes, spending=False, extra=extra)
+    extra = {
+        "checks": [check for check, _ in coverage.checks],
+        "has_probes": bool(probes),
+        "misses_wait": any(any(probe.hidden.values()) for probe in probes),
+    }
+    headline, tiles = _headline(coverage), _tiles(coverage, links)
+    if leading:
+        headline = f"{trust_wording.answer(leading)} {headline}"
+        tiles.insert(0, trust_cards.tile(leading, links))
+    return Content(headline, tiles, cards, _notes(coverage), spending=False, extra=extra)
+
+
+def _browser_check(coverage: Coverage, found: Measurement) -> list[str]:
+    """A probe is a browser check, so here is what one did catch, beside what one could."""
+    return [
+        f"Would a browser check have caught it? {trust_wording.within_reach(found, reach.keys, check.name)}"
+        for check, reach in coverage.ranked
+        if check.key == BROWSER
+    ]
 
 
 def _failures_title(coverage: Coverage) -> str:
@@ -94,7 +116,7 @@ def _notes(coverage: Coverage) -> list[str]:
     return notes
 
 
-def _reach_table(coverage: Coverage, links: Links) -> Table:
+def _reach_table(coverage: Coverage, links: Links, found: Measurement | None) -> Table:
     group = coverage.group
     named = [
         (check.name, check.in_words(group.rubric), reach, coverage.only_within(check, reach))
@@ -118,7 +140,9 @@ def _reach_table(coverage: Coverage, links: Links) -> Table:
         data.append(["Blocked", "", coverage.blocked, share, None, None])
     columns = ["Failures", "Share", "Only this check", "Runs affected"]
     title = _reach_title(coverage)
-    return Table("reach", title, ["Check", "Can see"], columns, rows, data)
+    table = Table("reach", title, ["Check", "Can see"], columns, rows, data)
+    reaches = [reach for _, _, reach, _ in (*named, *totals)]
+    return trust_cards.beside_reach(table, reaches, found, links) if found else table
 
 
 def _criteria_table(coverage: Coverage, links: Links) -> Table:

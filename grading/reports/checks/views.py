@@ -13,6 +13,7 @@ from grading.reports.checks.definitions import checks_of
 from grading.reports.checks.forms import CheckForm
 from grading.reports.checks.section import content
 from grading.reports.data.criteria import criteria_of
+from grading.reports.trust.data import has_probes
 from grading.reports.views import section_page, with_charts
 
 
@@ -20,7 +21,10 @@ from grading.reports.views import section_page, with_charts
 @require_safe
 @with_charts
 def checks(request: SignedInRequest, study: Study) -> HttpResponse:
-    return section_page(request, study, "checks", content, template="checks/page.html")
+    grouped = has_probes(study)  # Only their figures are per configuration.
+    return section_page(
+        request, study, "checks", content, template="checks/page.html", grouped=grouped
+    )
 
 
 # A check's name may tell what the study varies, so a sealed lead does not get here.

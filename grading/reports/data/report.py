@@ -1,7 +1,7 @@
 """A report: the figures of a study's chosen runs, as a whole and in groups."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from math import inf
 from typing import Any
@@ -73,6 +73,14 @@ class Report(Scope):
     def varying(self) -> list[str]:
         """The factors in which these runs differ."""
         return list(_varying(_configurations(self.whole.results, self.factors), self.factors))
+
+    @cached_property
+    def by_configuration(self) -> "Report":
+        """Itself, or if it is in one group, the same in the groups that it has by default."""
+        if self.by:
+            return self
+        by = _default_grouping(self.whole.results, self.factors)
+        return replace(self, by=by, groups=self.whole.split(by, self.factors))
 
     @cached_property
     def scales(self) -> dict[str, str]:

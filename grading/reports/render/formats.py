@@ -17,6 +17,7 @@ from grading.reports.render.links import Links
 from grading.reports.render.tables import Table
 from grading.reports.sections.content import Content, Section
 from grading.reports.sections.showing import can_show, captioned, tabs_of
+from grading.reports.trust.data import had_probes
 
 SIMULATED = "This study is simulated. It says nothing about any real agent."
 # The other sections are for files, or have commands.
@@ -50,6 +51,12 @@ def as_text(report: Report, selection: Selection | None = None) -> str:
         counts = "; ".join(f"{kind}: {n:,}" for kind, n in wording.blinding_counts(report.blinding))
         sentences = wording.blinding_sentences(report.blinding)
         blocks.append(["How blinding held", f"Submitted gradings. {counts}.", *sentences])
+        if had_probes(report.study):
+            # Late: only a study with a probe pays for importing NumPy here.
+            from grading.reports.methods.assistance import assistance
+
+            card = assistance(report, Links(report, selection, enabled=False))
+            blocks.append([card.title, *card.text])
     return text_of(blocks)
 
 

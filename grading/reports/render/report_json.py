@@ -13,6 +13,8 @@ from grading.reports.data.results import LeftOut
 from grading.reports.data.smoke import smoke_of
 from grading.reports.data.tallies import Tally
 from grading.reports.render import wording
+from grading.reports.trust.data import had_probes
+from grading.reports.trust.formats import assistance_schema
 
 
 def report_schema(report: Report) -> schemas.Report:
@@ -49,6 +51,7 @@ def report_schema(report: Report) -> schemas.Report:
             rechecking=Sample(each.rechecking for each in timed).mean,
             waiting=Sample(each.waiting for each in timed).mean,
         ),
+        **({"assistance": assistance_schema(report)} if had_probes(report.study) else {}),
     )
 
 

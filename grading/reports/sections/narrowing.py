@@ -10,6 +10,8 @@
 | `smoke` | Whose smoke test failed for this cause |
 | `timed` | With a correction whose times are on record |
 | `matched` | That the comparison in the address matches |
+| `probe` | Behind a figure of this probe: see `grading.reports.trust.links` |
+| `graded` | Graded with the findings `shown` or `withheld` |
 | `run` | With these ids |
 """
 
@@ -31,10 +33,11 @@ from grading.reports.data.results import LeftOut, RunResult
 from grading.reports.data.smoke import smoke_of
 from grading.reports.render import wording
 from grading.reports.render.terms import terms_of
+from grading.reports.trust.links import PARAMETERS, Asked
 
 NARROWING = (
     *("show", "failed", "check", "outcome", "blocked", "reason", "smoke", "timed", "run"),
-    *("matched", "factor", "a", "b"),
+    *("matched", "factor", "a", "b", "graded", *PARAMETERS),
 )
 MOST_NAMED = 3
 
@@ -97,6 +100,8 @@ class Narrowing:
         if "check" in query:
             self.blocked = "no"  # A blocked failure is in no check's reach.
         self.is_of_failures = bool(self.place or self.outcome or self.blocked)
+        self.of_probe = Asked(report, query) if "probe" in query else None
+        self._assisted: dict[int, int] = {}  # Marks by run, if they are what was counted.
         self.kinds = [*self._kinds_shown(), *self._other_kinds()]
 
     def _criteria(self) -> tuple[set[str], str]:
@@ -137,6 +142,13 @@ class Narrowing:
             from grading.reports.comparing.links import matched_runs
 
             yield among(*matched_runs(self.report, self.query))
+        if self.of_probe:
+            yield among(self.of_probe.run_ids, self.of_probe.words)
+        if graded := self.query.get("graded"):
+            from grading.reports.methods.assistance import runs_graded  # Late, as above.
+
+            run_ids, words, self._assisted = runs_graded(self.report, graded)
+            yield among(run_ids, words)
         if ids := set(self.query.getlist("run")):
             yield RunKind("", lambda run: str(run.run_id) in ids)
 
@@ -175,6 +187,11 @@ class Narrowing:
         elif "timed" in self.query:
             timed = sum(self._timed[run.run_id] for run in runs)
             words += f". They have {count(timed, 'timed correction')}"
+        elif self.of_probe and (marks := self.of_probe.marks_of(runs)):
+            words += f". They have {marks}"
+        elif self._assisted:
+            assisted = sum(self._assisted[run.run_id] for run in runs)
+            words += f". They have {count(assisted, 'mark')} given with a finding on show"
         elif "corrected" in self.shown:
             words += f". They have {count(sum(run.corrections or 0 for run in runs), 'correction')}"
         return f"{words}."

@@ -19,6 +19,8 @@ from grading.reports.render import wording
 from grading.reports.render.links import Links
 from grading.reports.sections.content import Builder, Content
 from grading.reports.sections.narrowing import NARROWING, Narrowing
+from grading.reports.trust.links import ListedFinding
+from grading.reports.trust.wording import title as title_of
 from grading.scoring.disputes.models import Decision
 from grading.scoring.models import Correction, Mark
 from grading.scoring.shown_evidence import MarkEvidence
@@ -46,6 +48,7 @@ class ListedRun:
     measure: Measure
     labels: list[str]
     link: str
+    findings: list[ListedFinding]  # Those that a figure of a probe counts.
 
     @property
     def left_out(self) -> str:
@@ -74,6 +77,7 @@ def content_for(query: QueryDict, *, with_files: bool) -> Builder:
         extra = {
             "page": page,
             "listed_runs": _listed(list(page), narrowing, links, with_files=with_files),
+            "probe": title_of(narrowing.of_probe.probe) if narrowing.of_probe else "",
             "narrowing": [(name, value) for name in NARROWING for value in query.getlist(name)],
         }
         return Content(narrowing.sentence(found), spending=False, extra=extra)
@@ -106,6 +110,7 @@ def _listed(
     of_gradings = {each.grading_id for each in shown_marks}
     evidence = EvidenceOf(report.study, of_gradings, wanted, with_files=with_files)
     evidence.hide_in(chain(shown_marks, *corrections.values()))
+    findings = narrowing.of_probe.listed(runs) if narrowing.of_probe else {}
     found = []
     for run in runs:
         listed, rest, asked = [], [], asked_of[run.run_id]
@@ -126,7 +131,12 @@ def _listed(
         others = [key for key in run.failed if key not in asked]
         messages = corrections[run.grading_id or 0]
         messages = _about(listed, messages) if is_narrow else messages
-        shown = report.measure, _labels(report, run), links.to_run(run.run_id)
+        shown = (
+            report.measure,
+            _labels(report, run),
+            links.to_run(run.run_id),
+            findings.get(run.run_id, []),
+        )
         found.append(ListedRun(run, listed, rest, others, messages, tests[run.run_id], *shown))
     return found
 
