@@ -17,6 +17,7 @@ from benchmark.studies import rubric, scales
 from benchmark.studies.actions import LevelBook, add_task
 from benchmark.studies.models import Criterion, Route, Run, RunLevel, Study, Task, Usage
 from benchmark.studies.spend import Spend
+from grading.demo.simulated_probe import SimulatedProbe
 from grading.scoring import history
 from grading.scoring.models import Correction, Evidence, Grading, HistoryEntry, Mark, Rating
 
@@ -85,9 +86,10 @@ def create_simulated_study() -> Study:
     study = Study.objects.create(
         slug="simulated",
         name="Simulated study",
-        description="Every run, mark, step and cost here is simulated. The models do not exist.",
+        description="Every run, mark, finding and cost here is simulated. The models do not exist.",
         simulated=True,
         seed=SEED,
+        withheld_percent=50,  # At the usual 20, these few runs would have too few failures.
     )
     simulation = _Simulation(add_task(study, rubric.built_in("retro-board")))
     for model, effort, tool, repeat in itertools.product(MODELS, EFFORTS, TOOLS, range(REPEATS)):
@@ -95,7 +97,8 @@ def create_simulated_study() -> Study:
     simulation.add_guesses()
     simulation.add_second_gradings()
     simulation.add_times()
-    simulation.save()
+    # Each run that is graded twice is among those withheld, so the graders are independent.
+    simulation.save_with_probe(lambda index: index % SECOND_GRADING_EVERY == 0 or index % 6 == 2)
     history.record(study, None, "simulated", after={"seed": SEED})
     return study
 
@@ -164,15 +167,20 @@ class _Simulation:
 
     def _add_marks(self, grading: Grading, model: Model, fault_chance: FaultChance) -> None:
         causes: dict[str, Criterion] = {}  # For each broken criterion, the one at fault.
+        reached: dict[str, int] = {}  # The round from which what depends on each can be judged.
         for criterion in self.criteria:
+            reached[criterion.key] = first = max(
+                map(reached.__getitem__, criterion.depends_on), default=0
+            )
             mark = Mark(grading=grading, criterion=criterion, outcome=scales.FIRST_TRY)
             chance, message = FAULTS.get(criterion.key, (0, ""))
             if cause := next((causes[key] for key in criterion.depends_on if key in causes), None):
                 mark.outcome, mark.blocked_by = scales.BROKEN, cause
                 causes[criterion.key] = cause
             elif self.random.random() < fault_chance(criterion.key, chance):
-                mark.failed_rounds = [grading.round]
+                mark.failed_rounds = [first]
                 self._add_correction(grading, criterion, message, model)
+                reached[criterion.key] = grading.round
                 if self.random.random() < HARD_TO_REPAIR.get(criterion.key, CHANCE_OF_REPAIR):
                     mark.outcome, mark.passed_rounds = scales.CORRECTED, [grading.round]
                 else:
@@ -182,7 +190,7 @@ class _Simulation:
                     if not criterion.mode:
                         causes[criterion.key] = criterion
             else:
-                mark.passed_rounds = [grading.round]
+                mark.passed_rounds = [first]
             mark.updated_at = self.clock
             self.marks.append(mark)
 
@@ -271,6 +279,12 @@ class _Simulation:
     def _later(self) -> datetime:
         self.clock += timedelta(minutes=self.random.randint(3, 15))
         return self.clock
+
+    def save_with_probe(self, is_withheld: Callable[[int], bool]) -> None:
+        probe = SimulatedProbe(self.task, SEED)
+        probe.assist(self.marks, [each for each, _ in self.corrections], is_withheld)
+        self.save()
+        probe.save()
 
     def save(self) -> None:
         Run.objects.bulk_create(self.runs)

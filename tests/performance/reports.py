@@ -20,6 +20,7 @@ from tests.support.factories import make_person, make_study
 
 TARGET_SECONDS = 1
 TARGET_WITH_TASKS = 1.5
+TARGET_WITH_FINDINGS = {5: TARGET_SECONDS, 1: 1.5}  # By how many runs one is withheld in.
 RUNS = 10_000
 TASKS = 100
 BATCH = 5_000  # Runs held in memory at once.
@@ -28,6 +29,11 @@ PAGES = [
     ("compare", "factor=effort&a=Standard&b=High"),
     ("report", "by=model&where=tool=None&without=environment"),
     ("report-runs", "failed=2"),
+]
+PAGES_WITH_FINDINGS = [
+    *((route, "") for route in ("checks", "methods", "agreement")),
+    ("checks", "by=model&where=tool=None&without=environment"),
+    ("report-runs", "probe=simulated-probe&sample=withheld&finding=missed"),
 ]
 PAGES_WITH_TASKS = [
     *((section.route, "") for section in SECTIONS),
@@ -49,8 +55,11 @@ CONFIGURATIONS = [
 pytestmark = pytest.mark.benchmark
 
 
-def grow(study, runs):
-    """To this many simulated runs in 24 configurations, each graded once, with five ratings."""
+def grow(study, runs, withheld_every=0):
+    """To this many simulated runs in 24 configurations, each graded once, with five ratings.
+
+    With `withheld_every`, each has findings too.
+    """
     cells = list(itertools.product(simulated.MODELS, simulated.EFFORTS, simulated.TOOLS, "AB"))
     for start in range(Run.objects.filter(study=study).count(), runs, BATCH):
         simulation = simulated._Simulation(study.tasks.get())
@@ -60,7 +69,10 @@ def grow(study, runs):
             simulation.levels += simulation.book.rows(simulation.runs[-1], {"prompt": prompt})
         simulation.add_guesses()
         simulation.add_times()
-        simulation.save()
+        if withheld_every:
+            simulation.save_with_probe(lambda index: index % withheld_every == 0)
+        else:
+            simulation.save()
     analyse()
 
 
@@ -125,6 +137,14 @@ def test_each_page_is_quick_and_its_queries_do_not_grow(db, client_of, capsys):
     study = make_study(simulated=True)
     pages = pages_of(study, client_of, PAGES)
     check_pages(pages, partial(grow, study), 240, TARGET_SECONDS, capsys)
+
+
+@pytest.mark.parametrize("withheld_every", [5, 1])
+def test_each_page_is_quick_with_findings(db, client_of, capsys, withheld_every):
+    study = make_study(simulated=True)
+    pages = pages_of(study, client_of, PAGES_WITH_FINDINGS)
+    grow_to = partial(grow, study, withheld_every=withheld_every)
+    check_pages(pages, grow_to, 240, TARGET_WITH_FINDINGS[withheld_every], capsys)
 
 
 @pytest.mark.parametrize("scale", ["first-try", "pass-partial-fail"])

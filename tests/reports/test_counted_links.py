@@ -7,6 +7,7 @@ import pytest
 from django.urls import reverse
 
 from grading.reports.sections.content import SECTIONS
+from tests.reports.probed import add_probe_to
 from tests.reports.studies import FOUR, fill, fill_with_rewards
 from tests.support.factories import make_person, make_study, make_task
 
@@ -14,7 +15,7 @@ TO_RUNS = r'<a [^>]*href="(/studies/retro/report/runs/[^"]*)"[^>]*>([^<]*)</a>'
 COUNT = re.compile(r"([\d,]+)(?:/[\d,]+)?(?: \(.*\))?")
 # A tile that is no count has one beneath it.
 COUNT_BENEATH = re.compile(r"n = ([\d,]+)|^([\d,]+) of [\d,]+;")
-OTHER_COUNT = re.compile(r"(\d+) (?:first-try |timed )?(?:failure|correction)")
+OTHER_COUNT = re.compile(r"(\d+) (?:first-try |timed )?(?:failure|correction|mark)")
 
 
 def default_scale():
@@ -25,6 +26,14 @@ def mixed_scales():
     study = make_study(scale="pass-partial-fail")
     make_task(study, "shop", FOUR)
     return fill(study)
+
+
+def with_a_probe():
+    return add_probe_to(fill(make_study(), each=6))
+
+
+def mixed_scales_with_probes():
+    return add_probe_to(mixed_scales())
 
 
 def rewards():
@@ -64,6 +73,8 @@ def counted_links(page):
         (default_scale, "by=effort&where=model=Alpha&without=3&measure=steps", 25),
         (mixed_scales, "by=batch&ignore=effort", 30),
         (rewards, "", 6),
+        (with_a_probe, "by=model&where=effort=Low&where=effort=High&without=4", 60),
+        (mixed_scales_with_probes, "by=model", 60),
     ],
 )
 def test_every_count_opens_the_runs_that_it_counts(db, client_of, make, query, fewest):
@@ -72,6 +83,8 @@ def test_every_count_opens_the_runs_that_it_counts(db, client_of, make, query, f
     pages = [f"{reverse(each.route, args=['retro'])}?{query}" for each in SECTIONS]
     compared = "effort&a=Low&b=High" if "where" in query else "model&a=Alpha&b=Beta"
     pages.append(f"/studies/retro/report/compare/?factor={compared}&{query}")
+    if study.tasks.filter(probes__isnull=False):
+        pages = [each for each in pages if re.search("checks|methods", each)]
     wrong, opened = [], {}
     for address in pages:
         page = client.get(address)

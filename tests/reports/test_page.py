@@ -5,6 +5,7 @@ from django.test.utils import CaptureQueriesContext
 from benchmark.studies.spend import Spend
 from grading.demo.simulated import create_simulated_study
 from grading.reports.render.charts import panels as groups_chart
+from tests.reports.probed import add_probe_to
 from tests.support.evidence import record
 from tests.support.factories import make_person, make_run, make_submitted
 
@@ -198,6 +199,7 @@ def test_the_number_of_queries_does_not_grow_with_the_runs(study, client_of):
     times = dict.fromkeys(["queued_at", "answered_at"], grading.submitted_at)
     grading.corrections.create(number=1, state="answered", **times)
     record(grading, "2", "step", "Restarted the app")
+    add_probe_to(study)
     for section in SECTIONS:
         counts = []
         for slug in ("retro", "simulated"):

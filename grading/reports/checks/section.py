@@ -60,7 +60,8 @@ def content(report: Report, links: Links) -> Content:
 def _browser_check(coverage: Coverage, found: Measurement) -> list[str]:
     """A probe is a browser check, so here is what one did catch, beside what one could."""
     return [
-        f"Would a browser check have caught it? {trust_wording.within_reach(found, reach.keys, check.name)}"
+        "Would a browser check have caught it? "
+        + trust_wording.within_reach(found, reach.keys, check.name)
         for check, reach in coverage.ranked
         if check.key == BROWSER
     ]

@@ -44,6 +44,13 @@ def sentences(found: Assistance) -> Iterator[str]:
         f"{len(found.arms[WITHHELD].run_ids):,} of the {count(found.drawn, 'run')} graded while "
         f"graders had a probe ({percent(found.reached)})."
     )
+    if not found.assisted_marks:
+        return
+    if unhelped := len(found.arms[SHOWN].run_ids - found.assisted.keys()):
+        yield (
+            f"No finding was on show in {count(unhelped, 'run')} drawn to have them. Those stay "
+            "with the others so drawn, to keep the comparison random."
+        )
     times = [
         f"{_minutes(arm.median_minutes)} minutes {words} (n = {len(arm.minutes):,}{_spread(arm)})"
         for words, arm in [("with findings", found.arms[SHOWN]), ("without", found.arms[WITHHELD])]

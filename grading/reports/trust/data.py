@@ -35,7 +35,7 @@ from grading.reports.trust.tallies import (
     tally_of_one_criterion,
 )
 from grading.scoring.misses import in_the_same_mode
-from grading.scoring.models import Miss
+from grading.scoring.models import Grading, Miss
 
 RESULTS = Result.values
 # A probe that broke down on an app has had its turn. Leaving that app out would flatter it.
@@ -140,19 +140,26 @@ class ProbeTrust:
         return sorted(found, key=lambda each: not each.whole.catches.is_known)
 
 
+def _probes_of(study: Study) -> QuerySet[Probe]:
+    """But for drafts, and others that have never been put to work."""
+    at_work = Probing.objects.filter(probe=OuterRef("pk"), trial=False)
+    return Probe.objects.filter(Exists(at_work), task__study=study)
+
+
 def has_probes(study: Study) -> bool:
-    return Probe.objects.filter(task__study=study).exists()
+    return _probes_of(study).exists()
 
 
 def had_probes(study: Study) -> bool:
     """One may have been deleted since graders saw its findings."""
-    return has_probes(study) or study.gradings.exclude(findings="").exists()
+    shown = study.gradings.filter(findings=Grading.Findings.SHOWN)
+    return has_probes(study) or shown.filter(marks__finding_shown__gt="").exists()
 
 
 def trust_of(report: Report) -> list[ProbeTrust]:
     """Of the chosen runs' tasks. Those that are measured come first, then those on show."""
     alike = defaultdict(list)
-    probes = Probe.objects.filter(task__study=report.study).select_related("task")
+    probes = _probes_of(report.study).select_related("task")
     columns = ("name", "kind", "shown", "spent", "version", "changed_at", "task__key")
     for probe in probes.only(*columns):
         alike[probe.name, probe.kind].append(probe)
