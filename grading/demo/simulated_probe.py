@@ -15,8 +15,8 @@ from grading.scoring.models import Correction, Grading, Mark, Miss
 NAME = "simulated-probe"
 NOT_TRIED = {"13"}  # A browser cannot judge documentation.
 # By criterion, the chances of passing a failure and of failing a pass. Starting is easy to see.
-ERRORS = {"1": (0.03, 0.01), "2": (0.03, 0.01), "7": (0.4, 0.06)}
-USUAL_ERRORS = (0.25, 0.008)
+ERRORS = {"1": (0.03, 0.01), "2": (0.03, 0.01), "7": (0.3, 0.06)}
+USUAL_ERRORS = (0.12, 0.008)
 CHANCE_OF_UNKNOWN = 0.04
 KEPT_HIDDEN = "7"  # After any other miss, the lead shows the findings again at once.
 SAVED = 0.6  # Of the time up to a grading's first correction, or its end.
@@ -34,7 +34,7 @@ class SimulatedProbe:
         self.probe, _ = task.probes.get_or_create(name=NAME, kind=Probe.Kind.OUTSIDE, shown=True)
         self.criteria = {each.key: each for each in task.criteria.all()}
         self.needs = active_dependencies(list(self.criteria.values()))
-        self.random = random.Random(f"probe {seed}")
+        self.random = random.Random(f"findings {seed}")
         self.found: list[tuple[Run, dict[str, Found], Grading]] = []
         self.misses: list[Miss] = []
 

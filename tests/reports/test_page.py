@@ -2,12 +2,13 @@ import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
+from benchmark.artifacts import absent, store
 from benchmark.studies.spend import Spend
 from grading.demo.simulated import create_simulated_study
 from grading.reports.render.charts import panels as groups_chart
-from tests.reports.probed import add_probe_to
 from tests.support.evidence import record
 from tests.support.factories import make_person, make_run, make_submitted
+from tests.support.probes import add_findings, make_probe
 
 URL = "/studies/retro/report/"
 SECTIONS = ["", "failures/", "cost/", "methods/", "runs/"]
@@ -199,7 +200,9 @@ def test_the_number_of_queries_does_not_grow_with_the_runs(study, client_of):
     times = dict.fromkeys(["queued_at", "answered_at"], grading.submitted_at)
     grading.corrections.create(number=1, state="answered", **times)
     record(grading, "2", "step", "Restarted the app")
-    add_probe_to(study)
+    grading.run.gradings.filter(imported=False).update(findings="withheld")
+    revision = run.revisions.create(artifact=store.save([], absent.FOLDERS))
+    add_findings(make_probe(run.task), revision, {"2": "fails"})
     for section in SECTIONS:
         counts = []
         for slug in ("retro", "simulated"):

@@ -207,6 +207,7 @@ def test_an_agents_findings_are_model_labelled_and_its_cost_is_not_the_runs(
     page = client_of(lead).get(f"{URL}checks/")
     assert "the model-labelled probe “helper”" in page.context["content"].headline
     assert "Its findings for 1 run cost $0.75" in page.text
+    assert "“helper” are an agent's, and so model-labelled" in whole["assistance"]["notes"][1]
 
 
 def test_a_miss_shows_as_hidden_and_opens_what_the_probe_said(probe, trust, client_of, lead):

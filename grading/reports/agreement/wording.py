@@ -80,7 +80,9 @@ def tiles(found: StudyAgreement) -> list[Tile]:
 
     if not (overall := found.overall).runs:
         assisted = f"{found.assisted.runs:,} more with the same findings on show"
-        return [Tile("Runs graded twice", "0", assisted)] if found.assisted.runs else []
+        return (
+            [Tile("Runs graded twice independently", "0", assisted)] if found.assisted.runs else []
+        )
     return [
         Tile("Runs graded twice", f"{overall.runs:,}", count(overall.units, "unit")),
         tile("Raw agreement", overall.raw, percent),

@@ -47,7 +47,6 @@ def content(report: Report, links: Links) -> Content:
     cards += smoke_cards(report, smoke_records(report.study, coverage), links)
     extra = {
         "checks": [check for check, _ in coverage.checks],
-        "has_probes": bool(probes),
         "misses_wait": any(any(probe.hidden.values()) for probe in probes),
     }
     headline, tiles = _headline(coverage), _tiles(coverage, links)
@@ -64,7 +63,7 @@ def _browser_check(coverage: Coverage, found: Measurement) -> list[str]:
         + trust_wording.within_reach(found, reach.keys, check.name)
         for check, reach in coverage.ranked
         if check.key == BROWSER
-    ]
+    ] + [f"The table's last two columns count only runs {trust_wording.GRADED[found.sample]}."]
 
 
 def _failures_title(coverage: Coverage) -> str:

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator
 
 from benchmark.inputs import BadInput
+from benchmark.probes.agent_settings import MODEL_LABELLED
 from benchmark.stats.pace import LONGEST_PAUSE
 from benchmark.stats.power import ALPHA
 from benchmark.wording import count
@@ -36,6 +37,8 @@ def sentences(found: Assistance) -> Iterator[str]:
         f"{'was' if found.assisted_marks == 1 else 'were'} assisted: given with a probe's finding "
         "on show. Every mark is a person's."
     )
+    if agents := found.agents:
+        yield f"The findings of {' and '.join(agents)} are an agent's, and so {MODEL_LABELLED}."
     if not found.drawn:
         yield f"{planned}. None of these runs was graded while graders had a probe."
         return

@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 from django.db.models import Count, F, Q
 
+from benchmark.probes.agent_settings import is_model_labelled
+from benchmark.probes.models import Probe
 from benchmark.stats.differences import Estimate, Strata, estimate_of
 from benchmark.stats.intervals import Interval, median_interval
 from benchmark.stats.means import Fit
@@ -115,6 +117,16 @@ class Assistance:
     @property
     def assisted_marks(self) -> int:
         return sum(self.assisted.values())
+
+    @property
+    def agents(self) -> list[str]:
+        """The names, in quotes, of the agent probes that graders of these tasks see."""
+        shown = Probe.objects.filter(task__study=self.report.study, shown=True)
+        rows = shown.values_list("task__key", "name", "kind")
+        tasks = self.report.task_titles
+        return sorted(
+            {f"“{n}”" for task, n, kind in rows if task in tasks and is_model_labelled(kind)}
+        )
 
     @property
     def drawn(self) -> int:

@@ -20,7 +20,6 @@ from grading.reports.render.wording import (
     label,
     percent,
     rate_range,
-    shortened,
 )
 from grading.reports.sections.content import Card
 from grading.reports.trust import wording
@@ -49,9 +48,7 @@ LinkTo = Callable[[str], str]  # From a key of `links.MARKS`.
 def tile(found: Measurement, links: Links) -> Tile:
     catches = found.whole.catches
     link = to_marks(links, found, Match.CAUGHT) if catches.hits else ""
-    title = f"Caught by {shortened(found.probe.key, 20)}"
-    if found.probe.model_labelled:
-        title += f" ({MODEL_LABELLED})"
+    title = f"Caught by the {f'{MODEL_LABELLED} ' * found.probe.model_labelled}probe"
     counts = f"{catches.hits:,} of {catches.cases:,}"
     if catches.is_known:
         detail = f"{counts}; 95%: {rate_range(catches.interval)}"
@@ -208,6 +205,7 @@ def _chart(
     for criterion in criteria:
         tally = found.criteria[criterion.key]
         note = f"caught {tally.counts[Match.CAUGHT]:,} of {tally.failures:,}"
+        note = note if tally.failures else "no failure"
         link = to_marks(links, found, "failed-by-either", criterion=criterion.key)
         values = [tally.counts[each] for each in markers]
         bars.append(Bar(f"{criterion.key}. {criterion.title}", values, note, link))

@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from enum import StrEnum
 from functools import cached_property
+from math import ceil
 
 from benchmark.stats.shares import Share
 
@@ -91,8 +92,11 @@ class Tally:
 
     @property
     def runs_needed(self) -> int | None:
-        """For enough failures, if they go on coming at this rate."""
-        return -(-self.catches.needed * self.runs // self.failures) if self.failures else None
+        """Roughly, for enough failures, if they go on coming at this rate."""
+        if not self.failures:
+            return None
+        runs = ceil(self.catches.needed * self.runs / self.failures)
+        return round(runs, 2 - len(str(runs)))
 
     def _share(
         self, hits: Iterable[Match], cases: Iterable[Match], most: int | None = None
