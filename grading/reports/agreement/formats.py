@@ -23,7 +23,8 @@ def as_text(found: StudyAgreement) -> str:
 
 
 def as_json(found: StudyAgreement) -> str:
-    assisted = {"assisted": found.assisted, "assisted_repeats": found.assisted_repeats}
+    apart = {"assisted": found.assisted, "assisted_repeats": found.assisted_repeats}
+    assisted: dict[str, Any] = {name: _fields(each) for name, each in apart.items() if each.runs}
     return schemas.Agreement(
         study=found.study.slug,
         simulated=found.study.simulated,
@@ -63,7 +64,7 @@ def as_json(found: StudyAgreement) -> str:
             for factor, levels in found.scope.where.items()
         },
         without=[criterion.key for criterion in found.scope.omitted],
-        **{name: schemas.AgreementFigures(**_fields(e)) for name, e in assisted.items() if e.runs},
+        **assisted,
     ).as_json()
 
 

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Container
+from datetime import datetime
 from statistics import median
 from typing import NamedTuple
 
@@ -30,7 +31,7 @@ def seconds_worked(gradings: QuerySet[Grading]) -> dict[int, float]:
     """By id. Pass all of a stretch of time, or work on the others is put down to these."""
     rows = list(gradings.values_list("pk", "grader_name", "created_at", "submitted_at"))
     graders = {pk: grader for pk, grader, *_ in rows}
-    events = defaultdict(list)
+    events: dict[str, list[tuple[datetime, int]]] = defaultdict(list)
     for pk, grader, *times in rows:
         events[grader] += [(at, pk) for at in times if at]
     entries = HistoryEntry.objects.filter(grading__in=graders).order_by()

@@ -223,7 +223,7 @@ class _Reading:
                 cost__isnull=False,
             )
             for run_id, cost in paid.values_list("revision__run", "cost"):
-                trust.costs[run_id] = trust.costs.get(run_id, 0) + cost
+                trust.costs[run_id] = trust.costs.get(run_id, 0) + (cost or 0)
 
     def _add(
         self, measurement: Measurement, probe: Probe, run_id: int, judged: Judged
