@@ -18,6 +18,8 @@ from grading.access.roles import add_role
 from grading.accounts.models import Person, Role
 from grading.demo import many_tasks, variants
 from grading.demo.simulated import create_simulated_study
+from grading.scoring.assignment import ahead
+from grading.scoring.probes import add_built_in
 from grading.studies.actions import create_study
 
 NOTICE = "This transcript is simulated: a script wrote it, and its tokens and cost are made up."
@@ -116,7 +118,10 @@ def seed() -> list[Person]:
     for study in (simulated, many or many_tasks.create_study_of_many_tasks()):
         for role in (Role.LEAD, Role.EXPORTER):
             add_role(study, role.value, role, actor=None)
-    return [add_role(live, role.value, role, actor=None) for role in PEOPLE]
+    people = {role: add_role(live, role.value, role, actor=None) for role in PEOPLE}
+    # So that the probe begins with the run that a newcomer opens first.
+    ahead.prepare_soon(live.pk, people[Role.GRADER].pk, can_wait=False)
+    return list(people.values())
 
 
 def _create_live_study() -> Study:
@@ -125,14 +130,16 @@ def _create_live_study() -> Study:
         "Live demo",
         actor=None,
         description=(
-            "Eight real apps to launch and grade. Their faults are planted, the agent is a script, "
-            "and the models and costs are simulated."
+            "Eight real apps to launch and grade, with a probe that tries them first. Their faults "
+            "are planted, the agent is a script, and the models and costs are simulated."
         ),
         simulated=True,
         route=Route.AUTOMATIC,
         seed=SEED,
+        withheld_percent=0,  # Eight runs could not measure a probe. The simulated study does that.
     )
     task = add_task(study, rubric.built_in("retro-board"))
+    add_built_in(task)
     levels = LevelBook(study)
     for each in RUNS:
         run = study.runs.create(

@@ -107,7 +107,8 @@ def submit(grading: Grading) -> Scorecard:
         grading.reopened_for = []
         grading.save(update_fields=["state", "debrief_due", "submitted_at", "reopened_for"])
         history.record(grading, grading.grader, "submitted")
-        misses.record(Grading.objects.filter(pk=grading.pk))
+        if any(mark.failed_rounds for mark in scorecard.marks.values()):
+            misses.record(Grading.objects.filter(pk=grading.pk))
         sandbox.release(grading.owner_key)
         announce(grading)
     return scorecard

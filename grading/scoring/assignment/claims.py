@@ -81,6 +81,9 @@ def _claim(study: Study, person: Person, next_run: NextRun, key: str) -> Grading
         first_delivery_only = repeated.filter(first_delivery_only=True).exists()
     # Where there are no corrections, a grading without them is a whole one.
     first_delivery_only &= revision.run.task.scale.has_corrections
+    findings = ""
+    if revision.offered_findings:  # type: ignore[attr-defined]
+        findings = withholding.findings_for(study, revision.run, next_run.kind)
     grading = Grading.objects.create(
         study=study,
         run=revision.run,
@@ -91,7 +94,7 @@ def _claim(study: Study, person: Person, next_run: NextRun, key: str) -> Grading
         place=next_run.place,
         first_delivery_only=first_delivery_only,
         blind=seal.broken_at is None,
-        findings=withholding.findings_for(study, revision.run, next_run.kind),
+        findings=findings,
         write_keys=[key] if key else [],
     )
     history.record(grading, person, "claimed", after=next_run.kind)

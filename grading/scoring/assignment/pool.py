@@ -16,6 +16,7 @@ from django.db.models.functions import Coalesce
 from django.utils import timezone
 
 from benchmark.artifacts.models import Revision
+from benchmark.probes.models import Probe
 from benchmark.studies.models import Study
 from grading.accounts.models import Person, Role
 from grading.scoring.assignment import lineup
@@ -64,7 +65,10 @@ class NextRun:
     cell_id: int | None = None  # Of any but a calibration run.
 
     def delivered(self) -> Revision:
+        """It says whether graders are `offered_findings`, which spares each claim a query."""
+        shown = Probe.objects.filter(task=OuterRef("run__task"), shown=True)
         revisions = Revision.objects.select_related("run__task")
+        revisions = revisions.annotate(offered_findings=Exists(shown))
         return revisions.filter(run=self.run_id, owner="").earliest("number")
 
 

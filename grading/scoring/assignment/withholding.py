@@ -7,7 +7,6 @@ same chance, and at any moment each configuration is within one run of its share
 import hashlib
 import random
 
-from benchmark.probes.models import Probe
 from benchmark.studies.models import Run, Study
 from grading.scoring.models import Grading, WithheldShare
 
@@ -16,10 +15,8 @@ _GOLDEN_PERCENT = 61.803398875
 
 
 def findings_for(study: Study, run: Run, kind: str) -> str:
-    """For a grading that is being claimed, in the claim's turn."""
+    """For a grading that is being claimed, in the claim's turn, of a task with a probe on show."""
     if kind == Grading.Kind.CALIBRATION:  # It measures the grader's own eye.
-        return ""
-    if not Probe.objects.filter(task=run.task_id, shown=True).exists():
         return ""
     if earlier := run.gradings.exclude(findings="").values_list("findings", flat=True).first():
         return earlier
