@@ -105,12 +105,6 @@ def withdraw(probings: QuerySet[Probing]) -> int:
     return count
 
 
-def jobs_for(probings: QuerySet[Probing]) -> QuerySet[Job]:
-    """Those that are waiting or under way."""
-    keys = list(map(work.job_key, probings.values_list("key", flat=True)))
-    return Job.objects.filter(key__in=keys).exclude(state=Job.State.FAILED)
-
-
 def priority_of(probing: Probing) -> int:
     """While it has a job."""
     jobs = Job.objects.filter(key=work.job_key(probing.key)).exclude(state=Job.State.FAILED)

@@ -52,7 +52,11 @@ class FreshApp:
         old = self.watch
         self.check()
         old.close(keep_app=True)
-        containers.stop_services(old.key)
+        try:
+            containers.stop_services(old.key)
+        except EnvironmentFault:
+            old.app.close()
+            raise
         old.join()
         terms = replace(old.terms, completed=sorted(old.completed), is_set_up=True)
         self.watch = Watch(old.key, old.app, old.services, terms, old.log)

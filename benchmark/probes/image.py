@@ -77,10 +77,10 @@ def check() -> Check:
     """For `doctor`. All else works without the image, so it is never a problem."""
     name, tag = "Browser image", settings.BROWSER_IMAGE
     if not is_wanted():
-        return Check(name, "ok", "FIRSTTRY_BROWSER_IMAGE is none, so no pictures are taken.")
+        return Check(name, "ok", "FIRSTTRY_BROWSER_IMAGE is none: no pictures, and no probes.")
     try:
         if find():
-            return Check(name, "ok", f"{tag} takes pictures of the apps.")
+            return Check(name, "ok", f"{tag} takes pictures of the apps and runs probes.")
     except EnvironmentFault:
         return Check(name, "warning", f"With no engine, {tag} cannot be looked for.")
     found = f"There is no image {tag}. The first smoke test will build it."
@@ -88,7 +88,7 @@ def check() -> Check:
         said = _last_failure().read_text(encoding="utf-8")
         found = f"There is no image {tag}, and its build failed: {said}"
     cure = (
-        f"Only pictures of the apps need it. Build it with `docker build -t {tag} - < "
+        f"Only pictures and probes need it. Build it with `docker build -t {tag} - < "
         f"{dockerfile()}`. With no image registry in reach, run `bash .ci/browser-image` in a "
         "clone of First Try."
     )

@@ -48,7 +48,7 @@ def advance(key: str, faults: int) -> set[str]:
             fresh_app.remove(key)
             if probing.status == Status.RUNNING and _is_paid(probing):
                 raise OurLimit(CUT_SHORT)
-            if not _probe(visit):
+            if not _probe(visit, faults):
                 return set()
         except Interrupted:
             if _is_paid(probing) and visit.has_begun and as_it_is.exists():
@@ -82,7 +82,7 @@ def _is_paid(probing: Probing) -> bool:
     return probing.probe.kind == Probe.Kind.AGENT
 
 
-def _probe(visit: Visit) -> bool:
+def _probe(visit: Visit, faults: int) -> bool:
     """False if it has to wait, and will be called again."""
     probing = visit.probing
     if not image.is_wanted():
@@ -90,16 +90,16 @@ def _probe(visit: Visit) -> bool:
     if (tests := starting.smoke_tests(probing)) is None:
         return False
     visit.started = starting.started_in(tests)
-    usable = starting.usable(probing, tests)
-    if usable and not starting.is_built_here(probing, usable[0]):
+    test = starting.usable(probing, tests)
+    if test and not starting.is_built_here(probing, test, faults):
         return False
     with work.interruptible(lambda: True) as checkpoint:  # Other jobs need the image too.
         visit.image = image.find_or_build(checkpoint) or ""
     if not visit.image:
         raise OurLimit(NO_IMAGE)
     with ExitStack() as stack:
-        if usable:
-            _start(visit, usable[0], stack)
+        if test:
+            _start(visit, test, stack)
         if visit.app or not _is_paid(probing):  # A script may judge the start itself.
             afresh = {"criteria_done": 0, "seconds": None, "cost": None}
             if not current(probing).update(status=Status.RUNNING, **afresh):
@@ -148,6 +148,7 @@ def _end(visit: Visit, status: str, fault: str = "") -> set[str]:
             return set()
         if status == Status.ENVIRONMENT_FAULT and _had_more(visit):
             current(probing).update(**fields, finished_at=timezone.now())
+            findings.follow_up(probing)
             notices.announce(notices.study_topic(probe.task.study_id))
             return set()
         found = dict.fromkeys(lacking, rest) | visit.found

@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
-from benchmark.inputs import BadInput
+from benchmark.inputs import BadInput, decode
 from benchmark.probes.visit import ProbeFault, Visit
 
 LONGEST = 200_000  # In characters.
@@ -23,11 +23,38 @@ def built_in(rubric_name: str) -> str | None:
     return (BUILT_IN / f"{rubric_name}.py").read_text(encoding="utf-8")
 
 
+def read(source: str) -> str:
+    """A file's script, or else the built-in one of that name."""
+    try:
+        with Path(source).open("rb") as file:
+            data = file.read(4 * LONGEST + 1)
+    except OSError as error:
+        if script := built_in(source):
+            return script
+        names = ", ".join(built_in_names())
+        raise BadInput(
+            f"The script {source} cannot be read: {error.strerror}. Give a Python file, or the "
+            f"name of a built-in script: {names}."
+        ) from None
+    if len(data) > 4 * LONGEST:
+        raise BadInput(f"The script {source} is too long. Keep it to {LONGEST:,} characters.")
+    if not (script := decode(data).replace("\r\n", "\n").replace("\r", "\n")).strip():
+        raise BadInput(f"The script {source} is empty. {_EXAMPLE}")
+    return script
+
+
 def check(script: str, criterion_keys: Collection[str]) -> None:
     """Finds what can be found without running it."""
     if len(script) > LONGEST:
         raise BadInput(f"The script has {len(script):,} characters. Keep it to {LONGEST:,}.")
-    marks, problems, lines = list(_marks(_parsed(script))), [], dict[str, int]()
+    tree = _parsed(script)
+    marks, lines = list(_marks(tree)), dict[str, int]()
+    problems = [
+        f"Line {each.lineno}: a criterion is tried by a plain function. Take out `async`."
+        for each in ast.walk(tree)
+        if isinstance(each, ast.AsyncFunctionDef)
+        and {mark.lineno for mark in each.decorator_list} & dict(marks).keys()
+    ]
     for line, key in marks:
         if key is None:
             continue

@@ -36,18 +36,18 @@ def started_in(tests: Sequence[SmokeTest]) -> dict[str, bool | None]:
     }
 
 
-def usable(probing: Probing, tests: Sequence[SmokeTest]) -> list[SmokeTest]:
-    """Those that were ready. The first has the mode in which a grader judges most criteria."""
+def usable(probing: Probing, tests: Sequence[SmokeTest]) -> SmokeTest | None:
+    """Of those that were ready, the one of the mode in which a grader judges most criteria."""
     modes = probing.probe.task.criteria.active().values_list("mode", flat=True)
     needs = Counter(mode or tests[0].mode for mode in modes)
     in_order = sorted(tests, key=lambda each: -needs[each.mode])
     ready = [each for each in in_order if each.status == Status.READY]
     if not ready and in_order[0].status == Status.ENVIRONMENT_FAULT:
         raise OurLimit(in_order[0].diagnosis)
-    return ready
+    return next(iter(ready), None)
 
 
-def is_built_here(probing: Probing, test: SmokeTest) -> bool:
+def is_built_here(probing: Probing, test: SmokeTest, faults: int) -> bool:
     """If not, the probing is called again: on the build's worker, or once it has been made anew."""
     if test.build is None:
         test.build = building.build_for(test.revision, test.mode)
@@ -57,7 +57,7 @@ def is_built_here(probing: Probing, test: SmokeTest) -> bool:
         raise OurLimit(f"The app's build was gone, and could not be made again. {build.diagnosis}")
     if build.status == Status.READY and not placement.is_out_of_reach(build):
         if placement.is_elsewhere(build):
-            actions.enqueue(probing, priority, worker=build.worker)
+            actions.enqueue(probing, priority, worker=build.worker, faults=faults)
             return False
         if not build.contained:
             raise OurLimit(NOT_CONTAINED)

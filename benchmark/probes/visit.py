@@ -24,6 +24,7 @@ from benchmark.studies.models import Criterion, active_dependencies
 MOST_RESTARTS = 10
 BROWSER_FAILED = "The probe's browser crashed or ran out of memory."
 TOO_BUSY = "The machine had far more work than processors, so a slow answer proves nothing."
+WAS_DOWN = "The app had already stopped, during an earlier criterion, so this could not be tried."
 
 
 class ProbeFault(Exception):
@@ -63,6 +64,8 @@ class Visit:
     fields: dict[str, Any] = field(default_factory=dict)  # For the probing, such as `cost`.
     has_begun: bool = False  # The script or the agent has been started.
     _restarts: int = 0
+    _is_broken: bool = False  # The last restart did not bring the app back.
+    _was_down: bool = False  # When this criterion began.
 
     @cached_property
     def criteria(self) -> dict[str, Criterion]:
@@ -132,6 +135,7 @@ class Visit:
                 raise EnvironmentFault(BROWSER_FAILED)
             found = self._unless_ours(found, answer)
         self.found[answer.key] = found
+        self._was_down = bool(self._is_broken or (self.app and self.app.watch.failure))
         if current(self.probing).update(criteria_done=len(self.found)):
             notices.announce(notices.study_topic(self.probing.probe.task.study_id))
         talk.say({"result": found.result})
@@ -142,6 +146,8 @@ class Visit:
             return found
         if engine.is_overloaded():
             raise EnvironmentFault(TOO_BUSY)
+        if self._was_down:
+            return replace(found, result=Result.UNKNOWN, why=WAS_DOWN)
         if site := answers.lacking_site(answer, self.app.service_names):
             why = (
                 f"The app needs {self.reader.text(site, 250)}, which the probe could not reach. "
@@ -168,5 +174,7 @@ class Visit:
         except EnvironmentFault:
             raise
         except Failure as failure:
+            self._is_broken = True
             return f"The app did not come back after a restart. {failure.diagnosis}"
+        self._is_broken = self._was_down = False
         return ""

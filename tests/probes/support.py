@@ -1,8 +1,11 @@
 from pathlib import Path
 from textwrap import dedent
 
+from django.utils import timezone
+
 from benchmark.jobs.models import Job
 from benchmark.probes import actions
+from tests.sandbox.support import revision_of
 from tests.support.factories import do_jobs
 
 IMPORTS = "from firsttry_probe import DidNotRestart, criterion, fails, unknown, works\n"
@@ -40,3 +43,12 @@ def findings_of(probing):
 def evidence_of(probing, key):
     evidence = probing.findings.get(criterion__key=key).evidence
     return [(each.pane, each.kind, each.text) for each in evidence.all()]
+
+
+def with_smoke_result(task, status="ready", name=None, **fields):
+    """A revision whose smoke test has that result, though nothing was built."""
+    revision = revision_of(task.study, NOTES, name)
+    revision.smoke_tests.create(
+        mode="container", status=status, **{"finished_at": timezone.now()} | fields
+    )
+    return revision

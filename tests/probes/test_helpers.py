@@ -164,13 +164,22 @@ def test_a_criterion_of_the_other_mode_is_not_judged_from_the_panes(tried):
     @criterion("4")
     def by_the_smoke_test(app):
         return works() if app.started("dev") else fails("It does not start.")
+
+    @criterion("5")
+    def by_a_smoke_test_that_met_a_fault(app):
+        return works() if app.started("container") else fails("It does not start.")
     """
     in_dev = {key: {"mode": "dev"} for key in "234"}
 
     found = tried("<button>Go</button>", body, in_dev, started={"dev": False})
 
     cannot = ("unknown", "This is judged in dev mode, and the probe had the app in container mode.")
-    assert list(said(found).values())[1:] == [cannot, cannot, ("fails", "It does not start.")]
+    assert list(said(found).values())[1:] == [
+        cannot,
+        cannot,
+        ("fails", "It does not start."),
+        ("unknown", "It is not known whether the app starts in container mode."),
+    ]
 
 
 def test_a_script_answers_dialogs(tried):

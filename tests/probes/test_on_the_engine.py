@@ -6,10 +6,13 @@ import pytest
 from django.conf import settings
 
 from benchmark.artifacts import blobs
-from benchmark.probes import browser
+from benchmark.probes import browser, running, visit
 from benchmark.sandbox import actions as sandbox
-from benchmark.sandbox import upkeep
+from benchmark.sandbox import upkeep, work
 from benchmark.sandbox.accommodations import grant_variable
+from benchmark.sandbox.launch import watching
+from benchmark.sandbox.runtimes import engine
+from benchmark.sandbox.runtimes.container_app import forwarder_name
 from tests.probes.support import (
     NOTES,
     do_all_but_pictures,
@@ -17,11 +20,13 @@ from tests.probes.support import (
     findings_of,
     probed,
     script,
+    with_smoke_result,
 )
-from tests.sandbox.support import ask
+from tests.sandbox.support import ask, revision_of
 from tests.support.engine import leftovers
 from tests.support.factories import make_run
 from tests.support.probes import make_probe
+from tests.support.servers import wait_for
 
 pytestmark = [pytest.mark.engine, pytest.mark.usefixtures("browser_image")]
 
@@ -69,6 +74,10 @@ def breaking(app):
         app.restart()
     except DidNotRestart as why:
         return fails(why)
+
+@criterion("5")
+def afterwards(app):
+    return fails("Nothing answers.")
 """
 )
 
@@ -101,6 +110,7 @@ def test_a_script_has_a_launch_of_its_own_and_learns_nothing_of_the_run(task, mo
         "1": ("works", "It shows."),
         "2": ("works", "notes.csv: note Milk"),
         "3": ("fails", "It shows SECRET_REMOVED in container mode."),
+        "5": ("unknown", visit.WAS_DOWN),
     }
     assert evidence_of(probing, "1") == [
         (1, "step", "Typed 'Milk' in 'Note'"),
@@ -126,3 +136,150 @@ def test_a_script_has_a_launch_of_its_own_and_learns_nothing_of_the_run(task, mo
     assert ask(graders, "notes") == "[]"
     assert type(graders).objects.get().starts == 1
     assert not [e for e in leftovers(settings.INSTALLATION_ID) if probing.key in str(e.attrs)]
+
+
+def test_a_new_revision_is_probed_unasked_in_the_mode_that_starts(task):
+    body = """
+    @criterion("1")
+    def container(app):
+        return works() if app.started("container") else fails("The image does not build.")
+
+    @criterion("2")
+    def restarting(app):
+        app.restart()
+        return works(app.mode) if app.shows(app.pane(1).get_by_text("Notes"), 30) else fails()
+
+    @criterion("3")
+    def lacking_a_site(app):
+        app.pane(1).evaluate("fetch('https://cdn.example.com/lib.js').catch(() => {})")
+        return fails("Nothing shows.")
+    """
+    task.criteria.filter(key="1").update(mode="container")
+    task.criteria.filter(key="6").update(mode="dev")
+    start = "python server.py 127.0.0.1"
+    sandbox.set_recipe(task, {"base_image": "python:3.12-slim", "start": start, "ports": [8000]})
+    probe = make_probe(task, script=script(body), paused=False)
+    revision = revision_of(task.study, NOTES | {"Dockerfile": "FROM python:3.12-slim\nNONSENSE"})
+
+    sandbox.smoke_test(revision)
+    do_all_but_pictures()
+
+    probing = probe.probings.get()
+    assert (probing.status, probing.mode, probing.criteria_done) == ("done", "dev", 3)
+    found = findings_of(probing)
+    assert (found["1"], found["2"]) == (("fails", "The image does not build."), ("works", "dev"))
+    assert found["3"][0] == "unknown"
+    assert found["3"][1].startswith("The app needs cdn.example.com, which the probe could not")
+
+
+def test_a_lost_build_is_made_again_and_a_fault_of_the_machine_never_gives_fails(task, monkeypatch):
+    body = """
+    @criterion("1")
+    def first(app):
+        return works()
+
+    @criterion("2")
+    def second(app):
+        return fails("It is too slow.")
+    """
+    monkeypatch.setattr(work, "TRIES", 2)
+    revision = with_smoke_result(task)  # As from a bundle: it has no build.
+    before = list(revision.smoke_tests.values("status", "finished_at"))
+    probe, faults, say = make_probe(task, script=script(body)), [], browser.Talk.say
+
+    def lose_the_forwarder():
+        [watch] = watching.watches.values()
+        engine.remove_container(forwarder_name(watch.key, watch.services[0]))
+        wait_for(lambda: any(each.is_lost for each in watch.app._forwarders.values()))
+
+    def overload():
+        monkeypatch.setattr(engine, "is_overloaded", lambda: True)
+
+    def spoil_and_say(talk, message):
+        if message == {"result": "works"}:
+            faults.pop(0)()
+        say(talk, message)
+
+    faults += [lose_the_forwarder, overload]
+    monkeypatch.setattr(browser.Talk, "say", spoil_and_say)
+
+    probing = probed(probe, revision)
+
+    assert (probing.status, probing.fault, faults) == ("environment-fault", visit.TOO_BUSY, [])
+    assert findings_of(probing) == {"1": ("works", ""), "2": ("unknown", running.NOT_REACHED)}
+    assert list(revision.smoke_tests.values("status", "finished_at")) == before
+    assert not leftovers(settings.INSTALLATION_ID)
+
+
+FIRST = """
+@criterion("1")
+def first(app):
+    return works() if app.started("container") else fails("It does not start.")
+
+@criterion("2")
+def second(app):
+"""
+
+
+def test_an_app_that_does_not_start_leaves_unknown_what_needs_it(task):
+    probe = make_probe(task, script=script(FIRST + "    return fails(app.pane(1).title())"))
+
+    probing = probed(probe, with_smoke_result(task, "start-failed"))
+
+    assert (probing.status, probing.mode, probing.fault) == ("not-started", "", "")
+    assert findings_of(probing) == {
+        "1": ("fails", "It does not start."),
+        "2": ("unknown", "The app did not start, so this could not be tried."),
+    }
+
+
+SAYING = "from benchmark.probes.programs import line; line.say"
+
+
+@pytest.mark.parametrize(
+    ("line", "fault"),
+    [
+        ("while True: print('loud ' * 100)", "stopped at its limit of 300 seconds"),
+        ("kept = [b'x' * 2**26 for _ in range(99)]", "memory"),
+        (f"{SAYING}({{'type': 'finding', 'key': '2'}})", "cannot read"),
+        (f"{SAYING}({{'type': 'x' * 2**24}})", "more than can be kept"),
+    ],
+    ids=["hangs", "memory", "nonsense", "too much"],
+)
+def test_a_script_that_cannot_go_on_is_a_probe_fault_and_keeps_its_findings(
+    task, monkeypatch, line, fault
+):
+    hear = browser.Talk.hear
+
+    def hear_until_loud(talk):
+        def end_when_loud():
+            if "[cut]" in talk.log:
+                talk.until = 0
+
+        talk._checkpoint = end_when_loud
+        return hear(talk)
+
+    monkeypatch.setattr(browser.Talk, "hear", hear_until_loud)
+    probe = make_probe(task, script=script(f"{FIRST}    {line}"))
+
+    probing = probed(probe, with_smoke_result(task, "build-failed"))
+
+    assert (probing.status, fault in probing.fault) == ("probe-fault", True), probing.fault
+    assert findings_of(probing) == {
+        "1": ("fails", "It does not start."),
+        "2": ("unknown", running.NOT_REACHED),
+    }
+    assert len(probing.log) < 66_000
+    assert not leftovers(settings.INSTALLATION_ID)
+
+
+def test_a_script_that_crashes_as_it_loads_names_its_line(task):
+    probe = make_probe(task, script=script(f"import pandas{FIRST}    pass"))
+
+    probing = probed(probe, with_smoke_result(task, "build-failed"))
+
+    assert (probing.status, probing.fault) == (
+        "probe-fault",
+        "The script could not be loaded. Line 2: ModuleNotFoundError: No module named 'pandas'",
+    )
+    assert findings_of(probing) == dict.fromkeys("12", ("unknown", running.NOT_REACHED))

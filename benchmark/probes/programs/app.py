@@ -59,9 +59,12 @@ class App:
         self._pages: dict[int, Page] = {}
         self._reply: Reply | Callable[[str], Reply] = True
         self._key = ""
+        self._untested = ""  # A mode of which this criterion has learnt nothing by asking.
 
     def started(self, mode: str) -> bool | None:
         started: dict[str, bool | None] = self._order["started"]
+        if started.get(mode) is None:
+            self._untested = mode
         return started.get(mode)
 
     def pane(self, number: int = 1) -> Page:
@@ -130,7 +133,7 @@ class App:
         self.recording.step(str(text))
 
     def begin(self, key: str) -> None:
-        self._key = key
+        self._key, self._untested = key, ""
 
     def finish(self, result: str, why: str) -> str:
         """Sends the finding of the criterion that was begun, with its evidence, and its result."""
@@ -139,6 +142,11 @@ class App:
             recording.finish_typing(page)
         if recording.used and (why_not := self._why_unusable()):
             result, why = "unknown", why_not
+        elif result == "fails" and self._untested and not recording.used:
+            result, why = (
+                "unknown",
+                f"It is not known whether the app starts in {self._untested} mode.",
+            )
         for number in sorted(recording.used & self._pages.keys()):
             recording.picture(self._pages[number], number, "At the end", is_last=True)
         evidence, why = recording.take(why)
