@@ -5,15 +5,17 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 
 from django.conf import settings as site
 
-from benchmark.agents import container, container_files
+from benchmark.agents import container, container_files, tools
 from benchmark.agents.base import AgentFault, LastingFault, OverLimit
 from benchmark.agents.container import Container
-from benchmark.agents.key_proxy import KeyProxy
+from benchmark.agents.key_proxy import KeyProxy, read_call
 from benchmark.agents.programs.base import Ending, Invocation, Program, Session
 from benchmark.agents.settings import Settings
+from benchmark.agents.tools import Tools
 from benchmark.artifacts import temporary
 from benchmark.artifacts.models import Artifact
 from benchmark.inputs import storable
@@ -22,8 +24,16 @@ KEPT_OUTPUT_BYTES = 4 << 20
 
 
 class Runner:
-    def __init__(self, program: Program, settings: Settings, proxy: KeyProxy | None) -> None:
-        self._program, self._settings, self._proxy = program, settings, proxy
+    def __init__(
+        self,
+        program: Program,
+        settings: Settings,
+        proxy: KeyProxy | None,
+        lent: Tools | None = None,
+    ) -> None:
+        """With tools `lent`, the agent has those alone."""
+        self._program, self._proxy, self._lent = program, proxy, lent
+        self._settings = tools.with_server(settings, lent) if lent else settings
         self._output = {"stdout": bytearray(), "stderr": bytearray()}
 
     @contextmanager
@@ -38,7 +48,11 @@ class Runner:
         """Yields once the program has ended well, with its container still there."""
         program, settings = self._program, self._settings
         token = self._proxy.token if self._proxy else ""
-        invocation = program.invoke(settings, message, session, token)
+        if self._lent:
+            invocation = program.invoke_confined(settings, message, token)
+            invocation.files.update(tools.server_files())
+        else:
+            invocation = program.invoke(settings, message, session, token)
         with container.opened(settings.image or site.AGENT_IMAGE, network=network) as box:
             with temporary.folder() as scratch, (scratch / "in.tar").open("w+b") as tar:
                 container_files.pack(tar, artifact, invocation.files, program.transcript_folder)
@@ -67,10 +81,14 @@ class Runner:
             message = box.hear(0.2) or {"kind": ""}
             if self._proxy:
                 self._proxy.stop_if_need_be()
+            if self._lent:
+                self._lent.checkpoint()
             checked = checked or self._check_servers()  # Early, before a whole run is paid for.
             match message["kind"]:
                 case "stdout" | "stderr" as channel:
                     self._hear(channel, base64.b64decode(message["data"]))
+                case "call" if self._lent and message["url"] == tools.PATH:
+                    tools.serve(self._lent, read_call(message), partial(box.tell, id=message["id"]))
                 case "call" if self._proxy:
                     self._proxy.take(message, box.tell)
                 case "call":

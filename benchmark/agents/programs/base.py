@@ -56,6 +56,10 @@ class Program:
     ) -> Invocation:
         raise NotImplementedError
 
+    def invoke_confined(self, settings: Settings, message: str, token: str) -> Invocation:
+        """With no tools but those of its MCP servers, as far as the program allows."""
+        return self.invoke(settings, message, None, token)
+
     def ending(self, output: bytes) -> Ending:
         """Raises AgentFault unless the output shows a turn that ended well."""
         raise NotImplementedError

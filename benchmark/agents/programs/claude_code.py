@@ -59,6 +59,11 @@ class ClaudeCode(Program):
         }
         return Invocation(command, line + "\n", variables, files)
 
+    def invoke_confined(self, settings: Settings, message: str, token: str) -> Invocation:
+        invocation = self.invoke(settings, message, None, token)
+        invocation.command.extend(["--tools", "", "--disable-slash-commands"])
+        return invocation
+
     def check_servers(self, settings: Settings, output: bytes, offered: Sequence[str]) -> None:
         servers = (
             server for record in records(output) for server in record.get("mcp_servers") or []

@@ -23,6 +23,8 @@ KEY_PROXY = {
     "env_key": "CODEX_API_KEY",
     "wire_api": "responses",
 }
+OWN_TOOLS = """apps browser_use computer_use goals image_generation multi_agent plugins shell_tool
+    sleep_tool tool_suggest unified_exec view_image""".split()  # noqa: SIM905
 
 
 class Codex(Program):
@@ -61,6 +63,17 @@ class Codex(Program):
             files[f"{self.transcript_folder}/{name}"] = session.file
         variables = {"CODEX_HOME": f"{HOME}/.codex", "CODEX_API_KEY": token}
         return Invocation(command, message, variables, files)
+
+    def invoke_confined(self, settings: Settings, message: str, token: str) -> Invocation:
+        invocation = self.invoke(settings, message, None, token)
+        options = [f"features.{name}=false" for name in OWN_TOOLS]
+        options += ["agents.enabled=false", "tools.experimental_request_user_input.enabled=false"]
+        for name in settings.mcp_servers:
+            # The worker keeps the time. And the tools are offered outright, not through a search.
+            own = ("tool_timeout_sec=3600", 'omit_tools_from=["deferred", "code_mode"]')
+            options += [f"mcp_servers.{name}.{option}" for option in own]
+        invocation.command[2:2] = [word for option in options for word in ("-c", option)]
+        return invocation
 
     def _provider_of(self, session: Session) -> str:
         meta = next(record for record in self.opening(session.file) if self.identify(record))

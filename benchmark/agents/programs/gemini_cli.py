@@ -3,6 +3,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import Any
 
+import tomli_w
+
 from benchmark.agents.base import LastingFault
 from benchmark.agents.calls import GEMINI_BUDGETS
 from benchmark.agents.container import API_URL, HOME
@@ -60,6 +62,16 @@ class GeminiCli(Program):
             "GOOGLE_GEMINI_BASE_URL": API_URL,
         }
         return Invocation(command, _literal(message), variables, files)
+
+    def invoke_confined(self, settings: Settings, message: str, token: str) -> Invocation:
+        invocation = self.invoke(settings, message, None, token)
+        rules = [{"toolName": "*", "decision": "deny", "priority": 900}]
+        rules += [
+            {"mcpName": name, "toolName": "*", "decision": "allow", "priority": 901}
+            for name in settings.mcp_servers
+        ]
+        invocation.files[".gemini/policies/confined.toml"] = tomli_w.dumps({"rule": rules})
+        return invocation
 
     def ending(self, output: bytes) -> Ending:
         found = list(records(output))
