@@ -10,6 +10,7 @@ import logging
 import re
 import secrets
 import threading
+import time
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any
 
@@ -47,6 +48,7 @@ class KeyProxy:
         self.calls, self._network = calls, network
         self._provider, self._meter = provider, meter
         self._closed = threading.Event()
+        self._open: list[threading.Thread] = []
         self._places = threading.Semaphore(CALLS_AT_ONCE)
         self._url, self._key, self._client = self._connection()
 
@@ -72,7 +74,16 @@ class KeyProxy:
                 self.answer(call, tell)
 
         # A daemon, so that a provider that hangs cannot hold up the worker's exit.
-        threading.Thread(target=in_turn, name="key-proxy", daemon=True).start()
+        thread = threading.Thread(target=in_turn, name="key-proxy", daemon=True)
+        self._open = [*(each for each in self._open if each.is_alive()), thread]
+        thread.start()
+
+    def wait(self, seconds: float) -> None:
+        """Takes no more calls, and gives those that are open some time to be counted."""
+        self._closed.set()
+        until = time.monotonic() + seconds
+        for thread in self._open:
+            thread.join(max(until - time.monotonic(), 0))
 
     def close(self) -> None:
         self._closed.set()

@@ -73,7 +73,10 @@ def _outcome(tools: Tools, method: Any, params: Any) -> Json:
             result = {"tools": tools.listed()}
         case "tools/call":
             answer = tools.use(str(params.get("name")), params.get("arguments") or {})
-            result = {"content": [{"type": "text", "text": answer.text}], "isError": answer.is_error}
+            result = {
+                "content": [{"type": "text", "text": answer.text}],
+                "isError": answer.is_error,
+            }
             if answer.picture:
                 data = base64.b64encode(answer.picture).decode()
                 picture = {"type": "image", "data": data, "mimeType": answer.content_type}
