@@ -78,12 +78,12 @@ class KeyProxy:
         self._open = [*(each for each in self._open if each.is_alive()), thread]
         thread.start()
 
-    def wait(self, seconds: float) -> None:
-        """Takes no more calls, and gives those that are open some time to be counted."""
-        self._closed.set()
+    def wait(self, seconds: float) -> bool:
+        """Says whether the calls that were open have ended in that time, and so been counted."""
         until = time.monotonic() + seconds
         for thread in self._open:
             thread.join(max(until - time.monotonic(), 0))
+        return not any(thread.is_alive() for thread in self._open)
 
     def close(self) -> None:
         self._closed.set()

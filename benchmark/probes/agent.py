@@ -26,6 +26,7 @@ from benchmark.sandbox.diagnose.failures import OurLimit
 
 NOT_TRIED = "The probe's agent ended without trying this."
 PAUSED = "The probe is paused, since other runs would end the same way. Resume it afterwards."
+OPEN_CALL_SECONDS = 15  # A call that is open when the agent is stopped is paid for too.
 SPARE_MINUTES = 120  # For restarts. The time limit itself is kept with the browser's.
 
 
@@ -57,16 +58,14 @@ def run(visit: Visit) -> None:
         return
     budget, calls = Budget(probing.probe, provider), CallLog(known=probing.probe.agent != "command")
     try:
-        try:
-            with closing(KeyProxy(provider, budget.meter, calls, network=False)) as proxy:
-                try:
-                    _attend(visit, settings, proxy, budget)
-                finally:
-                    proxy.wait(seconds=10)  # A call that is still open is paid for too.
-        finally:
-            budget.settle()
-            visit.fields["cost"] = budget.meter.spend.cost
-            visit.log = f"{budget.in_words}\n{visit.log}"
+        with closing(KeyProxy(provider, budget.meter, calls, network=False)) as proxy:
+            try:
+                _attend(visit, settings, proxy, budget)
+            finally:
+                is_whole = proxy.wait(OPEN_CALL_SECONDS)
+                budget.settle()
+                visit.fields["cost"] = cost = budget.meter.spend.cost if is_whole else None
+                visit.log = f"{budget.in_words(cost)}\n{visit.log}"
     except OverLimit:
         why = budget.limit_in_words
         raise (_for_all_runs(probing, why) if budget.is_all_spent else OurLimit(why)) from None

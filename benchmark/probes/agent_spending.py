@@ -50,12 +50,10 @@ class Budget:
             "settings, and probe this run again."
         )
 
-    @property
-    def in_words(self) -> str:
-        cost, counted = self.meter.spend.cost, self.meter.counted_dollars
+    def in_words(self, cost: float | None) -> str:
         if cost is not None:
             return f"The agent cost ${cost:,.2f}."
         return (
             "The agent's cost is unknown, since its model has no price or a call had no token "
-            f"counts. ${counted:,.2f} was counted towards the limits."
+            f"counts. ${self._added:,.2f} was counted towards the limits."
         )

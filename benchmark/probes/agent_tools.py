@@ -26,7 +26,7 @@ LONGEST_ANSWER = 20_000
 NOT_FOUND = "A control could not be found or used, so this could not be checked."
 OUTCOMES = {
     "done": "Done.",
-    "not-found": "Nothing was done: the pane has no such element now. Use a ref from this snapshot.",
+    "not-found": "Nothing was done: the pane has no such element now. Use a ref from below.",
     "not-usable": "That could not be done. The element may be hidden, covered or of another kind.",
     "not-loaded": "The page did not load.",
     "no-answer": "The page does not answer.",
