@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from django.conf import settings
-from docker.errors import APIError, DockerException, NotFound
+from docker.errors import NotFound
 from docker.types import LogConfig
 from docker.utils.socket import SocketError, frames_iter
 
@@ -130,7 +130,7 @@ def opened(image_name: str, *, network: bool) -> Iterator[Container]:
                 finally:
                     container.close()
             finally:
-                _remove(container_id)
+                engine.remove_container(container_id)
     except EnvironmentFault as fault:
         raise _as_agent_fault(fault) from fault
 
@@ -182,15 +182,6 @@ def _create(image_id: str, network: bool) -> str:
     return str(created["Id"])
 
 
-def _remove(container_id: str) -> None:
-    with suppress(DockerException, OSError):
-        api = engine.client().api
-        try:
-            api.remove_container(container_id, force=True, v=True)
-        except APIError:  # It is removing itself.
-            api.wait(container_id, timeout=10, condition="removed")
-
-
 @handler("agents.remove-strays", queue="upkeep", every=600, on_each_worker=True)
 def remove_strays() -> None:
     """For a worker that was killed between making a container and starting it."""
@@ -198,4 +189,4 @@ def remove_strays() -> None:
         ours = {"label": [*engine.ours()["label"], HOLDER_LABEL]}
         for container in engine.client().api.containers(all=True, filters=ours):
             if workers.has_ended(container["Labels"][HOLDER_LABEL]):
-                _remove(container["Id"])
+                engine.remove_container(container["Id"])

@@ -10,7 +10,7 @@ from django.utils import timezone
 
 from benchmark.artifacts import blobs
 from benchmark.jobs import notices
-from benchmark.probes import actions, findings, fresh_app, image, scripts, starting
+from benchmark.probes import actions, agent, findings, fresh_app, image, scripts, starting
 from benchmark.probes.findings import Found
 from benchmark.probes.models import UNFINISHED, Probe, Probing, Result
 from benchmark.probes.pictures import NO_IMAGE
@@ -31,7 +31,10 @@ UNEXPECTED = "First Try itself failed while probing. The server's log has the ca
 NOT_REACHED = "The probe stopped before it had tried this, through no fault of the app."
 NOT_STARTED = "The app did not start, so this could not be tried."
 
-KINDS: dict[str, Callable[[Visit], None]] = {Probe.Kind.SCRIPT: scripts.run}
+KINDS: dict[str, Callable[[Visit], None]] = {
+    Probe.Kind.SCRIPT: scripts.run,
+    Probe.Kind.AGENT: agent.run,
+}
 
 
 def advance(key: str, faults: int) -> set[str]:
@@ -87,6 +90,8 @@ def _probe(visit: Visit, faults: int) -> bool:
     probing = visit.probing
     if not image.is_wanted():
         raise OurLimit(actions.SWITCHED_OFF)
+    if _is_paid(probing):
+        agent.check_ready(probing)
     if (tests := starting.smoke_tests(probing)) is None:
         return False
     visit.started = starting.started_in(tests)
