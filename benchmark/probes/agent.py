@@ -25,7 +25,10 @@ from benchmark.probes.visit import ProbeFault, Visit
 from benchmark.sandbox.diagnose.failures import OurLimit
 
 NOT_TRIED = "The probe's agent ended without trying this."
-PAUSED = "The probe is paused, since other runs would end the same way. Resume it afterwards."
+PAUSED = (
+    "The probe has paused itself, since other runs would end the same way. Once that is put "
+    "right, resume it, and probe this run again."
+)
 OPEN_CALL_SECONDS = 15  # A call that is open when the agent is stopped is paid for too.
 SPARE_MINUTES = 120  # For restarts. The time limit itself is kept with the browser's.
 

@@ -182,7 +182,7 @@ class BrowserTools:
     def _answer(self, call: calls.Call, seen: Seen) -> Answer:
         has_missed = seen.outcome in ("not-found", "not-usable")
         if isinstance(call, _ON_CONTROLS):
-            self._has_missed = has_missed
+            self._has_missed = seen.outcome not in ("done", "no-file")
         lines = [OUTCOMES[seen.outcome]]
         if isinstance(call, calls.InPane) and seen.shows_pane and not has_missed:
             self._seen.add(call.pane)

@@ -40,7 +40,7 @@ def last_answer(body):
     """The text of the latest tool result in a request, if there is one."""
     answers = [
         each.get("functionResponse") or each.get("content") or each.get("output")
-        for each in _objects(body.get("messages") or body.get("input") or body["contents"])
+        for each in _objects([body.get(name) for name in ("messages", "input", "contents")])
         if each.get("type") in ("tool_result", "function_call_output") or "functionResponse" in each
     ]
     return _text(answers[-1]) if answers else None

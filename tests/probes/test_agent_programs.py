@@ -78,7 +78,9 @@ def on_the_board():
     seen = yield tool("type", ref=ref(seen, 'textbox "Your name"'), text="Ada", enter=True)
     yield tool("type", ref=ref(seen, 'textbox "New card"'), text="Fewer meetings", enter=True)
     seen = yield tool("look", wait_for="Fewer meetings")
-    yield verdict(seen.count("Fewer meetings") == 1, "The card shows once.", "No card shows.")
+    yield verdict(
+        seen.count('article "Fewer meetings"') == 1, "The card shows once.", "No card shows."
+    )
 
     yield tool("begin", criterion="7")
     yield tool("drag", ref=ref(seen, "article"), to=ref(seen, 'heading "To improve"'))

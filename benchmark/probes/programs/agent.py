@@ -32,18 +32,28 @@ class Pane:
 
     def __init__(self, page: Page, address: str) -> None:
         self.page, self._in_app = page, address
-        self._waiting: set[Request] = set()
+        self._waiting: set[Request | str] = set()
         self._heading_for = address
         page.on("request", self._began)
         page.on("requestfinished", self._waiting.discard)
         page.on("requestfailed", self._waiting.discard)
+        # Playwright tells of a new tab only once that has its page.
+        session = page.context.new_cdp_session(page)
+        session.on("Page.windowOpen", lambda _: self._waiting.add("tab"))
+        session.send("Page.enable")
+        page.on("popup", lambda _: self._waiting.discard("tab"))
 
     def element(self, ref: str) -> Locator:
         element = self.page.locator(f"aria-ref={ref}")
+        self.check_answers()
         with suppress(Error):  # As for a frame that has gone.
             if element.count():
                 return element
         raise NotFound
+
+    def check_answers(self) -> None:
+        """For calls that would wait for ever on a page that is stuck."""
+        self.page.wait_for_function("true")
 
     def settle(self) -> str:
         """Its snapshot, once that has stopped changing."""
@@ -144,6 +154,7 @@ class Hands:
             case "type":
                 _type(pane.element(call["ref"]), call["text"], call["enter"])
             case "press":
+                pane.check_answers()
                 page.keyboard.press(call["key"])
             case "choose":
                 pane.element(call["ref"]).select_option(call["option"])
@@ -152,15 +163,13 @@ class Hands:
             case "download":
                 return "done" if app.download(page, pane.element(call["ref"]).click) else "no-file"
             case "open":
-                self._open(page, app.address.rstrip("/") + call["path"])
+                address = app.address.rstrip("/") + call["path"]  # It may lead to a file.
+                app.download(page, lambda: page.goto(address, wait_until="domcontentloaded"), 0)
             case "reload":
                 page.reload(wait_until="domcontentloaded")
             case "back":
                 page.go_back(wait_until="domcontentloaded")
         return "done"
-
-    def _open(self, page: Page, address: str) -> None:
-        self._app.download(page, lambda: page.goto(address, wait_until="domcontentloaded"), 0)
 
     def _look(self, pane: Pane, call: Json) -> Json:
         page, recording = pane.page, self._app.recording
