@@ -213,3 +213,15 @@ def test_the_page_after_submitting_names_nothing(planted):
     person.gradings.update(state="submitted", submitted_at=timezone.now(), could_tell="")
     page = client_for(person).get(f"/grade/{planted.own['grader']['code']}/debrief/")
     assert (page.status_code, PLANTED.findall(page.text)) == (200, [])
+
+
+def test_a_grader_reads_the_probes_findings_masked(planted):
+    """Likewise. The probe's own name, model and log are not there at all."""
+    own, client = planted.own["grader"], client_for(planted.people["grader"])
+    address = f"/grade/{own['code']}/findings/"
+    page = client.get(address).text
+    for part in ("why", "step", "console", "request", "picture"):
+        assert f"{part}: {HIDDEN}, token SECRET_REMOVED" in page
+    assert f"Downloaded &#x27;{HIDDEN}" in page
+    download = client.get(f"{address}{own['finding_file']}/").text
+    assert download == f"{HIDDEN}, token SECRET_REMOVED\n"

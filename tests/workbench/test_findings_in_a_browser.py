@@ -1,0 +1,243 @@
+"""Reviewing findings, with the demo's board as a plain process."""
+
+import pytest
+from playwright.sync_api import expect
+
+from benchmark.probes.findings import Found, Recorded
+from grading.blinding.masking import HIDDEN
+from grading.demo import variants
+from grading.scoring.evidence import OF_THE_PROBE
+from grading.scoring.models import Correction, Evidence, Grading, Mark, Rating
+from tests.site.test_accessibility import AXE, VIOLATIONS, WCAG
+from tests.support.factories import make_person, make_run, make_study
+from tests.support.probes import add_findings, make_probe
+from tests.support.servers import wait_for
+from tests.support.workbench import Workbench, drop
+from tests.workbench.reviewing import answer, picture, pictured
+from tests.workbench.test_keys_in_the_app import COUNT_ACTIONS
+
+pytestmark = [pytest.mark.browser, pytest.mark.usefixtures("no_engine")]
+
+TWO_PEOPLE = [picture(when, pane) for when in ("Before", "After") for pane in (1, 2)]
+EXPORT = Recorded("download", "Downloaded 'board.csv'", 1, b"card,by\nMilk,Ada\n", "text/plain")
+FAULTLESS = {str(key): pictured("works", f"Saw {key}.") for key in range(3, 13)} | {
+    "1": "works",
+    "2": "works",
+    "9": Found("works", "Saw 9.", TWO_PEOPLE),
+    "14": pictured("works", "Saw 14.", EXPORT),
+}
+
+
+class Review(Workbench):
+    def __init__(self, page, probe):
+        super().__init__(page)
+        self.probe, self.finding = probe, page.locator("#probe > article:visible")
+        self.pictures = self.finding.locator(".probe-view:visible img")
+
+    def expect_stage(self, tab):
+        expect(self.page.locator("#stage")).to_have_attribute("data-tab", tab)
+
+    def find(self, found, **fields):
+        add_findings(self.probe, Grading.objects.first().revision, found, **fields)
+
+    def violations(self):
+        self.page.evaluate(AXE)
+        light = self.page.evaluate(VIOLATIONS, WCAG)
+        self.page.emulate_media(color_scheme="dark")
+        dark = self.page.evaluate(VIOLATIONS, ["color-contrast"])
+        self.page.emulate_media(color_scheme="light")
+        return light + dark
+
+
+@pytest.fixture
+def review(live, new_page):
+    def begin(found, *, runs="a", kind="script", scale=None, **fields):
+        study = make_study(withheld_percent=0, route="relay", scale=scale)
+        probe = make_probe(study.tasks.get(), kind=kind)
+        for name in runs:
+            run = make_run(study, name, {"model": "Kestrel 9"}, files=variants.files("hindsight"))
+            add_findings(probe, run.revisions.get(), found, **fields)
+        page = new_page(viewport={"width": 1280, "height": 720})
+        live.sign_in(page, make_person("grader", study, "grader"))
+        page.goto(f"{live.url}/studies/retro/grade/")
+        return Review(page, probe).grade_next()
+
+    return begin
+
+
+def findings_shown():
+    return dict(Mark.objects.values_list("criterion__key", "finding_shown"))
+
+
+def test_a_faultless_run_takes_15_actions_and_20_with_its_five_ratings(review):
+    """From this run's opening to the next one's. Every click and key counts, and none is in the
+    app. Each criterion is first seen to show, unasked, all that it is judged from.
+    """
+    bench = review(FAULTLESS, runs="ab")
+    page, code = bench.page, bench.code
+    page.evaluate(COUNT_ACTIONS)
+    for key in map(str, range(1, 15)):
+        bench.expect_current(key)
+        expect(bench.criterion(key).locator(".outcome[aria-pressed=true]")).to_have_count(0)
+        if key == "13":
+            expect(page.locator(".document")).to_contain_text("python server.py")
+        elif key in ("1", "2"):
+            expect(bench.pane().get_by_label("Board title")).to_be_visible(timeout=120_000)
+        else:
+            expect(bench.finding.locator(".probe-says")).to_contain_text(f"Works Saw {key}.")
+            expect(bench.pictures).to_have_count(2 if key == "9" else 1)
+            expect(bench.pictures.last).to_have_js_property("naturalWidth", 1)
+        if key == "8":  # The next one's have come already.
+            expect(page.locator("[data-key='9'] img").first).to_have_js_property("naturalWidth", 1)
+        if key == "14":
+            expect(bench.finding.get_by_role("cell", name="Milk")).to_be_visible()
+        page.keyboard.press("3")
+    assert page.evaluate("actions") == 14
+
+    expect(page.locator(".entry.current")).to_have_attribute("data-rating", "polish")
+    expect(bench.pictures).to_have_count(1)
+    page.keyboard.type("45345s")
+    expect(page.locator(".bench-bar h1")).not_to_have_text(code)
+    expect(bench.finding).to_contain_text("Criterion 1: works.")
+
+    assert page.evaluate("actions") == 20
+    assert findings_shown() == dict.fromkeys(FAULTLESS, "works") | {"13": ""}
+    assert Rating.objects.count() == 5
+    pictures = Evidence.objects.filter(kind="picture")
+    assert {*pictures.filter(OF_THE_PROBE).values_list("criterion__key", flat=True)} == {
+        *FAULTLESS
+    } - {"1", "2"}
+    assert not pictures.exclude(OF_THE_PROBE).exclude(criterion__key__in=("1", "2"))
+
+
+def test_the_live_app_is_one_key_away_and_keeps_its_state(review):
+    found = FAULTLESS | {"8": pictured("unknown", "No way to comment was found.")}
+    bench = review(found, kind="agent")
+    page = bench.page
+    bench.select("9")
+    expect(bench.finding).to_contain_text("model-labelled")
+    expect(page.locator("#probe > [role=status]")).to_contain_text("Saw 9.")
+    one, two = (each.bounding_box() for each in bench.finding.locator("figure:visible").all())
+    assert one["y"] == two["y"]
+    assert min(one["width"], two["width"]) > 440
+    assert bench.violations() == []
+    page.keyboard.press("ArrowLeft")
+    expect(bench.pictures.last).to_have_attribute("alt", "Person 2: Before")
+    bench.press("e")
+    expect(page.locator(".enlarged img")).to_have_attribute("alt", "Person 2: Before")
+    bench.press("3e")
+    expect(page.locator(".enlarged")).to_have_count(0)
+
+    bench.press("k")
+    bench.expect_stage("app")
+    expect(bench.finding).to_contain_text("No way to comment was found.")
+    expect(page.locator(".groundwork")).to_contain_text("6. A card can be added")
+    bench.wait_for_app()
+    assert bench.violations() == []
+    title = bench.pane().get_by_label("Board title")
+    title.click()
+    page.keyboard.type("Kept")
+    page.keyboard.press("Alt+t")
+    expect(bench.pictures).to_be_visible()
+    expect(page.locator("#rubric")).to_be_focused()
+    page.keyboard.press("t")
+    expect(title).to_have_value("Kept")
+    expect(page.locator(".console li")).to_contain_text(["Kept"])
+
+    # The app was used for it, so it is pictured even from behind the finding. A held key marks once.
+    page.keyboard.press("t")
+    for _ in range(4):
+        page.keyboard.down("3")
+    page.keyboard.up("3")
+    bench.expect_current("9")
+    own = Evidence.objects.filter(kind="picture").exclude(OF_THE_PROBE)
+    assert wait_for(own.first).text == "At the mark: First try"
+    assert findings_shown() == {"8": "unknown"}
+    bench.press("t")
+    expect(title).to_be_visible()
+    expect(page.locator(".groundwork")).to_be_hidden()
+
+
+def test_findings_that_arrive_leave_the_stage_alone_and_earlier_marks_unassisted(review, new_page):
+    bench = review({}, scale="pass-partial-fail", status="running")
+    page = bench.page
+    expect(bench.finding).to_contain_text("The probe is still trying this app")
+    bench.wait_for_app()
+    new_page.provokes("POST .*/mark/", "GET .*/findings/.")
+    page.route("**/mark/", lambda route: route.abort())
+    bench.press("3")
+    before = page.locator("#frames").bounding_box()
+    dropped = drop(page, "**/findings/*/")
+
+    bench.find({key: pictured("works", f"Saw {key}. " * 100) for key in "123"})
+    expect(bench.finding).to_contain_text("Saw 2.")
+    bench.expect_stage("app")
+    assert page.locator("#frames").bounding_box() == before
+    bench.press("t")
+    expect(bench.pictures).to_have_js_property("naturalWidth", 1)
+    assert dropped
+    bench.press("2")
+
+    bench.find({"3": pictured("fails", "Made elsewhere.")}, mode="dev")
+    expect(page.locator("#probe [data-key='1']")).to_have_count(0)
+    expect(bench.finding).to_contain_text("Saw 3.")
+    bench.press("kj")
+    expect(bench.finding.get_by_text("Found in dev mode")).to_be_visible()
+    bench.expect_stage("app")
+    bench.press("t1")
+    page.unroute("**/mark/")
+    bench.expect_saved()
+    assert list(Mark.objects.order_by("pk").values_list("outcome", "finding_shown", "mode")) == [
+        ("pass", "", "container"),
+        ("partial", "works", "container"),
+        ("fail", "fails", "dev"),
+    ]
+
+
+def test_a_failure_is_drafted_and_the_recheck_leads_to_exactly_what_changed(review):
+    recorded = [Recorded("step", "Typed 'Probe card'", 1), Recorded("console", "No kestrel-9", 1)]
+    bench = review(FAULTLESS | {"12": pictured("fails", "The probe's card is gone.", *recorded)})
+    page = bench.page
+    bench.press("3" * 11 + "c")
+    expect(page.get_by_label("Message to the agent")).to_have_value(
+        "The test's card is gone.\n\nWhat I did:\n1. Clicked 'Add'\n2. Typed 'Test card'\n\n"
+        f"Errors in the browser:\n- No {HIDDEN}\n\n"
+    )
+    assert not Correction.objects.exists()
+    page.keyboard.press("Control+Enter")
+    bench.expect_current("13")
+    bench.press("33s")
+    sent = wait_for(Correction.objects.filter(state="sent").first)
+    assert findings_shown()["12"] == "fails"
+
+    revision = answer(sent.grading)
+    bench.find({}, status="running")
+    expect(bench.finding).to_contain_text("still rechecking")
+    expect(page.locator("#probe [data-result]")).to_have_count(0)
+    bench.expect_current("12")
+    bench.press("s")
+    expect(page.locator("#toasts")).to_contain_text("Wait for it, or press s again")
+
+    lost = {key: pictured("fails", f"Lost {key}.") for key in ("5", "11")}
+    add_findings(bench.probe, revision, FAULTLESS | lost)
+    expect(bench.finding).to_contain_text("It failed before the correction. Saw 12.")
+    expect(page.locator(".rechecked:visible")).to_have_text(
+        ["Probe: fails now", "Probe: fails now", "Probe: works now"]
+    )
+    bench.press("2")
+    bench.expect_current("5")
+    assert [each.get_attribute("alt") for each in bench.pictures.all()] == [
+        "Before the correction: Saw 5.",
+        "Now: Lost 5.",
+    ]
+    assert bench.violations() == []
+    bench.press("s")
+    bench.expect_current("11")
+    bench.press("3")
+    bench.expect_current("5")
+    bench.press("3")
+    expect(page.locator(".entry.current")).to_have_count(0)
+    bench.press("s")
+    expect(page.get_by_text("All done")).to_be_visible()
+    rechecked = [each.criterion.key for each in Mark.objects.all() if 1 in each.passed_rounds]
+    assert sorted(rechecked) == ["11", "12", "5"]
