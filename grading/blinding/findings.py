@@ -22,10 +22,12 @@ from grading.blinding.types import (
 )
 from grading.scoring import findings, receipts
 from grading.scoring.evidence import LONGEST_DOWNLOAD, Kind
+from grading.scoring.misses import in_the_same_mode
 from grading.scoring.models import Grading, Mark
 from grading.scoring.rules import Scorecard
 
 MOST_MOMENTS, MOST_STEPS = 12, 100  # The last ones, which led to the finding.
+MOST_GROUNDWORK = 5
 START_OF_A_DOWNLOAD = 4_000
 REGRESSION, REPAIR = "regression", "repair"
 
@@ -51,13 +53,17 @@ class Review:
             (each.probing.revision_id, each.criterion_id): each
             for each in on_show.defer("probing__log", "probing__probe__script")
         }
-        self._results = {
-            each.round: each.result_id for each in scorecard.corrections if each.round is not None
-        }
+        # By round. A recorded correction may bring none, and then the probe has not seen that app.
+        self._revisions = {0: self._grading.revision_id}
+        for each in scorecard.corrections:
+            if each.round:
+                self._revisions[each.round] = each.result_id
+            if each.round == 1:
+                self._revisions[0] = each.asked_of_id
 
     def present(self) -> BlindFindings:
         grading, marks = self._grading, self._scorecard.marks
-        revision = self._revision_in(grading.round)
+        revision = self._revisions.get(grading.round)
         now = {key: self._found.get((revision, mark.criterion_id)) for key, mark in marks.items()}
         absent = [key for key, found in now.items() if not found]
         shown = [self._finding(marks[key], found, absent) for key, found in now.items() if found]
@@ -78,16 +84,6 @@ class Review:
             ],
             groundwork=self._groundwork({each.key for each in shown}),
         )
-
-    def _revision_in(self, round: int) -> int | None:
-        """None after a recorded correction that brought none: the probe has not seen that app."""
-        return self._results.get(round) if round else self._delivery
-
-    @cached_property
-    def _delivery(self) -> int | None:
-        if not self._results:
-            return self._grading.revision_id
-        return self._grading.run.revisions.filter(number=0).values_list("pk", flat=True).first()
 
     @cached_property
     def _hiding(self) -> Hiding:
@@ -133,14 +129,19 @@ class Review:
             return "", None
         rounds = (*mark.failed_rounds, *mark.passed_rounds)
         judged = max((each for each in rounds if each < now), default=None)
-        earlier = self._found.get((self._revision_in(judged or 0), mark.criterion_id))
+        earlier = self._found.get((self._revisions.get(judged or 0), mark.criterion_id))
+        mode, fixed_mode = finding.probing.mode, mark.criterion.mode
+        if earlier and not in_the_same_mode(earlier.probing.mode, mode, fixed_mode):
+            earlier = None
         was = earlier.result if earlier else ""
+        # A false alarm that the grader has overruled is no news when it comes again.
+        if was == finding.result or not in_the_same_mode(mark.mode, mode, fixed_mode):
+            return "", None
         if judged is not None:
             was = Result.WORKS if judged in mark.passed_rounds else Result.FAILS
         if {was, finding.result} != {Result.WORKS, Result.FAILS}:
             return "", None
-        is_alike = earlier and earlier.probing.mode == finding.probing.mode
-        return REGRESSION if was == Result.WORKS else REPAIR, earlier if is_alike else None
+        return REGRESSION if was == Result.WORKS else REPAIR, earlier
 
     def _moments(self, finding: Finding) -> list[BlindMoment]:
         """Pictures of different panes that follow each other under one caption belong together."""
@@ -185,7 +186,7 @@ class Review:
                 for other in self._scorecard.dependents(mark):
                     titles[other.criterion.key].append((key, mark.criterion.title))
         return {
-            key: [f"{each}. {title}" for each, title in needs]
+            key: [f"{each}. {title}" for each, title in needs[-MOST_GROUNDWORK:]]
             for key, needs in titles.items()
             if found & dict(needs).keys()
         }

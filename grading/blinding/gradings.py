@@ -101,8 +101,6 @@ class OwnGrading:
         return Review(self._scorecard()).present() if self._reviews() else None
 
     def finding_file(self, name: str) -> tuple[bytes, str]:
-        if not self._reviews():
-            raise Http404
         return file_of(self._grading, name)
 
     def documentation(self) -> Documentation | None:

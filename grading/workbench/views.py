@@ -108,10 +108,8 @@ def render_state(
 def findings(request: SignedInRequest, code: str) -> HttpResponse:
     """Apart from the state, so that no mark waits for them or their masking."""
     found = OwnGrading(request.user, code).findings()
-    if found is None:
-        raise Http404
-    part = findings_part(found)
-    if part.digest == request.headers.get("Shown-Parts"):
+    part = findings_part(found) if found else None
+    if not part or part.digest == request.headers.get("Shown-Parts"):
         return HttpResponse(status=204)
     return render(request, "workbench/findings.html#whole", {"probe": part})
 

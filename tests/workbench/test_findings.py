@@ -63,7 +63,7 @@ class Reviewer:
         """All else is a first try, but for what depends on it."""
         self.post("write", number=0, version=0, message="It springs back.", keys=[key])
         for each in {*map(str, range(1, 15))} - {key, "10"}:
-            self.mark(each)
+            self.mark(each, mode="container")
         self.post("send")
         return answer(self.grading, **how)
 
@@ -121,7 +121,7 @@ def test_a_withheld_grading_gets_nothing_of_the_probe_by_any_address(db, client_
 
     def all_it_gets():
         texts = [reviewer.get(path).text for path in ("", "state/", "findings/", "evidence/")]
-        return re.sub(r'value="\w{16,}"', "", "".join(texts))
+        return re.sub(r'"\w{16,}"', "", "".join(texts))
 
     before = all_it_gets()
     assert re.findall(r"(?i)[^>]*(?:probe|finding)[^<]*", before) == [
@@ -148,6 +148,15 @@ def test_a_study_with_no_probe_has_no_word_or_script_for_one(study, client_of):
     page = client.post("/studies/retro/grade/next/", follow=True)
     assert "Installs and starts locally" in page.text
     assert re.findall(r"(?i)probe|finding|enlarge", page.text) == []
+
+
+def test_a_leads_preview_shows_the_findings_as_a_grader_gets_them(reviewer, client_of):
+    run = reviewer.grading.run
+    lead = make_person("lead", run.study, "lead")
+    preview = run.gradings.create(
+        study=run.study, grader=lead, kind="preview", revision=reviewer.revision
+    )
+    assert f"No {HIDDEN} here" in client_of(lead).get(f"/grade/{preview.code}/").text
 
 
 def test_a_scale_with_no_corrections_has_no_word_of_them(db, client_of):
@@ -198,6 +207,7 @@ def test_the_recheck_names_what_has_changed_since_the_grader_judged_it(reviewer)
     assert (shown["8"].before.caption, shown["12"].before) == ("The comment shows.", None)
     assert list(Mark.objects.values()) == marks
 
+    reviewer.mark("7", "after-one-correction", revision=1, mode="container")
     add_findings(reviewer.probe, revision, again, mode="dev")
     assert {(each.mode, each.change) for each in reviewer.shown().values()} == {("dev", "")}
 

@@ -51,7 +51,7 @@ class Review(Workbench):
 
 @pytest.fixture
 def review(live, new_page):
-    def begin(found, *, runs="a", kind="script", scale=None, **fields):
+    def begin(found, *, runs="a", kind="outside", scale=None, **fields):
         study = make_study(withheld_percent=0, route="relay", scale=scale)
         probe = make_probe(study.tasks.get(), kind=kind)
         for name in runs:
@@ -84,7 +84,8 @@ def test_a_faultless_run_takes_15_actions_and_20_with_its_five_ratings(review):
         elif key in ("1", "2"):
             expect(bench.pane().get_by_label("Board title")).to_be_visible(timeout=120_000)
         else:
-            expect(bench.finding.locator(".probe-says")).to_contain_text(f"Works Saw {key}.")
+            says = bench.finding.locator(".probe-says")
+            expect(says).to_have_text(f"Probe Works Saw {key}.", use_inner_text=True)
             expect(bench.pictures).to_have_count(2 if key == "9" else 1)
             expect(bench.pictures.last).to_have_js_property("naturalWidth", 1)
         if key == "8":  # The next one's have come already.
@@ -144,7 +145,7 @@ def test_the_live_app_is_one_key_away_and_keeps_its_state(review):
     expect(title).to_have_value("Kept")
     expect(page.locator(".console li")).to_contain_text(["Kept"])
 
-    # The app was used for it, so it is pictured even from behind the finding. A held key marks once.
+    # Having been used, the app is pictured even from behind the finding. A held key marks once.
     page.keyboard.press("t")
     for _ in range(4):
         page.keyboard.down("3")

@@ -113,7 +113,7 @@ function record({ kind, text, pane, content, at = Infinity, isNotice }) {
   if (!page.outbox.hasRoomFor(kind)) return addOnce({ ...now(), kind: "step", text: `${LEFT_OUT}what came while the server was away`, pane: 0 });
   const then = stretchAt(at);
   if (kind === "step") page.lastStepAt = Math.max(page.lastStepAt, then.at);
-  if (probe) page.uses.push({ ...then, kind, text, pane });
+  if (probe && kind === "step") page.uses.push({ ...then, kind, text, pane });
   add({ ...then, kind, text, pane }, { file: content === undefined ? undefined : new Blob([content]) });
 }
 

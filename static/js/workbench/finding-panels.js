@@ -3,6 +3,7 @@ import { rowsOf } from "./csv.js";
 import { tableOf } from "./files.js";
 
 const CHANGES = { regression: "Probe: fails now", repair: "Probe: works now" };
+const MOST_TRIES = 5;
 
 let section = null;
 let open = null;
@@ -24,6 +25,7 @@ export function start(signal) {
     const button = target.closest(".probe-moments button");
     if (button) choose(all(".probe-moments button", open).indexOf(button));
   });
+  section.addEventListener("error", loadAgain, { capture: true });
   addEventListener("keydown", onKey, { signal, capture: true });
   new MutationObserver(drawSwitch).observe(section.parentElement, { attributeFilter: ["data-tab"] });
 }
@@ -40,8 +42,18 @@ export function show(key) {
   load(open);
   for (const file of all(".probe-file pre[data-table]", open)) file.replaceWith(tableOf(rowsOf(file.textContent)));
   drawSwitch();
-  section.querySelector("[role=status]").textContent = open.querySelector(".probe-says").innerText;
   return open;
+}
+
+export function announce(text) {
+  const status = section.querySelector("[role=status]");
+  if (status.textContent !== text) status.textContent = text;
+}
+
+// Chromium drops requests as containers come and go, which is just when a run opens: see retry.js.
+function loadAgain({ target: image }) {
+  image.tries = (image.tries ?? 0) + 1;
+  if (image.tries <= MOST_TRIES) setTimeout(() => image.isConnected && image.setAttribute("src", image.src), 250 * 2 ** image.tries);
 }
 
 function load(panel) {
@@ -61,7 +73,7 @@ export function showGroundwork(key) {
 
 export function replace(arrived) {
   const stays = open.dataset.result || (open.matches(".looks") && tab() === "finding");
-  const rival = all("article", arrived).find((each) => each.className === open.className.replace(" for-ratings", "") && each.dataset.key === open.dataset.key);
+  const rival = all("article", arrived).find((each) => !each.matches(".none") && each.dataset.key === open.dataset.key);
   if (stays) rival?.remove();
   successor = stays ? [rival ?? []].flat() : null;
   for (const each of all("article, template")) if (!stays || each !== open) each.remove();
@@ -112,7 +124,7 @@ function choose(place) {
   views.forEach((each, index) => (each.hidden = index !== place));
   buttons.forEach((each, index) => (each.ariaPressed = String(index === place)));
   buttons[place].scrollIntoView({ block: "nearest", inline: "nearest" });
-  section.querySelector("[role=status]").textContent = views[place].ariaLabel;
+  announce(`${views[place].ariaLabel}. ${buttons[place].textContent}`);
 }
 
 export const enlarge = () => all(".probe-view:not([hidden]) a", open).at(-1)?.click();

@@ -75,7 +75,9 @@ function receive(html) {
 
 function showPanel() {
   const entry = rubric.current;
-  const { dataset } = panels.show(isCriterion(entry) ? rubric.keyOf(entry) : null);
+  const panel = panels.show(isCriterion(entry) ? rubric.keyOf(entry) : null);
+  const { dataset } = panel;
+  if (isCriterion(entry)) panels.announce(`${rubric.nameOf(entry)}. ${panel.querySelector(".probe-says").innerText}`);
   if (dataset.name) page.seen.add(dataset.name);
   const later = rubric.criteria.slice(rubric.criteria.indexOf(entry) + 1);
   panels.preload([later[0], later.find((each) => leadsTo(each, "needsAttention") ?? "needsAttention" in rubric.factsOf(each))]);
@@ -146,7 +148,7 @@ function failure(key) {
   if (panel?.dataset.result !== "fails" || !isInThisMode(panel.dataset)) return undefined;
   const isAboutProbes = [...document.querySelectorAll(".entry :is(.title, .guidance)")].some(({ textContent }) => /probe/i.test(textContent));
   const plain = (text) => (isAboutProbes ? text : text.replace(/\b(p)robe(?=s?\b)/gi, (_, first) => (first === "P" ? "Test" : "test")));
-  const steps = wasUsed(key) ? [] : [...panel.querySelectorAll("li[data-kind]")];
+  const steps = [...panel.querySelectorAll("li[data-kind]")];
   return {
     why: plain(panel.querySelector(".why").textContent),
     entries: steps.map((step) => ({ kind: step.dataset.kind, pane: Number(step.dataset.pane), text: plain(step.querySelector("[data-text]").textContent) })),
