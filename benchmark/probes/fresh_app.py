@@ -53,7 +53,7 @@ class FreshApp:
         self.check()
         old.close(keep_app=True)
         try:
-            containers.stop_services(old.key)
+            containers.stop_services(old.key, old.services)
         except EnvironmentFault:
             old.app.close()
             raise

@@ -165,7 +165,7 @@ def test_a_new_revision_is_probed_unasked_in_the_mode_that_starts(task):
     do_all_but_pictures()
 
     probing = probe.probings.get()
-    assert (probing.status, probing.mode, probing.criteria_done) == ("done", "dev", 3)
+    assert (probing.fault + probing.log, probing.mode, probing.criteria_done) == ("", "dev", 3)
     found = findings_of(probing)
     assert (found["1"], found["2"]) == (("fails", "The image does not build."), ("works", "dev"))
     assert found["3"][0] == "unknown"

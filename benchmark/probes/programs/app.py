@@ -143,10 +143,8 @@ class App:
         if recording.used and (why_not := self._why_unusable()):
             result, why = "unknown", why_not
         elif result == "fails" and self._untested and not recording.used:
-            result, why = (
-                "unknown",
-                f"It is not known whether the app starts in {self._untested} mode.",
-            )
+            result = "unknown"
+            why = f"It is not known whether the app starts in {self._untested} mode."
         for number in sorted(recording.used & self._pages.keys()):
             recording.picture(self._pages[number], number, "At the end", is_last=True)
         evidence, why = recording.take(why)

@@ -43,6 +43,10 @@ def forwarder_name(key: str, service: Service) -> str:
     return engine.name_for(key, "forwarder", service.name)
 
 
+def service_name(key: str, service: Service) -> str:
+    return engine.name_for(key, "service", service.name)
+
+
 class ContainerApp:
     """Finds the key's stopped containers, or makes them, and starts their forwarders."""
 
@@ -134,7 +138,7 @@ class ContainerApp:
             each.close()
 
     def _name(self, service: Service) -> str:
-        return engine.name_for(self._key, "service", service.name)
+        return service_name(self._key, service)
 
     def _tidied(self, services: Sequence[Service]) -> set[str]:
         """The names of the containers that can be used again. The others are removed."""

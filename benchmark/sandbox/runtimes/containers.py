@@ -1,6 +1,6 @@
 """Apps in containers, each launch on a network of its own."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import Any
@@ -13,7 +13,7 @@ from benchmark.sandbox.build.specs import Terms
 from benchmark.sandbox.limits import limits_with
 from benchmark.sandbox.runtimes import engine, volumes
 from benchmark.sandbox.runtimes.base import App, BuildWork, Checkpoint, Image, Source
-from benchmark.sandbox.runtimes.container_app import ContainerApp, cpus
+from benchmark.sandbox.runtimes.container_app import ContainerApp, cpus, service_name
 from benchmark.sandbox.services import Service
 
 STOP_SECONDS = 3
@@ -70,8 +70,8 @@ class Containers:
 
     def stop(self, key: str) -> None:
         # The forwarders go last, so that services can still reach each other as they end.
-        stop_services(key)
-        _stop(key, forwarders=True)
+        _stop(key, lambda container: not _holds_network(container))
+        _stop(key, _holds_network)
 
     def remove(self, key: str, *, keep_volumes: bool = False) -> None:
         with engine.faults():
@@ -115,12 +115,13 @@ class Containers:
         return True
 
 
-def stop_services(key: str) -> None:
-    """Their forwarders run on, and so their network stays as it is."""
-    _stop(key, forwarders=False)
+def stop_services(key: str, services: Sequence[Service]) -> None:
+    """Their forwarders run on, and so do their network and any browser on it."""
+    names = [[f"/{service_name(key, each)}"] for each in services]
+    _stop(key, lambda container: container["Names"] in names)
 
 
-def _stop(key: str, *, forwarders: bool) -> None:
+def _stop(key: str, is_wanted: Callable[[dict[str, Any]], bool]) -> None:
     def stop_one(container: dict[str, Any]) -> None:
         with suppress(NotFound):
             api.stop(container["Id"], timeout=STOP_SECONDS)
@@ -128,7 +129,7 @@ def _stop(key: str, *, forwarders: bool) -> None:
     with engine.faults(), ThreadPoolExecutor(16) as pool:
         api = engine.client().api
         running = api.containers(filters=engine.ours(key))
-        list(pool.map(stop_one, [each for each in running if _holds_network(each) == forwarders]))
+        list(pool.map(stop_one, filter(is_wanted, running)))
 
 
 def _holds_network(container: dict[str, Any]) -> bool:
