@@ -10,7 +10,7 @@ from benchmark.sandbox.diagnose.doctor import Check
 from benchmark.sandbox.diagnose.failures import EnvironmentFault
 from benchmark.sandbox.runtimes import engine
 
-NEEDED = "Only the automatic route and planned runs need"
+NEEDED = "Only the automatic route, planned runs and agent probes need"
 
 
 def examine() -> list[Check]:

@@ -71,7 +71,7 @@ def run(visit: Visit) -> None:
                 visit.log = f"{budget.in_words(cost)}\n{visit.log}"
     except OverLimit:
         why = budget.limit_in_words
-        raise (_for_all_runs(probing, why) if budget.is_all_spent else OurLimit(why)) from None
+        raise (_for_all_runs(probing, why) if budget.is_all_spent else ProbeFault(why)) from None
     except AgentFault as fault:
         # If no call at all was answered, the cause is the key, the model's name or the program.
         is_general = isinstance(fault, NotSetUp) or not calls.count

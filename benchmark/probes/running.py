@@ -151,7 +151,8 @@ def _end(visit: Visit, status: str, fault: str = "") -> set[str]:
     with blobs.storing(), transaction.atomic():
         if not current(probing).select_for_update(no_key=True):
             return set()
-        if status == Status.ENVIRONMENT_FAULT and _had_more(visit):
+        is_kept = status == Status.ENVIRONMENT_FAULT or (fault and _is_paid(probing))
+        if is_kept and _had_more(visit):
             current(probing).update(**fields, finished_at=timezone.now())
             findings.follow_up(probing)
             notices.announce(notices.study_topic(probe.task.study_id))
@@ -161,7 +162,7 @@ def _end(visit: Visit, status: str, fault: str = "") -> set[str]:
 
 
 def _had_more(visit: Visit) -> bool:
-    """A fault of the machine does not cost the findings that the same probe has made before."""
+    """A fault of the machine, or of an agent, does not cost the same probe's earlier findings."""
     probing = visit.probing
     if probing.trial or probing.version != probing.probe.version:
         return False

@@ -6,7 +6,7 @@ import pytest
 
 from benchmark.agents.providers import PROVIDERS
 from benchmark.inputs import BadInput
-from benchmark.probes import actions, agent, agent_settings
+from benchmark.probes import actions, agent, agent_settings, running
 from benchmark.probes.agent_spending import Budget
 from benchmark.probes.models import Probe
 from benchmark.probes.visit import ProbeFault, Visit
@@ -171,3 +171,19 @@ def test_a_key_that_is_refused_pauses_the_probe(visit, model_api):
     with pytest.raises(OurLimit, match=r"refused the key\. Check FIRSTTRY_ANTHROPIC_KEY"):
         agent.run(visit)
     assert Probe.objects.get().paused
+
+
+def test_a_repeat_that_meets_a_limit_does_not_cost_the_findings_that_were_paid_for(
+    task, monkeypatch
+):
+    def stopped(visit, faults):
+        raise ProbeFault("At its limit.")
+
+    revision = make_run(task.study, "only", files={"a": "b"}).revisions.get()
+    probing = add_findings(agent_probe(task), revision, {"1": "fails"}, status="queued")
+    monkeypatch.setattr(running, "_probe", stopped)
+    monkeypatch.setattr(running.fresh_app, "remove", lambda key: None)
+    running.advance(probing.key, 0)
+    probing.refresh_from_db()
+    assert (probing.status, probing.fault) == ("probe-fault", "At its limit.")
+    assert findings_of(probing) == {"1": ("fails", "Criterion 1: fails.")}

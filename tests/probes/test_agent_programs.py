@@ -202,6 +202,7 @@ def test_at_each_limit_findings_are_kept_and_the_lead_is_told_how_to_go_on(task,
 
     probe.refresh_from_db()
     first, second = probe.probings.order_by("finished_at")  # The third was never begun.
+    assert first.status == "probe-fault"  # So `firsttry probe` does not pay for it again unasked.
     assert "limit of $0.03 for one revision" in first.fault
     assert "probe this run again" in first.fault
     assert "limit of $0.07 for all runs. Raise that limit" in second.fault
