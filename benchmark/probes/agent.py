@@ -72,10 +72,11 @@ def run(visit: Visit) -> None:
     except OverLimit:
         why = budget.limit_in_words
         raise (_for_all_runs(probing, why) if budget.is_all_spent else ProbeFault(why)) from None
-    except AgentFault as fault:
+    except (AgentFault, ProbeFault) as fault:
         # If no call at all was answered, the cause is the key, the model's name or the program.
-        is_general = isinstance(fault, NotSetUp) or not calls.count
-        raise (_for_all_runs(probing, str(fault)) if is_general else OurLimit(str(fault))) from None
+        if isinstance(fault, NotSetUp) or not calls.count:
+            raise _for_all_runs(probing, str(fault)) from None
+        raise (fault if isinstance(fault, ProbeFault) else OurLimit(str(fault))) from None
 
 
 def _attend(visit: Visit, settings: Settings, proxy: KeyProxy, budget: Budget) -> None:

@@ -54,6 +54,6 @@ class Budget:
         if cost is not None:
             return f"The agent cost ${cost:,.2f}."
         return (
-            "The agent's cost is unknown, since its model has no price or a call had no token "
-            f"counts. ${self._added:,.2f} was counted towards the limits."
+            "The agent's cost is unknown, since its model has no price or a call gave no token "
+            f"counts in time. ${self._added:,.2f} was counted towards the limits."
         )

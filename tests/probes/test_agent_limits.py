@@ -16,7 +16,7 @@ from tests.agents.support import CALL
 from tests.probes.support import findings_of
 from tests.support import factories
 from tests.support.factories import do_jobs, make_run
-from tests.support.model_api import Say, need_agent
+from tests.support.model_api import Fail, Say, need_agent
 from tests.support.probes import add_findings, make_probe
 
 SONNET = "claude-sonnet-4-5"
@@ -166,9 +166,10 @@ def test_what_an_agent_only_says_is_no_finding_and_is_paid_for_all_the_same(visi
 
 
 @pytest.mark.engine
-def test_a_key_that_is_refused_pauses_the_probe(visit, model_api):
-    model_api.key = "another-made-up-key"
-    with pytest.raises(OurLimit, match=r"refused the key\. Check FIRSTTRY_ANTHROPIC_KEY"):
+@pytest.mark.parametrize(("status", "said"), [(401, "refused the key"), (404, "paused itself")])
+def test_a_key_or_a_model_that_is_refused_pauses_the_probe(visit, model_api, status, said):
+    model_api.script(Fail(status))
+    with pytest.raises(OurLimit, match=said):
         agent.run(visit)
     assert Probe.objects.get().paused
 

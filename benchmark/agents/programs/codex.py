@@ -23,6 +23,7 @@ KEY_PROXY = {
     "env_key": "CODEX_API_KEY",
     "wire_api": "responses",
 }
+# The features that give it tools of its own.
 OWN_TOOLS = """apps browser_use computer_use goals image_generation multi_agent plugins shell_tool
     sleep_tool tool_suggest unified_exec view_image""".split()  # noqa: SIM905
 

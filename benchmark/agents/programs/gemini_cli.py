@@ -65,6 +65,7 @@ class GeminiCli(Program):
 
     def invoke_confined(self, settings: Settings, message: str, token: str) -> Invocation:
         invocation = self.invoke(settings, message, None, token)
+        # Its setting `tools.core` would take the servers' tools away too.
         rules = [{"toolName": "*", "decision": "deny", "priority": 900}]
         rules += [
             {"mcpName": name, "toolName": "*", "decision": "allow", "priority": 901}
