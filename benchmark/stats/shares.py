@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 
 from benchmark.stats.clusters import Clusters
 from benchmark.stats.intervals import RESAMPLES, Interval, wilson_of_rate
@@ -24,7 +25,7 @@ class Share:
     def value(self) -> float | None:
         return self.hits / self.cases if self.cases else None
 
-    @property
+    @cached_property
     def interval(self) -> Interval | None:
         if self.value is None:
             return None

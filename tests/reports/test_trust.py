@@ -13,6 +13,7 @@ from benchmark.jobs.models import Job
 from benchmark.studies.spend import Spend
 from grading.demo.simulated import create_simulated_study
 from grading.scoring import misses
+from grading.scoring.assignment import seals
 from tests.reports.probed import graded, probed
 from tests.support.disputes import decide
 from tests.support.factories import make_person, make_run, make_study, make_submitted, make_task
@@ -222,6 +223,11 @@ def test_a_miss_shows_as_hidden_and_opens_what_the_probe_said(probe, trust, clie
     for name in ("probe", "sample", "finding", "criterion", "reach", "graded"):
         refused = client.get(f"{asked}&{name}=nonsense")
         assert (refused.status_code, "Choose from" in refused.text) == (400, True)
+    grader = make_person("sealed", probe.task.study, "lead", "grader")
+    seals.put_on(probe.task.study, grader)
+    graded(probed(probe, "b"), state="open", grader=grader)
+    for address in (asked, f"{URL}checks/", f"{URL}methods/"):
+        assert client_of(grader).get(address).status_code in (403, 404)
     misses.decide(probe, probe.task.criteria.get(key="7"), "show", lead)
     assert trust()["hidden"] == {}
 
