@@ -13,7 +13,11 @@ from grading.access.views import shows_a_form
 from grading.console.rubric_forms import CriterionForm
 from grading.console.rubric_page import address_of
 from grading.scoring import rubric_changes
-from grading.studies.probes import remove_criterion
+
+HELD_BACK = (
+    "The probe was made for this criterion's earlier words. Graders see none of its findings for "
+    "it until a lead confirms them under Probes."
+)
 
 
 @requires(Need.MANAGE)
@@ -46,6 +50,8 @@ def edit(request: SignedInRequest, study: Study, criterion_id: int) -> HttpRespo
         except BadInput as error:
             form.add_error(None, str(error))
         else:
+            if task.probes.filter(shown=True, outdated_for=criterion).exists():
+                messages.warning(request, HELD_BACK)
             return redirect(address_of(study, task, f"criterion-{criterion.pk}"))
     effect = rubric_changes.effect_on(task, criterion) if criterion.retired_at else None
     context = {"form": form, "task": task, "criterion": criterion, "effect": effect}
@@ -71,7 +77,7 @@ def retire(request: SignedInRequest, study: Study, criterion_id: int) -> HttpRes
 def remove(request: SignedInRequest, study: Study, criterion_id: int) -> HttpResponse:
     criterion = _criterion(study, criterion_id)
     try:
-        remove_criterion(criterion, actor=request.user)
+        rubric_changes.remove(criterion, actor=request.user)
     except BadInput as error:
         messages.error(request, str(error))
     else:

@@ -4,6 +4,7 @@ from typing import Any
 
 from django import forms
 from django.contrib import messages
+from django.db import transaction
 from django.db.models import Exists, F, OuterRef, Q
 from django.http import Http404, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
@@ -67,20 +68,23 @@ def _form_page(request: SignedInRequest, probe: Probe) -> HttpResponse:
     form = _form_for(request, probe, last)
     if form.is_valid():
         try:
-            saved = _save(request, probe, form.values())
+            saved = _save(request, form)
         except BadInput as error:
             form.add_error(None, forms.ValidationError(error.problems))
         else:
             return redirect("probe", request.standing.slug, saved.pk)
     number = Board(probe).to_probe().count()
-    tried = last.trial_script if last else ""
+    is_new = not probe.pk or probes.is_draft(probe)
+    is_since_saving = last and (not last.finished_at or last.finished_at > probe.changed_at)
+    tried = last.trial_script if last and is_since_saving else ""
     context = {
         "form": form,
         "probe": probe,
         "task": probe.task,
         "number": number,
         "costs": may_cost(probe, number),
-        "is_new": not probe.pk or probes.is_draft(probe),
+        "is_new": is_new,
+        "stays_paused": probe.kind == Kind.AGENT if is_new else probe.paused,
         "is_switched_off": not image.is_wanted(),
         "has_other_text": not form.is_bound and tried not in ("", form.initial.get("script")),
     }
@@ -100,16 +104,22 @@ def _form_for(request: SignedInRequest, probe: Probe, last: Probing | None) -> P
     return ScriptForm(data, probe, text or starter_for(probe.task.criteria.active()))
 
 
-def _save(request: SignedInRequest, probe: Probe, values: dict[str, Any]) -> Probe:
+@transaction.atomic
+def _save(request: SignedInRequest, form: ProbeForm) -> Probe:
+    probe, values, others = form.probe, form.values(), form.other_tasks()
     if probe.kind != Kind.OUTSIDE:
         values["paused"] = "paused" in request.POST
     if probe.pk:
         saved = probes.change_probe(probe, request.user, **values)
     else:
         saved = probes.add_probe(probe.task, request.user, kind=probe.kind, **values)
+    for task in others:
+        probes.add_probe(task, request.user, kind=probe.kind, **values)
     said = "The probe is saved, and paused." if saved.paused else "The probe is saved."
     if under_way := Board(saved).summary.under_way:
         said += f" It has begun on {count(under_way, 'revision')}."
+    if others:
+        said += f" It was also added to {count(len(others), 'other task')}."
     messages.success(request, said)
     return saved
 

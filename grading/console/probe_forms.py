@@ -8,7 +8,10 @@ from benchmark.agents.providers import PROVIDERS
 from benchmark.agents.settings import ONLY_FOR_COMMANDS, TITLES
 from benchmark.probes import agent_settings
 from benchmark.probes.models import Probe
+from benchmark.studies.models import Task
+from benchmark.wording import count
 from grading.access.edit_form import EditForm
+from grading.studies.probes import tasks_with_no_probe
 
 TEXT = {"rows": 2, "spellcheck": "false"}
 
@@ -33,6 +36,10 @@ class ProbeForm(EditForm):
 
     def values(self) -> dict[str, Any]:
         return dict(self.cleaned_data)
+
+    def other_tasks(self) -> list[Task]:
+        """Those that get the same new probe."""
+        return []
 
 
 class RunningForm(ProbeForm):
@@ -120,9 +127,21 @@ class AgentForm(RunningForm):
         super().__init__(data, probe, **probe.agent_settings | limits)
         for name in limits:
             self.fields[name].widget.attrs["step"] = "any"
+        self._others = tasks_with_no_probe(probe.task.study).exclude(pk=probe.task_id)
+        if not probe.pk and (number := self._others.count()):
+            self.fields["everywhere"] = forms.BooleanField(
+                label=f"Also add it to the {count(number, 'other task')} with no probe",
+                required=False,
+                help_text=f"Each task's probe has these limits, so together they may spend "
+                f"{number + 1:,} times as much.",
+            )
+
+    def other_tasks(self) -> list[Task]:
+        return list(self._others) if self.cleaned_data.get("everywhere") else []
 
     def values(self) -> dict[str, Any]:
         values = super().values()
+        values.pop("everywhere", None)
         given = {name: values.pop(name) for name in agent_settings.NAMES}
         hidden = () if values["agent"] == "command" else ONLY_FOR_COMMANDS
         settings = {name: each for name, each in given.items() if each and name not in hidden}

@@ -20,7 +20,6 @@ from grading.access.views import shows_a_form
 from grading.console.deleting import ask_to_delete
 from grading.console.probe_forms import ShareForm
 from grading.scoring import misses
-from grading.scoring.probes import revisions_due
 from grading.studies import actions, probes
 from grading.studies.probe_board import Board, attention_for, by_task, may_cost
 
@@ -74,7 +73,7 @@ def probe(request: SignedInRequest, study: Study, probe_id: int) -> HttpResponse
     runs_here = can_run(probe)
     may_run = runs_here and image.is_wanted()
     again = board.to_probe(status).count() if may_run else 0
-    due = revisions_due(probe).count() if may_run and probe.paused else 0
+    due = board.due().count() if may_run and probe.paused else 0
     missed = misses.waiting(study).filter(probe=probe).order_by().values("criterion").distinct()
     context = {
         "probe": probe,
@@ -119,8 +118,9 @@ def _do(request: SignedInRequest, probe: Probe) -> str:
     match request.POST.get("do", "").partition(":")[::2]:
         case "pause", _:
             stopped = probes.stop_probing(probe, actor)
-            return "The probe is paused." + f" It left {count(stopped, 'revision')}." * bool(
-                stopped
+            return (
+                "The probe is paused."
+                + f" It stopped work on {count(stopped, 'revision')}." * bool(stopped)
             )
         case "resume", _:
             probes.change_probe(probe, actor, paused=False)

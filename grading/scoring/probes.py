@@ -9,9 +9,7 @@ from typing import Any
 
 from django.core.exceptions import ValidationError
 from django.db import transaction
-from django.db.models import QuerySet
 
-from benchmark.artifacts.models import Revision
 from benchmark.inputs import BadInput
 from benchmark.jobs import notices
 from benchmark.probes import actions, agent_settings, image, scripts, upkeep
@@ -84,12 +82,8 @@ def free_name(task: Task, wanted: str) -> str:
 def begin(probe: Probe) -> None:
     """On some of the revisions that are due. Upkeep asks for the rest."""
     if not probe.paused and actions.can_run(probe) and image.is_wanted():
-        due = revisions_due(probe).order_by("-run__priority", "pk")
+        due = upkeep._due_unasked(probe).order_by("-run__priority", "pk")
         actions.ask_for(probe, list(due[: upkeep.CATCH_UP]), again=True, priority=work.BACKGROUND)
-
-
-def revisions_due(probe: Probe) -> QuerySet[Revision]:
-    return upkeep._due_unasked(probe)
 
 
 def add_built_in(task: Task, actor: Person | None = None) -> Probe | None:

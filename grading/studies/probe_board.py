@@ -1,7 +1,7 @@
 """How far probes have come, and what they need of a lead. No query depends on the rows shown."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -9,7 +9,7 @@ from django.db.models import Count, Exists, F, OuterRef, Q, QuerySet
 
 from benchmark.artifacts import absent
 from benchmark.artifacts.models import Revision
-from benchmark.probes import agent_settings
+from benchmark.probes import agent_settings, upkeep
 from benchmark.probes.actions import FAULTS
 from benchmark.probes.models import UNFINISHED, Finding, Probe, Probing, Result
 from benchmark.studies.models import Criterion, Study, Task
@@ -136,9 +136,8 @@ class Row:
         return self.probing is not None and self.probing.status in UNFINISHED
 
     @property
-    def in_words(self) -> str:
-        results = Counter(each.result for each in self.findings)
-        return ", ".join(f"{result}: {number}" for result, number in results.items())
+    def counts(self) -> list[tuple[str, int]]:
+        return counts_of(each.result for each in self.findings)
 
 
 @dataclass
@@ -172,6 +171,10 @@ class Board:
 
     def to_probe(self, status: str = "") -> QuerySet[Revision]:
         return self.having(status).filter(run__excluded_because="").exclude(artifact=absent.DIGEST)
+
+    def due(self) -> QuerySet[Revision]:
+        """Those that it would visit unasked."""
+        return upkeep.due(self.probe).filter(run__excluded_because="")
 
     def with_faults(self) -> QuerySet[Revision]:
         return self.having("").filter(probings__in=self._probings.filter(status__in=FAULTS))
@@ -208,6 +211,11 @@ class Board:
         for criterion in hidden_criteria(self.probe) & rows.keys():
             rows[criterion].is_hidden = True
         return list(rows.values()) if counted else []
+
+
+def counts_of(results: Iterable[str]) -> list[tuple[str, int]]:
+    counts = Counter(results)
+    return [(result, counts[result]) for result in Result.values if counts[result]]
 
 
 def active_findings() -> QuerySet[Finding]:

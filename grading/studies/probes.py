@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from django.db import transaction
-from django.db.models import Q
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from benchmark.artifacts.models import Revision
@@ -12,11 +12,11 @@ from benchmark.inputs import BadInput
 from benchmark.probes import actions, image
 from benchmark.probes.models import Finding, FindingEvidence, Probe, Probing
 from benchmark.sandbox import work
-from benchmark.studies.models import Criterion, Task
+from benchmark.studies.models import Criterion, Study, Task
 from benchmark.wording import count
 from grading.accounts.models import Person
 from grading.exchange import stored_files
-from grading.scoring import probes, rubric_changes
+from grading.scoring import probes
 from grading.scoring.probes import accept_built_in, add_built_in, add_probe, log
 from grading.scoring.rubric_changes import tell_graders
 from grading.studies.deleting import Loss
@@ -33,6 +33,12 @@ def begin_script(task: Task, actor: Person | None) -> Probe:
     draft = next(filter(is_draft, task.probes.all()), None)
     name = probes.free_name(task, "script")
     return draft or add_probe(task, actor, name=name, kind=Kind.SCRIPT, paused=True, shown=False)
+
+
+def tasks_with_no_probe(study: Study) -> QuerySet[Task]:
+    """Of those that have criteria."""
+    criteria = Criterion.objects.active().filter(task=OuterRef("pk"))
+    return study.tasks.filter(Exists(criteria), probes=None)
 
 
 def is_draft(probe: Probe) -> bool:
@@ -177,11 +183,10 @@ def delete_probe(probe: Probe, actor: Person | None) -> Loss:
     return loss
 
 
-@transaction.atomic
-def remove_criterion(criterion: Criterion, *, actor: Person | None) -> None:
-    """With the files of its findings."""
-    _give_up_files(Q(finding__criterion=criterion))
-    rubric_changes.remove(criterion, actor=actor)
+def forget_findings(revision: Revision) -> None:
+    """Its files have changed, so what probes found of it is no longer known to be true."""
+    _give_up_files(Q(finding__probing__revision=revision))
+    revision.probings.all().delete()
 
 
 def _give_up_files(which: Q) -> None:

@@ -24,7 +24,7 @@ from grading.scoring.assignment import lineup
 from grading.scoring.disputes.models import Adjudication
 from grading.scoring.gradings import announce, changing
 from grading.scoring.models import Correction, Grading, new_code, new_owner_key
-from grading.studies import factors, runs
+from grading.studies import factors, probes, runs
 
 Row = TypeVar("Row", bound=Model)
 
@@ -73,6 +73,7 @@ def put_back(revision: Revision, path: str, *, actor: Person | None) -> Revision
 def _change(revision: Revision, artifact: Artifact, removed: str) -> None:
     revision.artifact, revision.removed = artifact, removed
     revision.save(update_fields=["artifact", "removed"])
+    probes.forget_findings(revision)
     sandbox.retry_smoke(revision)
     for launch in revision.launches.filter(released_at=None):  # A lead's, or prepared ahead.
         sandbox.reset(launch)

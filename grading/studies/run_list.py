@@ -29,7 +29,7 @@ from grading.reports.data.selection import BATCH, TASK, Factors, runs_where, whe
 from grading.scoring.assignment import lineup
 from grading.scoring.assignment.availability import Reason, reasons
 from grading.scoring.models import Grading, Mark
-from grading.studies.shown_findings import counts_by_run, runs_found
+from grading.studies.shown_findings import Counted, counts_by_run, runs_found
 
 STATES = {
     "ungraded": "Not graded",
@@ -62,7 +62,7 @@ class Row:
     open: int
     submitted: int
     strip: list[tuple[str, str]]  # Each criterion's tone, and its outcome in words.
-    found: list[tuple[str, int]]  # How many findings the probe has of each result.
+    found: Counted | None
 
     @property
     def points(self) -> tuple[str, str]:
@@ -210,7 +210,7 @@ class RunList:
                     open=states.count((pk, Grading.State.OPEN)),
                     submitted=states.count((pk, Grading.State.SUBMITTED)),
                     strip=[_cell(each, result.outcomes.get(each.key, "")) for each in criteria],
-                    found=found.get(pk, []),
+                    found=found.get(pk),
                 )
             )
         return rows

@@ -165,6 +165,19 @@ class GradingStory:
     marks: list[MarkRow]
     steps: list[Step]
     changes: list[Change]
+    probed: list[ShownProbing]  # By the probe that graders see.
+
+    @property
+    def assistance(self) -> str:
+        """Blank where there were no findings to show or to withhold."""
+        if any(row.mark.finding_shown for row in self.marks):
+            return "Findings shown"
+        if not any(each.findings for each in self.probed):
+            return ""
+        if self.grading.findings == Grading.Findings.WITHHELD:
+            return "Findings withheld"
+        is_to_come = self.grading.findings and self.grading.state == Grading.State.OPEN
+        return "Findings shown" if is_to_come else "No findings shown"
 
 
 def stories_of(run: Run, probed: Probed | None = None) -> list[GradingStory]:
@@ -191,7 +204,7 @@ def stories_of(run: Run, probed: Probed | None = None) -> list[GradingStory]:
             mark = marked.get(each.pk) or Mark(grading=grading, criterion=each)
             address = evidence.address(grading.pk, each.key)
             rows.append(MarkRow(each, mark, evidence.mark(mark), address, _changes_in(line, each)))
-        stories.append(GradingStory(grading, rows, steps, changes))
+        stories.append(GradingStory(grading, rows, steps, changes, line))
     return stories
 
 

@@ -1,6 +1,6 @@
 """Findings as a lead's pages show them: on a revision, among runs, and beside a grader's mark."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -16,14 +16,14 @@ from benchmark.sandbox import known_secrets
 from benchmark.studies.models import Criterion, Run, Study
 from grading.reports.data.criteria import CountedCriterion, named_criteria
 from grading.scoring.shown_evidence import IN_A_LIST, MarkEvidence, of_findings
-from grading.studies.probe_board import active_findings
+from grading.studies.probe_board import active_findings, counts_of
 
 NO_FINDINGS = "none"
 FOUND = {
-    Result.FAILS.value: "Probe: something fails",
-    Result.UNKNOWN.value: "Probe: something is unknown",
-    Result.WORKS.value: "Probe: all works",
-    NO_FINDINGS: "Probe: no findings",
+    Result.FAILS.value: "Probe fails any",
+    Result.UNKNOWN.value: "Probe has an unknown",
+    Result.WORKS.value: "Probe passes all",
+    NO_FINDINGS: "Probe has no findings",
 }
 
 
@@ -42,7 +42,7 @@ class ShownProbing:
 
     @property
     def counts(self) -> list[tuple[str, int]]:
-        return counts_of(Counter(each.result for each in self.findings))
+        return counts_of(each.result for each in self.findings)
 
     @property
     def is_model_labelled(self) -> bool:
@@ -50,10 +50,6 @@ class ShownProbing:
 
     def of(self, criterion_id: int) -> ShownFinding | None:
         return next((each for each in self.findings if each.criterion.pk == criterion_id), None)
-
-
-def counts_of(results: Counter[str]) -> list[tuple[str, int]]:
-    return [(result, results[result]) for result in Result.values if results[result]]
 
 
 def shown_probings(
@@ -92,12 +88,23 @@ def _of_deliveries(probe: str) -> QuerySet[Finding]:
     ).order_by()
 
 
-def counts_by_run(ids: Sequence[int], probe: str) -> dict[int, list[tuple[str, int]]]:
+@dataclass(frozen=True)
+class Counted:
+    counts: list[tuple[str, int]]
+    is_model_labelled: bool
+
+
+def counts_by_run(ids: Sequence[int], probe: str) -> dict[int, Counted]:
     found = _of_deliveries(probe).filter(probing__revision__run__in=ids)
-    results = defaultdict[int, Counter[str]](Counter)
-    for run, result in found.values_list("probing__revision__run", "result"):
-        results[run][result] += 1
-    return {run: counts_of(each) for run, each in results.items()}
+    results = defaultdict(list)
+    for run, kind, result in found.values_list(
+        "probing__revision__run", "probing__probe__kind", "result"
+    ):
+        results[run, kind].append(result)
+    return {
+        run: Counted(counts_of(own), is_model_labelled(kind))
+        for (run, kind), own in results.items()
+    }
 
 
 def found_choices(criteria: list[CountedCriterion], chosen: str) -> dict[str, str]:
@@ -107,7 +114,8 @@ def found_choices(criteria: list[CountedCriterion], chosen: str) -> dict[str, st
         for each in criteria
     }
     choices = FOUND | failures if criteria else {}
-    return choices | ({chosen: f"Probe: {chosen}"} if chosen and chosen not in choices else {})
+    asked = f"Probe found {chosen.replace(':', ' for ', 1)}"
+    return choices | ({chosen: asked} if chosen and chosen not in choices else {})
 
 
 def runs_found(

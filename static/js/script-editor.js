@@ -69,7 +69,17 @@ function linkLines() {
   }
 }
 linkLines();
-document.addEventListener("htmx:afterSettle", linkLines);
+
+// A try opens at the finding of the function that is being written, unless the log has something to say.
+function showCurrentFinding(trial) {
+  const marks = [...editor.value.slice(0, editor.selectionStart).matchAll(/^@criterion\(["']?(.*?)["']?\)/gm)];
+  const finding = [...trial.querySelectorAll("[data-key]")].find((each) => each.dataset.key === marks.at(-1)?.[1]);
+  if (finding && !trial.querySelector(".probe-log, .notice")) trial.scrollTop = finding.offsetTop;
+}
+document.addEventListener("htmx:afterSettle", () => {
+  linkLines();
+  showCurrentFinding(document.getElementById("trial"));
+});
 
 form.addEventListener("submit", () => (saved = editor.value));
 addEventListener("beforeunload", (event) => editor.value !== saved && event.preventDefault());

@@ -2,16 +2,20 @@
 
 import re
 from dataclasses import replace
+from io import StringIO
 
 import pytest
+from django.core.management import call_command
 
 from benchmark.probes.findings import Found, Recorded
 from benchmark.studies.actions import rubric_of
 from grading.scoring import findings, misses, rubric_changes
 from grading.scoring.assignment import claims
-from tests.console.test_probes import act, delivery, said, url
+from grading.studies.putting_back import put_back
+from tests.console.probe_pages import act, delivery, said, url
 from tests.support.evidence import record
 from tests.support.factories import make_person, make_run, make_study, make_submitted
+from tests.support.files import write_folder
 from tests.support.probes import add_findings, make_probe
 
 
@@ -38,6 +42,7 @@ def test_a_runs_page_has_each_revisions_findings_beside_the_marks(as_lead, study
     add_findings(make_probe(probe.task, "second", "agent"), first, {"3": "fails"})
     probe.probings.create(revision=first, trial=True, status="done", log="Only a try")
     shown = make_submitted(first.run, grader=make_person("a"), findings="shown")
+    shown.marks.filter(criterion__key="3").update(finding_shown=True)
     fixed = first.run.revisions.create(artifact=first.artifact, number=1, owner=shown.owner_key)
     shown.corrections.create(number=1, state="answered", round=1, result=fixed)
     add_findings(probe, fixed, {"3": "works", "7": "works"})
@@ -61,6 +66,9 @@ def test_a_runs_page_has_each_revisions_findings_beside_the_marks(as_lead, study
         ("", "script", ""),
         ("withheld", "", ""),
     ]
+    assert said(page).count("not on show at this mark") == 1
+    bare = make_submitted(delivery(study, "two").run, findings="shown")
+    assert "findings" not in said(as_lead.get(url("run", bare.run_id))).lower()
     picture = re.search(r'<img src="([^"]*/probes/files/[^"]*)"', page.text)[1]
     assert as_lead.get(picture)["Content-Type"] == "image/webp"
     make_study("other").memberships.create(person=page.context["user"], role="lead")
@@ -179,3 +187,12 @@ def test_a_script_is_not_taken_to_try_a_new_criterion_with_an_old_key(probe):
     rubric_changes.remove(probe.task.criteria.get(key="3"), actor=None)
     rubric_changes.add(probe.task, replace(spec, title="Something else"), actor=None)
     assert probe.outdated_for.get().title == "Something else"
+
+
+def test_findings_go_when_a_path_is_put_back_into_their_revision(study, probe, tmp_path):
+    write_folder(tmp_path / "one", {"Dockerfile": "FROM scratch", ".claude/seed.json": "{}"})
+    call_command("import", str(tmp_path), study="retro", stdout=StringIO())
+    revision = study.runs.get().revisions.get()
+    add_findings(probe, revision, {"3": "fails"})
+    put_back(revision, ".claude", actor=None)
+    assert not probe.probings.exists()

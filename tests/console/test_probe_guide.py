@@ -64,7 +64,7 @@ def test_a_lead_builds_the_guides_script_in_the_editor(live, page, monkeypatch):
     assert page.evaluate(VIOLATIONS, WCAG) == []
 
     page.get_by_role("button", name="Save and run").click()
-    found = page.get_by_role("img", name="works: 3, fails: 1")
+    found = page.get_by_role("row", name=re.compile("run-1.*Works 3.*Fails 1"))
     expect(found).to_be_visible(timeout=SLOWLY)
     assert page.evaluate(VIOLATIONS, WCAG) == []
     page.get_by_role("row", name="Items outlast a restart").get_by_role("link").click()

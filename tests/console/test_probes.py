@@ -5,8 +5,6 @@ import re
 
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
-from django.urls import reverse
-from django.utils import timezone
 
 from benchmark.artifacts import blobs
 from benchmark.jobs.models import Job
@@ -15,31 +13,12 @@ from benchmark.probes.models import FindingEvidence, Probe, Probing
 from benchmark.studies.models import Criterion
 from grading.studies import probes
 from grading.studies.starter_script import starter_for
-from tests.support.factories import make_run, make_task
+from tests.console.probe_pages import act, delivery, said, url
+from tests.support.factories import make_task
 from tests.support.probes import SCRIPT, add_findings, make_probe
 
 AGENT = {"name": "agent", "agent": "claude-code", "model": "claude-haiku-4-5"}
 AGENT |= {"most_seconds": 600, "most_dollars": 2, "most_cost": 5}
-
-
-def url(name, *arguments, **query):
-    return reverse(name, args=["retro", *arguments], query=query)
-
-
-def said(response):
-    return " ".join(html.unescape(re.sub(r"<[^>]*>", " ", response.text)).split())
-
-
-def delivery(study, name, status="ready", **fields):
-    revision = make_run(study, name, files={"Dockerfile": f"# {name}"}, **fields).revisions.get()
-    revision.smoke_tests.create(
-        mode="container", status=status, headline=True, contained=True, finished_at=timezone.now()
-    )
-    return revision
-
-
-def act(client, probe, do, **query):
-    return client.post(url("act-on-probe", probe.pk, **query), {"do": do}, follow=True)
 
 
 def save(client, probe, script, **more):
@@ -224,7 +203,7 @@ def test_each_count_leads_to_its_revisions_and_faults_can_be_retried(as_lead, st
     assert queued(probe) == ["environment-fault-4", "probe-fault-3"]
     act(as_lead, probe, "again:listed", status="not-probed")
     assert len(queued(probe)) == 3
-    assert "It left 4 revisions" in said(act(as_lead, probe, "pause"))
+    assert "It stopped work on 4 revisions" in said(act(as_lead, probe, "pause"))
     assert queued(probe) == []
     act(as_lead, probe, "resume")
     assert queued(probe) == ["not-probed-9"]
@@ -293,3 +272,16 @@ def test_among_many_tasks_those_with_a_probe_come_first_and_any_can_be_found(as_
 
     assert listed()[:2] == ["task-24", "retro-board"]
     assert (len(listed()), len(listed(page=2)), listed(q="K-07")) == (20, 6, ["task-07"])
+
+
+def test_one_agent_can_be_given_to_every_task_that_could_use_one(as_lead, study, task):
+    bare, empty, probed = (make_task(study, key) for key in ("bare", "empty", "probed"))
+    empty.criteria.all().delete()
+    make_probe(probed)
+    add = url("add-probe", task.key, kind="agent")
+    page = as_lead.get(add)
+    assert "the 1 other task with no probe" in page.text
+    assert re.search(r"<button[^>]*>(Save and \w+)", page.text)[1] == "Save and pause"
+    as_lead.post(add, AGENT | {"everywhere": "on"})
+    agents = Probe.objects.filter(kind="agent", shown=True, most_cost=5)
+    assert [each.task for each in agents] == [task, bare]
