@@ -118,10 +118,8 @@ def _do(request: SignedInRequest, probe: Probe) -> str:
     match request.POST.get("do", "").partition(":")[::2]:
         case "pause", _:
             stopped = probes.stop_probing(probe, actor)
-            return (
-                "The probe is paused."
-                + f" It stopped work on {count(stopped, 'revision')}." * bool(stopped)
-            )
+            left = f" It stopped work on {count(stopped, 'revision')}." if stopped else ""
+            return f"The probe is paused.{left}"
         case "resume", _:
             probes.change_probe(probe, actor, paused=False)
             return "The probe runs again, also on each new revision."

@@ -190,9 +190,9 @@ def test_a_script_is_not_taken_to_try_a_new_criterion_with_an_old_key(probe):
 
 
 def test_findings_go_when_a_path_is_put_back_into_their_revision(study, probe, tmp_path):
-    write_folder(tmp_path / "one", {"Dockerfile": "FROM scratch", ".claude/seed.json": "{}"})
-    call_command("import", str(tmp_path), study="retro", stdout=StringIO())
+    write_folder(tmp_path / "runs" / "one", {"index.html": "Hi", ".cursor/a.md": "Notes"})
+    call_command("import", str(tmp_path / "runs"), study="retro", stdout=StringIO())
     revision = study.runs.get().revisions.get()
     add_findings(probe, revision, {"3": "fails"})
-    put_back(revision, ".claude", actor=None)
+    put_back(revision, ".cursor", actor=None)
     assert not probe.probings.exists()

@@ -98,7 +98,7 @@ def test_a_downloaded_rubric_makes_another_task_once_its_key_differs(as_lead, st
     shown = as_lead.post(page, upload(text.replace('"retro-board"', '"second"')), follow=True).text
     assert rubric_of(study.tasks.last()) == replace(BUILT_IN, key="second")
     assert shown.count(BUILT_IN.criteria[0].steps[0]) == 2
-    assert study.history.get().subject == "second"
+    assert [each.subject for each in study.history.all()] == ["second", "second: retro-board"]
 
 
 # The reader drops NULs, as it does colour codes.
