@@ -294,10 +294,10 @@ def test_graders_who_saw_the_same_findings_are_not_taken_to_agree_independently(
 
 
 def test_a_study_whose_probe_has_never_run_has_no_word_of_it(study, report, client_of, lead):
-    run = make_run(study, "a", {"model": "Alpha"})
+    run = make_run(study, "a", {"model": "Alpha"}, files={"a": "b"})
     make_submitted(run, {"7": "broken"})
     make_submitted(run, grader=make_person("grader"), findings="shown")
-    make_probe(run.task)
+    make_probe(run.task).probings.create(revision=run.revisions.get())
     client = client_of(lead)
     pages = [client.get(f"{URL}{each}/").text for each in ("checks", "methods", "agreement")]
     texts = [each[each.index('id="report"') :] for each in pages]

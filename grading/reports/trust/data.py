@@ -6,10 +6,10 @@ from functools import cache, cached_property
 from math import fsum
 from typing import NamedTuple
 
-from django.db.models import Case, Exists, F, OuterRef, QuerySet, When
+from django.db.models import Case, Exists, F, OuterRef, Q, QuerySet, When
 
 from benchmark.probes.agent_settings import is_model_labelled
-from benchmark.probes.models import Finding, Probe, Probing, Result
+from benchmark.probes.models import UNFINISHED, Finding, Probe, Probing, Result
 from benchmark.stats.shares import p_of_equal_rates
 from benchmark.studies.models import Criterion, Study
 from grading.reports.data.bulk_sql import Joined, pairs_in, without_nested_loops
@@ -141,9 +141,12 @@ class ProbeTrust:
 
 
 def _probes_of(study: Study) -> QuerySet[Probe]:
-    """But for drafts, and others that have never been put to work."""
-    at_work = Probing.objects.filter(probe=OuterRef("pk"), trial=False)
-    return Probe.objects.filter(Exists(at_work), task__study=study)
+    """But for drafts, and others that have yet to finish with any run."""
+    has_findings = Exists(Finding.objects.filter(probing=OuterRef("pk")))
+    ended = Probing.objects.filter(
+        ~Q(status__in=UNFINISHED) | has_findings, probe=OuterRef("pk"), trial=False
+    )
+    return Probe.objects.filter(Exists(ended), task__study=study)
 
 
 def has_probes(study: Study) -> bool:
