@@ -50,9 +50,10 @@ def test_an_earlier_task_is_offered_the_script_for_the_criteria_that_it_still_ha
 
 @pytest.mark.parametrize("how", [{"rubric": "retro-board"}, {}], ids=["flag", "study-file"])
 def test_an_import_adds_it_and_with_no_engine_nothing_is_queued_or_said(
-    as_lead, no_engine, settings, tmp_path, how
+    as_lead, no_engine, settings, monkeypatch, tmp_path, how
 ):
     settings.BROWSER_IMAGE = "a-browser"
+    monkeypatch.setattr("benchmark.sandbox.work.PAUSE_SECONDS", 0)
     files = {} if how else {"study.toml": '[[tasks]]\nrubric = "retro-board"\nruns = "apps"'}
     app = "one/Dockerfile" if how else "apps/one/Dockerfile"
     write_folder(tmp_path / "runs", files | {app: "FROM scratch"})

@@ -7,6 +7,7 @@ from io import StringIO
 import pytest
 from django.core.management import call_command
 
+from benchmark.artifacts import removals
 from benchmark.probes.findings import Found, Recorded
 from benchmark.studies.actions import rubric_of
 from grading.scoring import findings, misses, rubric_changes
@@ -194,5 +195,5 @@ def test_findings_go_when_a_path_is_put_back_into_their_revision(study, probe, t
     call_command("import", str(tmp_path / "runs"), study="retro", stdout=StringIO())
     revision = study.runs.get().revisions.get()
     add_findings(probe, revision, {"3": "fails"})
-    put_back(revision, ".cursor", actor=None)
+    put_back(revision, removals.load(revision.removed).paths[0].path, actor=None)
     assert not probe.probings.exists()
