@@ -1,0 +1,50 @@
+"""Times importing and exporting the findings of 1,000 runs, as a table and in a bundle."""
+
+import io
+import random
+import time
+
+import pytest
+from django.core.management import call_command
+
+from benchmark.probes.models import Finding
+from tests.performance.importing import write_tables
+
+pytestmark = [pytest.mark.benchmark, pytest.mark.django_db(transaction=True)]
+
+RUNS = 1_000
+TARGET_SECONDS = 5  # For each step.
+
+
+def test_findings_come_and_go_in_time(tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr("grading.site.command.migrate", lambda: None)
+    monkeypatch.chdir(tmp_path)
+    write_tables(tmp_path, RUNS, "long")
+    draw = random.Random(1)
+    rows = (
+        f"run-{run},{key},{'failed' if draw.random() < 0.03 else 'passed'},Step {run * key} ended."
+        for run in range(RUNS)
+        for key in range(1, 15)
+    )
+    (tmp_path / "found.csv").write_text("\n".join(["run,criterion,finding,why", *rows]))
+
+    def seconds(words):
+        start = time.perf_counter()
+        call_command(*words.split(), stdout=io.StringIO(), stderr=io.StringIO())
+        return time.perf_counter() - start
+
+    seconds("import runs.csv --study retro --rubric retro-board --grades marks.csv")
+    steps = {
+        "import a table": "import found.csv --study retro",
+        "import it again": "import found.csv --study retro",
+        "export the table": "export retro --table findings -o findings.csv",
+        "export it blinded": "export retro --table findings --blinded -o blinded.csv",
+        "export a bundle": "export retro --bundle -o retro.zip",
+        "import the bundle": "import retro.zip --study copy",
+    }
+    times = {name: seconds(words) for name, words in steps.items()}
+    with capsys.disabled():
+        print(f"\n{RUNS * 14:,} findings of {RUNS:,} graded runs (target {TARGET_SECONDS} s each):")
+        print(", ".join(f"{name} {each:.1f} s" for name, each in times.items()))
+    assert Finding.objects.count() == 2 * RUNS * 14
+    assert max(times.values()) < TARGET_SECONDS
