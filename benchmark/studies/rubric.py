@@ -17,6 +17,7 @@ from benchmark.studies import scales
 from benchmark.studies.scales import Outcome, Scale
 
 BUILT_IN_FOLDER = Path(__file__).with_name("rubrics")
+PROBE_SECONDS = range(10, 7201)  # The limits that a lead may set for one revision.
 
 
 @dataclass(frozen=True)
@@ -103,7 +104,9 @@ def probe_from(given: Any, source: str, problems: list[str]) -> ProbeSpec | None
         fields.complain("give either the script's 'file' or its text, as 'script'.")
     if not re.fullmatch(r"[-\w]*", name, re.ASCII):
         fields.complain("'name' may have the letters a to z, digits, hyphens and underscores.")
-    seconds = math.ceil(min(fields.number("most_seconds", 0), 10**6))
+    seconds = math.ceil(fields.number("most_seconds", 0))
+    if seconds and seconds not in PROBE_SECONDS:
+        fields.complain(f"'most_seconds' must be from {PROBE_SECONDS[0]} to {PROBE_SECONDS[-1]:,}.")
     fields.refuse_unknown()
     return ProbeSpec(name or slugify(Path(file).stem)[:60] or "script", script, file, seconds)
 

@@ -114,7 +114,7 @@ def built_in_offered(criteria: Iterable[Criterion], probes: Iterable[Probe]) -> 
     return "" if has_it else name
 
 
-def built_in_for(criteria: Iterable[Criterion]) -> str:
+def built_in_for(criteria: Iterable[Criterion | CriterionSpec]) -> str:
     """The built-in rubric with a script that most of these come from, if there is one."""
     own = {(each.key, each.title) for each in criteria}
     for name in scripts.built_in_names():

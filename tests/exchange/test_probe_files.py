@@ -13,6 +13,7 @@ from tests.support.factories import make_person, make_run, make_study
 from tests.support.probes import SCRIPT, make_probe
 
 STUDY = 'withheld_percent = {}\n[[tasks]]\nrubric = "retro-board"\nprobe = "probes/Board.py"\n'
+SLOW = '{ file = "probes/Board.py", most_seconds = 1e9 }'
 RUBRIC = '{}\n[[criteria]]\nkey = "3"\ntitle = "It opens"\n'
 
 
@@ -42,6 +43,7 @@ def test_a_study_file_names_a_script_and_the_share(run_import):
         ({"probes/Board.py": "def ("}, "Board.py: Line 1 is not valid Python"),
         ({"probes/Board.py": SCRIPT.replace('"3"', '"99"')}, "has no criterion '99'"),
         ({"study.toml": STUDY.format(5).replace('"probes/Board.py"', "3")}, "a table of fields"),
+        ({"study.toml": STUDY.format(5).replace('"probes/Board.py"', SLOW)}, "from 10 to 7,200"),
     ],
 )
 def test_a_wrong_one_is_refused(run_import, files, message):

@@ -63,6 +63,21 @@ def runs(sheet):
     return "runs.zip", zip_of(files)
 
 
+def test_findings_have_a_page_of_their_own_and_a_preview(study, lead):
+    factories.make_run(study, "a", files={"index.html": "A board"})
+    assert 'value="nightly"' in lead.client.get(f"{IMPORT}?findings&probe=nightly").text
+    assert "Choose a table first" in lead.client.post(f"{IMPORT}?findings", {"probe": ""}).text
+    table = SimpleUploadedFile("ci.csv", b"run,criterion,Ergebnis\na,3,passed\na,13,error")
+    lead.url = lead.client.post(f"{IMPORT}?findings", {"findings": table, "probe": "nightly"}).url
+    assert "there is no &#x27;finding&#x27; column" in lead.page()
+    preview = lead.press("folders", **{"column-0-2": "finding"}).page()
+    for shown in ("This would add", "See its findings", "findings_probe", "[columns.findings]"):
+        assert shown in preview
+    assert not study.tasks.get().probes.exists()
+    assert "Imported." in lead.press("confirm").page()
+    assert study.tasks.get().probes.get(name="nightly").probings.get().findings.count() == 2
+
+
 def test_an_upload_is_previewed_and_imported_only_once_confirmed(study, lead, runs):
     assert "Waiting to start" in lead.send(path=runs).press("confirm").page(wait=False)
     preview = lead.page()

@@ -29,9 +29,9 @@ def test_findings_come_and_go_in_time(tmp_path, monkeypatch, capsys):
     (tmp_path / "found.csv").write_text("\n".join(["run,criterion,finding,why", *rows]))
 
     def seconds(words):
-        start = time.perf_counter()
+        start, processor = time.perf_counter(), time.process_time()
         call_command(*words.split(), stdout=io.StringIO(), stderr=io.StringIO())
-        return time.perf_counter() - start
+        return time.perf_counter() - start, time.process_time() - processor
 
     seconds("import runs.csv --study retro --rubric retro-board --grades marks.csv")
     steps = {
@@ -45,6 +45,7 @@ def test_findings_come_and_go_in_time(tmp_path, monkeypatch, capsys):
     times = {name: seconds(words) for name, words in steps.items()}
     with capsys.disabled():
         print(f"\n{RUNS * 14:,} findings of {RUNS:,} graded runs (target {TARGET_SECONDS} s each):")
-        print(", ".join(f"{name} {each:.1f} s" for name, each in times.items()))
+        for name, (taken, processor) in times.items():
+            print(f"  {name}: {taken:.1f} s, {processor:.1f} s of processor time")
     assert Finding.objects.count() == 2 * RUNS * 14
-    assert max(times.values()) < TARGET_SECONDS
+    assert max(taken for taken, _ in times.values()) < TARGET_SECONDS

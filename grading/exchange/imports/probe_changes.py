@@ -24,8 +24,9 @@ class ProbeChanges:
         # These tasks get their criteria now, and with them any built-in probe.
         self._fresh = [
             key
-            for key in parsed.tasks
+            for key, task in parsed.tasks.items()
             if key not in existing.tasks or not existing.tasks[key].criteria.all()
+            if probes.built_in_for(task.rubric.criteria)
         ]
         for key, task in parsed.tasks.items():
             if not (spec := task.rubric.probe):
@@ -57,7 +58,7 @@ class ProbeChanges:
         return self._plan(task, name, kind, None)
 
     def _plan(self, task: str, name: str, kind: str, spec: ProbeSpec | None) -> Probe:
-        probe = Probe(name=name, kind=kind, shown=not self._known[task])
+        probe = Probe(name=name, kind=kind, shown=all(map(_is_draft, self._known[task].values())))
         self._known[task][name.lower()] = probe
         self._new.append((task, probe, spec))
         return probe
@@ -68,8 +69,10 @@ class ProbeChanges:
     def write(self, study: Study, actor: Person | None) -> None:
         """Once the tasks are there."""
         if self._withheld is not None:
-            sides = {"before": study.withheld_percent, "after": self._withheld}
-            history.record(study, actor, "changed a setting", "withheld_percent", **sides)
+            before, after = (
+                {"withheld_percent": n} for n in (study.withheld_percent, self._withheld)
+            )
+            history.record(study, actor, "changed settings", before=before, after=after)
             study.withheld_percent = self._withheld
             study.save(update_fields=["withheld_percent"])
         if not (self._new or self._fresh):
@@ -79,11 +82,16 @@ class ProbeChanges:
             if spec:
                 probe.pk = rubric_probes.add_to(tasks[key], spec, actor).pk
             else:  # An agent's has no agent, so there is nothing that it could run.
-                probe.task, probe.paused = tasks[key], probe.kind == Probe.Kind.AGENT
-                probe.save()
-                probes.log(probe, actor, "added a probe", after={"kind": probe.kind})
+                name, kind, paused = probe.name, probe.kind, probe.kind == Probe.Kind.AGENT
+                probe.pk = probes.add_probe(
+                    tasks[key], actor, name=name, kind=kind, paused=paused
+                ).pk
         for key in self._fresh:
             probes.add_built_in(tasks[key], actor)
+
+
+def _is_draft(probe: Probe) -> bool:
+    return bool(probe.pk) and probe.kind == Probe.Kind.SCRIPT and not (probe.script or probe.shown)
 
 
 def _withheld_change(percent: int | None, study: Study | None, warnings: list[str]) -> int | None:

@@ -1,6 +1,9 @@
 """Probes and their findings, in whole bundles, batches and bundles of results."""
 
+import io
+
 import pytest
+from django.core.management import call_command
 
 from benchmark.inputs import BadInput
 from benchmark.jobs.models import Job
@@ -130,9 +133,16 @@ def test_a_batch_joins_only_the_same_probes(probed, bundle_of):
     assert (task.probes.count(), added.probings.count()) == (3, 3)
 
 
+def report_of(slug, format):
+    call_command("report", slug, "--format", format, stdout=(printed := io.StringIO()))
+    return printed.getvalue()
+
+
 def test_a_bundle_of_results_has_findings_but_nothing_for_leads_only(
-    probed, unpacked, exported, tmp_path
+    probed, unpacked, exported, tmp_path, monkeypatch
 ):
+    monkeypatch.setattr("grading.site.command.migrate", lambda: None)
+    Probing.objects.filter(revision__run__name="b").update(status="probe-fault", fault="ForLeads")
     with (path := tmp_path / "results.zip").open("wb") as file:
         write_bundle(probed, file, results_only=True)
     members = unpacked(path)
@@ -143,3 +153,7 @@ def test_a_bundle_of_results_has_findings_but_nothing_for_leads_only(
     for table in ("findings", "marks", "gradings"):
         assert exported(copy, table) == exported(probed, table) != []
     assert misses.waiting(copy).count() == 1
+    for format, words in (("markdown", "model-labelled"), ("json", '"misses": 1')):
+        original, copied = (report_of(slug, format) for slug in ("retro", "copy"))
+        assert words in original
+        assert copied.replace("copy", "retro") == original

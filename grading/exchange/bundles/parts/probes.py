@@ -9,6 +9,7 @@ from django.db.models import Exists, OuterRef, Q
 from benchmark.probes.findings import LONGEST_WHY
 from benchmark.probes.models import UNFINISHED, Finding, FindingEvidence, Probe, Probing
 from benchmark.studies.models import Study
+from benchmark.studies.rubric import PROBE_SECONDS
 from grading.exchange.bundles.parts.links import CRITERION, OBJECT, REVISION, TASK, revised
 from grading.exchange.bundles.values import FILE, Id, Outgoing, Part, Text, Value, one_of, whole
 from grading.scoring.evidence import EVIDENCE_TYPES
@@ -47,7 +48,7 @@ PARTS = [
         "name kind script agent most_seconds most_cost spent shown paused version changed_at",
         task=TASK,
         name=Text(pattern="[-A-Za-z0-9_]{1,60}"),
-        most_seconds=whole(1, 24 * 3600),
+        most_seconds=whole(1, PROBE_SECONDS[-1]),
         most_cost=AMOUNT,
         spent=AMOUNT,
         agent_settings=OBJECT,
