@@ -153,7 +153,7 @@ def test_a_bundle_of_results_has_findings_but_nothing_for_leads_only(
     for table in ("findings", "marks", "gradings"):
         assert exported(copy, table) == exported(probed, table) != []
     assert misses.waiting(copy).count() == 1
-    for format, words in (("markdown", "model-labelled"), ("json", '"misses": 1')):
+    for format, words in (("markdown", "model-labelled"), ("json", '"missed": 1')):
         original, copied = (report_of(slug, format) for slug in ("retro", "copy"))
         assert words in original
         assert copied.replace("copy", "retro") == original
