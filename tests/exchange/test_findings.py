@@ -173,7 +173,7 @@ def test_a_correction_s_revision_goes_by_its_number_and_grading(runs, send):
     second, other = corrected(runs[0], "bo")
     with pytest.raises(CommandError, match=f"g-{first.uid}.*'grading' column"):
         send(table)
-    send(f"run,revision,grading,criterion,finding\na,1,g-{second.uid},3,fail")
+    send(f"run,revision,grading,criterion,finding\na,1E+00,g-{second.uid},3,fail")
     assert other.probings.get().findings.get().result == "fails"
     assert revision.probings.get().findings.get().result == "works"
 

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from contextlib import suppress
 from functools import lru_cache
 
 from django.utils.text import slugify
@@ -121,10 +122,12 @@ class _Reader:
         text = row.text(self._at["revision"])
         if text.lower() in BLANKS:
             return 0
-        if not (number := re.fullmatch(r"([0-9]{1,6})([.,]0+)?", text)):
-            cure = "Use 0 for the run as it was delivered, and 1 or more after corrections."
-            raise self._wrong(row, "revision", "a revision's number", cure)
-        return int(number[1])
+        with suppress(ValueError):
+            number = float(text.replace(",", "."))  # A spreadsheet's 01, 1.0 or 1E+00.
+            if number.is_integer() and 0 <= number < 10**6:
+                return int(number)
+        cure = "Use 0 for the run as it was delivered, and 1 or more after corrections."
+        raise self._wrong(row, "revision", "a revision's number", cure)
 
     def _probe(self, row: Row) -> str:
         text = row.text(self._at["probe"]) or self._usual
