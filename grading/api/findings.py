@@ -121,17 +121,17 @@ def list_findings(
 
 
 @operations.declare(
-    "GET", REVISIONS + "/{revision_id}/files/{file}", Need.CONFIGURATION, None, EVIDENCE_TYPES
+    "GET", REVISIONS + "/{revision_id}/files/{blob}", Need.CONFIGURATION, None, EVIDENCE_TYPES
 )
 def download_finding_file(
-    request: ApiRequest, slug: str, revision_id: int, file: str
+    request: ApiRequest, slug: str, revision_id: int, blob: str
 ) -> HttpResponseBase:
     """Download a finding's picture, or the text of a file that the app gave the probe.
 
     Follow the `url` of the finding's evidence.
     """
     revision = get_object_or_404(revisions_of(request.study), pk=revision_id)
-    return evidence_files.send_of_a_finding(revision, file)
+    return evidence_files.send_of_a_finding(revision, blob)
 
 
 def _probings(request: ApiRequest) -> QuerySet[Probing]:
@@ -154,7 +154,7 @@ def _describe(request: ApiRequest, found: Sequence[Probing]) -> list[dict[str, A
     def recorded(each: FindingEvidence, revision_id: int) -> dict[str, Any]:
         url = None
         if each.blob and has_files:
-            url = url_of(request, "download_finding_file", revision_id=revision_id, file=each.blob)
+            url = url_of(request, "download_finding_file", revision_id=revision_id, blob=each.blob)
         return {"kind": each.kind, "text": hide(each.text), "pane": each.pane or None, "url": url}
 
     return [

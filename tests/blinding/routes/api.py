@@ -22,7 +22,7 @@ CLASSES = {
 NAMING = """GET:get_study GET:read_table GET:download_table GET:get_report GET:list_runs GET:get_run
     GET:download_revision GET:download_transcript GET:get_smoke GET:list_waiting_corrections
     GET:get_correction POST:take_up_correction POST:put_back_correction GET:get_comparison
-    GET:download_evidence GET:list_revisions"""
+    GET:download_evidence GET:list_revisions GET:list_findings GET:download_finding_file"""
 # Each is asked in turn: by the configuration, and wrongly, since an error may list the names.
 QUERIES = {
     "GET:get_report": ["?by=model", "?where=model=none"],
