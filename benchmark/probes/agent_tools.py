@@ -133,8 +133,8 @@ class BrowserTools:
         return Answer(f"Recorded as {kept['result']}. {self._what_is_left()}")
 
     def _as_allowed(self, criterion: Criterion, call: calls.Finding) -> tuple[str, str]:
-        is_failing = call.finding == Result.FAILS
-        if call.finding == Result.UNKNOWN:
+        is_failing = call.finding == "fails"
+        if call.finding == "unknown":
             return call.finding, call.why
         if not call.found_every_control or (is_failing and self._has_missed):
             return Result.UNKNOWN, f"{NOT_FOUND} {call.why}"
