@@ -7,8 +7,10 @@ import time
 import pytest
 from django.urls import reverse
 
+from benchmark.jobs import notices
 from benchmark.probes.findings import Found, Recorded
 from grading.blinding.gradings import OwnGrading
+from grading.blinding.logs import LogFollower
 from grading.blinding.masking import HIDDEN
 from grading.scoring import receipts
 from grading.scoring.assignment import claims
@@ -140,6 +142,17 @@ def test_a_withheld_grading_gets_nothing_of_the_probe_by_any_address(db, client_
     reviewer.post("mark", key=3, kind="first-try", revision=0, receipts=handed_in)
     reviewer.record("3", "finding", receipts.name_for(grading, finding.pk))
     assert (Mark.objects.get().finding_shown, Evidence.objects.count()) == ("", 0)
+
+
+@pytest.mark.parametrize(("percent", "is_told"), [(0, True), (100, False)])
+def test_only_a_grading_that_is_shown_findings_gets_a_notice_of_them(
+    db, client_of, monkeypatch, percent, is_told
+):
+    reviewer, topics = Reviewer(make_study(withheld_percent=percent), client_of), set()
+    listening = LogFollower(reviewer.grading.grader, reviewer.grading.code).topics
+    monkeypatch.setattr(notices, "announce", lambda topic, *event: topics.add(topic))
+    add_findings(reviewer.probe, reviewer.revision, {"3": "fails"})
+    assert bool(topics & set(listening)) == is_told
 
 
 def test_a_study_with_no_probe_has_no_word_or_script_for_one(study, client_of):

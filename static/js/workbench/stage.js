@@ -102,10 +102,7 @@ function showScale(shown) {
 }
 
 export const commands = {
-  mode: (button) => {
-    showMode(button.value);
-    if (view.tab === "finding") showTab("app");
-  },
+  mode: (button) => showMode(button.value),
   panes: () => toggle("panes", "2", "1"),
   phone: () => {
     toggle("width", "phone", "full");
