@@ -42,15 +42,14 @@ def keep(grading: Grading, reported: Sequence[Reported]) -> None:
         }
         kept, rows = set(grading.evidence.values_list("key", flat=True)), list[Evidence]()
         for each in reported:
-            if mark := marks.get(each.criterion):
-                finding, round = (
-                    named.get((each.text, mark.criterion_id)),
-                    min(each.round, grading.round),
-                )
-                key = as_write_key(f"finding {finding and finding.pk} {mark.pk} {round}")
-                if key not in kept:
-                    kept.add(key)
-                    rows += _copies(grading, mark, finding, each, key)
+            if not (mark := marks.get(each.criterion)):
+                continue
+            finding = named.get((each.text, mark.criterion_id))
+            round = min(each.round, grading.round)
+            key = as_write_key(f"finding {finding and finding.pk} {mark.pk} {round}")
+            if key not in kept:
+                kept.add(key)
+                rows += _copies(grading, mark, finding, each, key)
         Evidence.objects.bulk_create(rows)
 
 

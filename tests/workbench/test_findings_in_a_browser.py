@@ -27,6 +27,13 @@ FAULTLESS = {str(key): pictured("works", f"Saw {key}.") for key in range(3, 13)}
     "14": pictured("works", "Saw 14.", EXPORT),
 }
 
+# Its timer comes after the one that would open the ratings, however busy the machine is.
+ONE_KEY_TOO_MANY = """() => {
+  const press = () => new KeyboardEvent("keydown", { key: "3", code: "Digit3", bubbles: true });
+  for (const each of [press(), press()]) document.activeElement.dispatchEvent(each);
+  return new Promise((resolve) => setTimeout(resolve, 800));
+}"""
+
 
 class Review(Workbench):
     def __init__(self, page, probe):
@@ -157,6 +164,14 @@ def test_the_live_app_is_one_key_away_and_keeps_its_state(review):
     bench.press("t")
     expect(title).to_be_visible()
     expect(page.locator(".groundwork")).to_be_hidden()
+
+    bench.press("3" * 12)
+    bench.expect_saved()
+    bench.expect_current("7")
+    page.evaluate(ONE_KEY_TOO_MANY)
+    bench.expect_remark("7", "First try")
+    expect(page.locator(".entry.current")).to_have_count(0)
+    assert not Rating.objects.exists()
 
 
 def test_findings_that_arrive_leave_the_stage_alone_and_earlier_marks_unassisted(review, new_page):

@@ -124,7 +124,7 @@ function choose(place) {
   views.forEach((each, index) => (each.hidden = index !== place));
   buttons.forEach((each, index) => (each.ariaPressed = String(index === place)));
   buttons[place].scrollIntoView({ block: "nearest", inline: "nearest" });
-  announce(`${views[place].ariaLabel}. ${buttons[place].textContent}`);
+  announce(`${buttons[place].textContent}, ${place + 1} of ${buttons.length}`);
 }
 
 export const enlarge = () => all(".probe-view:not([hidden]) a", open).at(-1)?.click();
