@@ -49,7 +49,7 @@ class Review:
     def __init__(self, scorecard: Scorecard) -> None:
         self._scorecard, self._grading = scorecard, scorecard.grading
         on_show = findings.on_show(self._grading).select_related("probing__probe")
-        self._found = {
+        self._found: dict[tuple[int | None, int], Finding] = {
             (each.probing.revision_id, each.criterion_id): each
             for each in on_show.defer("probing__log", "probing__probe__script")
         }

@@ -190,14 +190,14 @@ def _rows_of_findings(findings: Collection[int], most: int) -> dict[int, list[An
     return by_finding
 
 
-def _latest(rows: QuerySet[Any], alike: list[str], order: list[str], most: int) -> QuerySet[Any]:
+def _latest(rows: QuerySet[Any], alike: list[str], order: list[str], most: int) -> list[Any]:
     """The last of each group that is `alike`, and how many they are `among`."""
     group, backwards = list(map(F, alike)), [f"-{name}" for name in order]
     latest = rows.annotate(
         place=Window(RowNumber(), group, backwards), among=Window(Count("id"), group)
     ).filter(place__lte=most)
     columns = [*alike, *order, "pane", "text", "blob", "among"]
-    return latest.order_by().values_list(*columns, named=True)
+    return list(latest.order_by().values_list(*columns, named=True))
 
 
 def _round(
