@@ -105,6 +105,8 @@ def _probe(visit: Visit, faults: int) -> bool:
     with ExitStack() as stack:
         if test:
             _start(visit, test, stack)
+        else:
+            visit.log = "".join(f"In {each.mode} mode: {each.diagnosis}\n" for each in tests)
         if visit.app or not _is_paid(probing):  # A script may judge the start itself.
             afresh = {"criteria_done": 0, "seconds": None, "cost": None}
             if not current(probing).update(status=Status.RUNNING, **afresh):

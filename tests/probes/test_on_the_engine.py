@@ -224,9 +224,10 @@ def second(app):
 def test_an_app_that_does_not_start_leaves_unknown_what_needs_it(task):
     probe = make_probe(task, script=script(FIRST + "    return fails(app.pane(1).title())"))
 
-    probing = probed(probe, with_smoke_result(task, "start-failed"))
+    probing = probed(probe, with_smoke_result(task, "start-failed", diagnosis="It crashed."))
 
     assert (probing.status, probing.mode, probing.fault) == ("not-started", "", "")
+    assert probing.log == "In container mode: It crashed."
     assert findings_of(probing) == {
         "1": ("fails", "It does not start."),
         "2": ("unknown", "The app did not start, so this could not be tried."),
