@@ -68,7 +68,7 @@ class Reader:
         if number > MOST[entry.kind]:
             kind = EvidenceKind(entry.kind).label.lower()
             return f"{kind}s after the first {MOST[entry.kind]} of this criterion"
-        if entry.kind == EvidenceKind.PICTURE:
+        if entry.kind == "picture":
             if not first_page.is_small_webp(entry.picture, LARGEST_PICTURE):
                 return f"a picture that was no WebP image of up to {LARGEST_PICTURE >> 10} KB"
             if len(entry.picture) > self._room:
@@ -77,10 +77,10 @@ class Reader:
 
     def _recorded(self, entry: Entry) -> Recorded:
         text = self.text(entry.text, LONGEST_TEXT)
-        if entry.kind == EvidenceKind.PICTURE:
+        if entry.kind == "picture":
             self._room -= len(entry.picture)
             return Recorded(entry.kind, text, entry.pane, entry.picture, CONTENT_TYPE)
-        if entry.kind == EvidenceKind.DOWNLOAD and entry.content:
+        if entry.kind == "download" and entry.content:
             content = cut(self._secrets.hide(storable(entry.content)), LONGEST_DOWNLOAD)
             return Recorded(entry.kind, text, entry.pane, content.encode(), "text/plain")
         return Recorded(entry.kind, text, entry.pane)

@@ -20,6 +20,7 @@ from benchmark.sandbox.runtimes import engine
 
 CATCH_UP = 200  # Revisions of one probe at a time.
 REST = timedelta(minutes=10)  # After a fault that passes by itself.
+BEHIND = 4  # In priority, so that its builds wait for those of the launch that it is for.
 _PASSING = (NO_IMAGE, NO_ENGINE, TOO_BUSY, actions.SWITCHED_OFF)
 
 
@@ -30,7 +31,7 @@ def after_smoke_test(test: SmokeTest) -> None:
     for probing in waiting.select_related("probe"):
         actions.enqueue(probing, priority)
     for probe in _active().filter(task__runs__revisions=test.revision_id):
-        if own := list(_due_unasked(probe).filter(pk=test.revision_id)):
+        if own := list(due_unasked(probe).filter(pk=test.revision_id)):
             actions.ask_for(probe, own, again=True, priority=work.BACKGROUND)
 
 
@@ -42,14 +43,19 @@ def hurry(launch: Launch) -> None:
         if waiting.filter(revision=launch.revision_id) or due(probe).filter(pk__in=own):
             with suppress(EnvironmentFault):
                 engine.info()
-                # Its builds stay behind the launch's own.
-                actions.ask_for(probe, own, again=True, priority=launch.priority - 4)
+                actions.ask_for(probe, own, again=True, priority=launch.priority - BEHIND)
+
+
+def recheck(revision: Revision) -> None:
+    """For a correction's revision, so that its grader sees at once that a probe is coming."""
+    for probe in _active().filter(shown=True, probings__revision__run=revision.run_id).distinct():
+        actions.ask_for(probe, [revision], priority=work.GRADER_WAITING - BEHIND)
 
 
 def catch_up() -> None:
     queue_the_lost()
     for probe in _active():
-        if some := list(_due_unasked(probe).order_by("-run__priority", "pk")[:CATCH_UP]):
+        if some := list(due_unasked(probe).order_by("-run__priority", "pk")[:CATCH_UP]):
             actions.ask_for(probe, some, again=True, priority=work.BACKGROUND)
         rested = probe.probings.filter(trial=False, finished_at__lt=timezone.now() - REST)
         faulty = rested.filter(status=Probing.Status.ENVIRONMENT_FAULT, fault__in=_PASSING)
@@ -84,7 +90,7 @@ def due(probe: Probe) -> QuerySet[Revision]:
     return revisions.filter(~Exists(own) | Exists(stale))
 
 
-def _due_unasked(probe: Probe) -> QuerySet[Revision]:
+def due_unasked(probe: Probe) -> QuerySet[Revision]:
     """Only where a smoke test has had an engine, so that a machine with none gets no faults."""
     tests = SmokeTest.objects.filter(revision=OuterRef("pk"), contained=True)
     tested = tests.exclude(finished_at=None).exclude(status=Status.ENVIRONMENT_FAULT)

@@ -3,6 +3,7 @@
 from operator import attrgetter
 
 from benchmark.artifacts.models import Revision
+from benchmark.probes import upkeep as probes
 from benchmark.sandbox import actions as sandbox
 from benchmark.sandbox.build.offers import usual_mode
 from benchmark.sandbox.models import Launch
@@ -35,6 +36,7 @@ def move_to_new_revision(scorecard: Scorecard) -> None:
         sandbox.release(grading.owner_key, keep=[grading.revision])
         start(scorecard)
         sandbox.smoke_test(grading.revision)
+        probes.recheck(grading.revision)
 
 
 def modes_needed(revision: Revision) -> list[str]:

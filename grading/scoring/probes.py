@@ -82,7 +82,7 @@ def free_name(task: Task, wanted: str) -> str:
 def begin(probe: Probe) -> None:
     """On some of the revisions that are due. Upkeep asks for the rest."""
     if not probe.paused and actions.can_run(probe) and image.is_wanted():
-        due = upkeep._due_unasked(probe).order_by("-run__priority", "pk")
+        due = upkeep.due_unasked(probe).order_by("-run__priority", "pk")
         actions.ask_for(probe, list(due[: upkeep.CATCH_UP]), again=True, priority=work.BACKGROUND)
 
 

@@ -12,9 +12,11 @@ from benchmark.sandbox import actions as sandbox
 from benchmark.sandbox.diagnose.failures import EnvironmentFault, Interrupted
 from benchmark.sandbox.launch import attempts
 from benchmark.sandbox.runtimes import engine
+from grading.scoring import launches
+from grading.scoring.rules import Scorecard
 from tests.probes.support import NOTES, findings_of, with_smoke_result
 from tests.sandbox.support import revision_of
-from tests.support.factories import claim_job, do_jobs, do_next_job, make_task
+from tests.support.factories import claim_job, do_jobs, do_next_job, make_submitted, make_task
 from tests.support.probes import add_findings, make_probe
 
 AGENT = {"kind": "agent", "agent": "claude-code", "agent_settings": {"model": "m"}}
@@ -101,6 +103,18 @@ def test_the_revisions_that_graders_wait_for_go_before_pictures_and_other_probes
     order = [keys.get(job.arguments.get("probing"), "picture") for job in jobs]
     assert order == [corrected.pk, prepared.pk, later.pk, "picture", other.pk]
     assert 20 < corrected.smoke_tests.get().priority < launch.priority
+
+
+def test_a_corrections_revision_is_asked_for_as_it_is_made(task):
+    probe, delivered = make_probe(task, paused=False), with_smoke_result(task)
+    add_findings(probe, delivered, {"3": "fails"})
+    corrected = delivered.run.revisions.create(artifact=delivered.artifact, number=1, owner="own")
+    grading = make_submitted(delivered.run, revision=corrected, state="open")
+
+    launches.move_to_new_revision(Scorecard(grading))
+
+    assert queued(probe) == {corrected.pk}
+    assert claim_job("browser").priority > 20
 
 
 def test_with_no_engine_a_launch_asks_for_no_probe(task, monkeypatch):

@@ -256,3 +256,20 @@ def test_a_loud_page_and_an_eager_script_stay_within_the_limits(tried):
     assert max(map(len, [*words(found), found.why])) <= 1006
     assert found.why.startswith("None long")
     assert "Left out of the record: pictures after the first 8 of this criterion" in words(found)
+
+
+def test_what_a_restart_breaks_in_an_old_page_is_not_recorded(tried):
+    body = """
+    @criterion("1")
+    def restarting(app):
+        page = app.pane(1)
+        page.evaluate("console.error('Before')")
+        app.restart()
+        page.evaluate("console.error('Cut off')")
+        page.reload()
+        page.evaluate("console.error('After')")
+        return works()
+    """
+    found = tried("<p>Notes</p>", body)["1"]
+
+    assert words(found) == ["Before", "Restarted the app", "Reloaded the page", "After"]

@@ -118,6 +118,7 @@ class App:
     def restart(self) -> None:
         self._check_usable()
         self.step("Restarted the app")
+        self.recording.stale = set(self._pages)
         self._server.say({"type": "restart"})
         if why := self._server.hear()["why_not"]:
             raise DidNotRestart(why)

@@ -46,18 +46,6 @@ WORD = """([reports, sentence]) => {
   }
   return [entries, safely(sentence)];
 }"""
-DRAW = """async ([png, most]) => {
-  const image = Object.assign(new Image(), { src: `data:image/png;base64,${png}` });
-  await image.decode();
-  const scale = Math.min(1, 2000 / Math.max(image.width, image.height));
-  const size = { width: image.width * scale, height: image.height * scale };
-  const canvas = Object.assign(document.createElement("canvas"), size);
-  canvas.getContext("2d").drawImage(image, 0, 0, canvas.width, canvas.height);
-  for (const quality of [0.85, 0.5, 0.1]) {
-    const webp = canvas.toDataURL("image/webp", quality).split(",")[1];
-    if (webp.length * 0.75 <= most) return webp;
-  }
-}"""
 HOLDING = """(fields, passwords) => fields.flatMap((field, place) =>
   field.type !== "password" && passwords.some((each) => field.value.includes(each)) ? [place] : [])
 """
@@ -70,6 +58,8 @@ class Recording:
         # For the server to tell whether a failure may be the machine's. Never emptied.
         self.unanswered: list[dict[str, str]] = []
         self.has_crashed = False
+        # Panes whose page is from before a restart. What fails there is the restart's doing.
+        self.stale: set[int] = set()
         self._shim = recorder["shim"]
         self._name = f"_{secrets.token_hex(8)}"
         self._reports: list[dict[str, Any]] = []
@@ -77,8 +67,8 @@ class Recording:
         self._pictures: list[dict[str, Any]] = []
         self._unread: list[tuple[int, Download, float]] = []
         self._passwords: dict[str, None] = {}
-        self._easel = browser.new_page()
-        self._easel.evaluate(LOAD, recorder)
+        self._own_page = browser.new_page()
+        self._own_page.evaluate(LOAD, recorder)
 
     def watch(self, context: BrowserContext, pane: int) -> None:
         def downloading(download: Download) -> None:
@@ -90,7 +80,9 @@ class Recording:
             page.on("crash", lambda _: setattr(self, "has_crashed", True))
             page.on("websocket", self._watch_socket)
 
-        def told(_source: object, kind: object, details: object) -> None:
+        def told(source: dict[str, Any], kind: object, details: object) -> None:
+            if kind == "loading" and not source["frame"].parent_frame:
+                self.stale.discard(pane)
             if isinstance(kind, str) and isinstance(details, dict):
                 details.pop("file", None)
                 self._hear(pane, kind, details)
@@ -122,9 +114,13 @@ class Recording:
         """A picture that is not kept."""
         with suppress(Error):
             self.finish_typing(page)
-            png = page.screenshot(timeout=10_000, mask=self._showing(page), mask_color="gray")
-            drawn = self._easel.evaluate(DRAW, [base64.b64encode(png).decode(), LARGEST_PICTURE])
-            return str(drawn or "")
+            mask = self._showing(page)
+            for quality in (80, 40, 5):
+                webp = page.screenshot(
+                    type="webp", quality=quality, timeout=10_000, mask=mask, mask_color="gray"
+                )
+                if len(webp) <= LARGEST_PICTURE:
+                    return base64.b64encode(webp).decode()
         return ""
 
     def finish_typing(self, page: Page) -> None:
@@ -137,16 +133,18 @@ class Recording:
             self._read(*self._unread.pop(0))
         reports, self._reports = self._reports, []
         reports.sort(key=lambda each: each["type"] != "password")  # Known before all else.
-        entries, sentence = self._easel.evaluate(WORD, [reports, sentence])
+        entries, sentence = self._own_page.evaluate(WORD, [reports, sentence])
         for each in self._pictures:
-            each["text"] = self._easel.evaluate("(text) => safely(text)", each["text"])
+            each["text"] = self._own_page.evaluate("(text) => safely(text)", each["text"])
         entries = sorted([*entries, *self._pictures], key=lambda each: each["at"])
-        self._pictures, self.used = [], set()
+        self._pictures, self.used, self.stale = [], set(), set()
         self._counts.clear()
         return entries, sentence
 
     def _hear(self, pane: int, kind: str, details: dict[str, Any]) -> None:
         sort = str(details.get("kind"))[:20]
+        if pane in self.stale and sort in ("console", "request"):
+            return
         self._counts[f"reports of {sort}"] += 1
         if self._counts[f"reports of {sort}"] > MOST_REPORTS or len(self._counts) > 20:
             return

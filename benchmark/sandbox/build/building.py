@@ -38,7 +38,8 @@ AFRESH: dict[str, Any] = {
 }
 NO_TOOLS = "That step is First Try's and not the app's. A lead can give the recipe another image."
 
-Finder, Waker = Callable[[Build], list[SmokeTest]], Callable[[SmokeTest], None]
+Finder = Callable[[Build], list[SmokeTest]]
+Waker = Callable[[SmokeTest], None]
 _others: list[tuple[Finder, Waker]] = []
 
 
