@@ -128,7 +128,7 @@ class AgentForm(RunningForm):
         for name in limits:
             self.fields[name].widget.attrs["step"] = "any"
         self._others = tasks_with_no_probe(probe.task.study).exclude(pk=probe.task_id)
-        if not probe.pk and (number := self._others.count()):
+        if number := self._others.count():
             self.fields["everywhere"] = forms.BooleanField(
                 label=f"Also add it to the {count(number, 'other task')} with no probe",
                 required=False,

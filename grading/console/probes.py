@@ -21,7 +21,7 @@ from grading.console.deleting import ask_to_delete
 from grading.console.probe_forms import ShareForm
 from grading.scoring import misses
 from grading.studies import actions, probes
-from grading.studies.probe_board import Board, attention_for, by_task, may_cost
+from grading.studies.probe_board import Board, attention_for, by_task, left_to_spend, may_cost
 
 TASKS_PER_PAGE, REVISIONS_PER_PAGE = 20, 50
 SEARCHED_FROM = 6  # Tasks.
@@ -49,8 +49,13 @@ def probe_list(request: SignedInRequest, study: Study) -> HttpResponse:
     if search := request.GET.get("q", "").replace("\0", "").strip()[:200]:
         tasks = tasks.filter(Q(key__icontains=search) | Q(title__icontains=search))
     page = Paginator(tasks, TASKS_PER_PAGE).get_page(request.GET.get("page"))
+    runnable = list(probes.runnable(study).defer("script"))
+    paused = [each for each in runnable if each.paused]
     context = {
         "form": form,
+        "running": len(runnable) - len(paused),
+        "paused": len(paused),
+        "may_spend": sum(map(left_to_spend, paused)),
         "share": study.withheld_percent,
         "page": page,
         "tasks": by_task(list(page)),
@@ -62,6 +67,18 @@ def probe_list(request: SignedInRequest, study: Study) -> HttpResponse:
         "is_switched_off": not image.is_wanted(),
     }
     return render(request, "console/probes.html" + "#tasks" * bool(request.htmx), context)
+
+
+@requires(Need.CONFIGURATION)
+@require_POST
+def pause_or_resume_all(request: SignedInRequest, study: Study) -> HttpResponse:
+    if "resume" in request.POST:
+        probes.resume_all(study, request.user)
+        messages.success(request, "Every script and agent runs again.")
+    else:
+        probes.pause_all(study, request.user)
+        messages.success(request, "Every script and agent is paused.")
+    return redirect("probes", study.slug)
 
 
 @requires(Need.CONFIGURATION)

@@ -63,6 +63,7 @@ of_a_run = [
 
 of_probes = [
     path("", probes.probe_list, name="probes"),
+    path("pausing/", probes.pause_or_resume_all, name="pause-probes"),
     path("misses/", findings.miss_list, name="misses"),
     path("files/<slug:blob>/", findings.file, name="probe-file"),
     path("read-file/", probe_editing.read_file, name="read-script"),

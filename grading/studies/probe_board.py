@@ -229,12 +229,16 @@ def hidden_criteria(probe: Probe) -> set[int]:
     return {*missed, *probe.outdated_for.values_list("pk", flat=True)}
 
 
+def left_to_spend(probe: Probe) -> float:
+    is_paid = probe.kind == Probe.Kind.AGENT
+    return max(agent_settings.most_cost(probe) - probe.spent, 0) if is_paid else 0
+
+
 def may_cost(probe: Probe, revisions: int) -> str:
     """A sentence on what probing so many revisions may cost. Blank for all but an agent."""
     if probe.kind != Probe.Kind.AGENT or not revisions:
         return ""
-    limit, each = agent_settings.most_cost(probe), agent_settings.most_dollars(probe)
-    most = dollars(min(max(limit - probe.spent, 0), each * revisions))
+    most = dollars(min(left_to_spend(probe), agent_settings.most_dollars(probe) * revisions))
     done = Probing.objects.filter(probe=probe.pk, status=Status.DONE)
     costs = [cost for cost in done.values_list("cost", flat=True) if cost is not None]
     if not costs:

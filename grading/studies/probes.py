@@ -156,6 +156,23 @@ def stop_probing(probe: Probe, actor: Person | None) -> int:
     return stopped
 
 
+def runnable(study: Study) -> QuerySet[Probe]:
+    own = Probe.objects.filter(task__study=study).exclude(kind=Kind.OUTSIDE)
+    return own.exclude(script="", agent="").select_related("task")
+
+
+@transaction.atomic
+def pause_all(study: Study, actor: Person | None) -> None:
+    for probe in runnable(study):
+        stop_probing(probe, actor)
+
+
+@transaction.atomic
+def resume_all(study: Study, actor: Person | None) -> None:
+    for probe in runnable(study).filter(paused=True):
+        change_probe(probe, actor, paused=False)
+
+
 def loss_of(probe: Probe) -> Loss:
     own = {"probing__probe": probe, "probing__trial": False}
     evidence = FindingEvidence.objects.filter(finding__in=Finding.objects.filter(**own))

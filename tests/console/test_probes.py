@@ -285,3 +285,10 @@ def test_one_agent_can_be_given_to_every_task_that_could_use_one(as_lead, study,
     as_lead.post(add, AGENT | {"everywhere": "on"})
     agents = Probe.objects.filter(kind="agent", shown=True, most_cost=5)
     assert [each.task for each in agents] == [task, bare]
+
+    as_lead.post(url("pause-probes"))
+    page = as_lead.get(url("probes")).text
+    assert "Resume 3 probes? Within their limits, the agents may spend up to $10.00." in page
+    probes.begin_script(task, None)
+    as_lead.post(url("pause-probes"), {"resume": ""})
+    assert Probe.objects.get(paused=True).script == ""

@@ -3,7 +3,7 @@ from tests.support.probes import add_findings, make_probe
 
 CLASSES = {
     "configuration": """probes misses probe-file read-script add-probe probe act-on-probe
-        edit-probe try-probe delete-probe probing decide-miss"""
+        edit-probe try-probe delete-probe probing decide-miss pause-probes"""
 }
 NAMING = "misses probe-file probe edit-probe probing"
 
