@@ -11,7 +11,9 @@ NAMING = "misses probe-file probe edit-probe probing"
 def plant(planted):
     """A probe that is only measured, which has passed what a grader failed."""
     probe = make_probe(planted.run.task, "numbat", shown=False)
-    file = Recorded("download", "Downloaded 'wombat.csv'", 1, b"Wombat 9, probed", "text/plain")
+    # The same as a grader downloads in `evidence.plant`, so that every route's `file` finds it.
+    content = b"Wombat 9, quokka_run_7, token numbat7Xq2Lm9Rt4Vb8"
+    file = Recorded("download", "Downloaded 'wombat.csv'", 1, content, "text/plain")
     found = {"7": Found("works", "It says Wombat 9.", [file])}
     probing = add_findings(probe, planted.run.revisions.get(), found, log="numbat")
     return {"probe_id": probe.pk, "blob": probing.findings.get().evidence.get().blob}
