@@ -66,7 +66,7 @@ def test_a_folder_or_archive_of_runs_becomes_a_study(run_import, sheet, everythi
     for revision in Revision.objects.all():
         assert [entry.path for entry in store.entries(revision.artifact)] == list(APP)
         assert SmokeTest.objects.filter(revision=revision).exists()
-    assert HistoryEntry.objects.get().action == "imported"
+    assert [each.action for each in HistoryEntry.objects.all()] == ["added a probe", "imported"]
 
     before = everything()
     assert "Nothing to add" in run_import(path)
@@ -241,7 +241,7 @@ def test_later_imports_extend_the_study(run_import):
     assert Grading.objects.values_list("grader_name", "ratings__value").get() == ("g", 4)
     assert (b.levels, b.spend.cost) == ({"effort": "Low", "tool": "None"}, 2)
     assert Revision.objects.get().run_id == a.run_id
-    assert HistoryEntry.objects.count() == 5
+    assert HistoryEntry.objects.exclude(action="added a probe").count() == 5
 
 
 def test_a_missing_mark_can_be_filled_in_and_keeps_its_note(run_import):
