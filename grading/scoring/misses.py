@@ -1,5 +1,7 @@
 """Where a probe passed what a person failed: noticing it, and what a lead decides about it."""
 
+from collections import defaultdict
+
 from django.db import transaction
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
@@ -53,34 +55,55 @@ def record(gradings: QuerySet[Grading]) -> None:
         ),
         grading__in=gradings.exclude(kind=Grading.Kind.CALIBRATION),
     )
-    for mark in marks.select_related("criterion__task", "grading__run"):
-        scale, final = mark.criterion.task.scale, mark.grading.run.final
+    if not (
+        failed := list(marks.select_related("grading__run").prefetch_related("criterion__task"))
+    ):
+        return
+    # An import brings thousands at once, so no query is made for each.
+    runs = marks.values("grading__run")
+    corrections = Correction.objects.filter(grading__run__in=runs)
+    results = defaultdict(list)  # A recorded correction may have brought none.
+    for grading_id, round, result in corrections.values_list("grading", "round", "result"):
+        results[grading_id, round].append(result)
+    passed = defaultdict(list)
+    for run_id, criterion_id, *about in passes.filter(probing__revision__run__in=runs).values_list(
+        *("probing__revision__run", "criterion", "probing__probe", "probing__mode"),
+        *("probing__revision", "probing__revision__number"),
+    ):
+        passed[run_id, criterion_id].append(about)
+    found: dict[tuple[int, int, int], int] = {}
+    for mark in failed:
+        criterion, run = mark.criterion, mark.grading.run
         for round in mark.failed_rounds or [0]:
-            if worked_in(round, mark, scale, final=final) is False:
-                _record_failure(mark, round, passes)
+            if worked_in(round, mark, criterion.task.scale, final=run.final) is not False:
+                continue
+            for probe_id, mode, revision_id, number in passed[run.pk, criterion.pk]:
+                was_seen = revision_id in results[mark.grading_id, round] if round else not number
+                if was_seen and in_the_same_mode(mark.mode, mode, criterion.mode):
+                    found.setdefault((probe_id, criterion.pk, mark.grading_id), number)
+    _add(found)
 
 
-def _record_failure(mark: Mark, round: int, passes: QuerySet[Finding]) -> None:
-    grading, criterion = mark.grading, mark.criterion
-    revisions = grading.run.revisions.filter(number=0)
-    if round:  # A recorded correction may have brought none.
-        made = grading.corrections.filter(round=round).values("result")
-        revisions = grading.run.revisions.filter(pk__in=made)
-    found = passes.filter(criterion=criterion, probing__revision__in=revisions)
-    for finding in found.select_related("probing__probe", "probing__revision"):
-        probing = finding.probing
-        if not in_the_same_mode(mark.mode, probing.mode, criterion.mode):
-            continue
-        others = probing.probe.misses.filter(criterion=criterion)
-        # Once it is hidden for good, there is nothing more to ask.
-        decision = Miss.Decision.HIDE if others.filter(decision=Miss.Decision.HIDE).exists() else ""
-        _, is_new = probing.probe.misses.get_or_create(
-            criterion=criterion,
-            grading=grading,
-            defaults={"revision": probing.revision.number, "decision": decision},
+def _add(found: dict[tuple[int, int, int], int]) -> None:
+    """The revisions' numbers, by probe, criterion and grading."""
+    earlier = Miss.objects.filter(probe__in={probe for probe, _, _ in found})
+    known = set(earlier.values_list("probe", "criterion", "grading"))
+    # Once it is hidden for good, there is nothing more to ask.
+    for_good = set(earlier.filter(decision=Miss.Decision.HIDE).values_list("probe", "criterion"))
+    new = [
+        Miss(
+            probe_id=probe,
+            criterion_id=criterion,
+            grading_id=grading,
+            revision=number,
+            decision=Miss.Decision.HIDE if (probe, criterion) in for_good else "",
         )
-        if is_new:
-            _announce(probing.probe)
+        for (probe, criterion, grading), number in found.items()
+        if (probe, criterion, grading) not in known
+    ]
+    Miss.objects.bulk_create(new, ignore_conflicts=True)
+    for each in Probe.objects.filter(pk__in={miss.probe_id for miss in new}).select_related("task"):
+        _announce(each)
 
 
 def hidden(probe: Probe) -> QuerySet[Miss]:
