@@ -76,6 +76,7 @@ def _printed(study, folder):
         "agreement": [study.slug],
         "compare": [study.slug, "effort", "High", "low"],
         "plan": [study.slug],
+        "probe": [study.slug, "--run", study.runs.get(revisions__number=1).name],
         "report": [study.slug, "--by", "effort", "--where", "model=Zephyr"],
         "run": [study.slug],
         "scan": [study.slug],
@@ -92,7 +93,11 @@ def _printed(study, folder):
     ]
     found = []
     # Only what they print is wanted, so nothing is built and no agent starts.
-    with patch("benchmark.sandbox.batch.run_smoke_tests"), patch("grading.plans.actions.start"):
+    with (
+        patch("benchmark.sandbox.batch.run_smoke_tests"),
+        patch("grading.plans.actions.start"),
+        patch("benchmark.probes.actions.can_run", return_value=False),
+    ):
         for name, arguments in [*calls.items(), *of_one_task]:
             out = io.StringIO()
             call_command(name, *arguments, "--format", "json", stdout=out, stderr=io.StringIO())

@@ -108,7 +108,8 @@ def smoke_test(app: App, mode: str, success: str) -> Finding:
         return unknown(f"No smoke test in {mode} mode has given a verdict.")
     if not started:
         return fails(f"The app does not build or start in {mode} mode. Its log says why.")
-    app.pane(1)
+    if mode == app.mode:
+        app.pane(1)  # For its picture.
     return works(f"{success} in the smoke test.")
 
 
