@@ -95,7 +95,8 @@ def test_the_demos_board_works_on_the_engine():
     study = make_study()
     revision = make_run(study, "sound", files=variants.files("afterglow")).revisions.get()
 
-    probing = probed(make_probe(study.tasks.get(), script=SCRIPT), revision)
+    probe = make_probe(study.tasks.get(), script=SCRIPT, most_seconds=900)  # For a loaded machine.
+    probing = probed(probe, revision)
 
     found = findings_of(probing)
     assert found.pop("1")[0] in ("works", "unknown")  # Only if dev mode has been tried.

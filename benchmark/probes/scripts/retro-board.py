@@ -258,7 +258,7 @@ def comment_on_a_card(app: App) -> Finding:
 @criterion("9")
 def card_reaches_second_pane(app: App) -> Finding:
     ann, bob = both_on_the_board(app)
-    column = ann.two_columns()[1]
+    column = ann.two_columns()[0]  # So that both columns hold cards for the export.
     bob.picture("The second pane, before the card is added")
     ann.add_card(column, FRESH)
     if not ann.wait_for_card(FRESH):
@@ -647,10 +647,10 @@ class Person:
     def comment(self, card: str, text: str) -> bool:
         """Gives whether it then shows."""
         box = self.open_comments(card)
-        field = box.element
+        element = box.element
         self.send(box, text)
         memory.has_commented = True
-        if not self.wait_for_comment(card, text) and not self.look("usable", field):
+        if not self.wait_for_comment(card, text) and not self.look("usable", element):
             self.open_comments(card)  # Sending closed them.
             return self.wait_for_comment(card, text, GLANCE)
         return self.wait_for_comment(card, text, 0)
