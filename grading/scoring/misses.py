@@ -20,13 +20,13 @@ from grading.scoring.refusals import Refused
 def worked_in(round: int, mark: Mark, scale: Scale, *, final: bool = False) -> bool | None:
     """What the grader saw of the app in that round. None: nothing, or something in between.
 
-    An imported mark has only its outcome. On a `final` artifact, its end is what the files show.
+    An imported mark may have only its outcome. The files of a `final` artifact show its end.
     """
     if mark.failed_rounds or mark.passed_rounds:
         if round in mark.failed_rounds or round in mark.passed_rounds:
             return round in mark.passed_rounds
         return None
-    if round or mark.blocked_by_id:
+    if round or mark.blocked_by_id or (mark.regression and not final):
         return None
     if mark.outcome == scales.CORRECTED or mark.worked_in_the_end:
         return final

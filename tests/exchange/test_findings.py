@@ -126,9 +126,7 @@ def test_a_harness_s_own_report_is_read(runs, run_import):
     ("how", "table", "message"),
     [
         ("--grades", "run,criterion,finding\na,1,works", "a finding is never a mark"),
-        ("--grades", "run,criterion,finding,grader\na,1,pass,ann", "never a mark"),
-        ("--grades", "run,probe,criterion,result\na,ci,1,pass", "never a mark"),
-        ("--grades", "run,probe,1,2\na,ci,pass,fail", "never a mark"),
+        ("--grades", "run,probe,criterion,finding\na,ci,1,pass", "never a mark"),
         ("--findings", "run,criterion,grader,outcome\na,1,ann,pass", "a mark is no finding"),
         ("--findings", "run,criterion,mark\na,1,pass", "a mark is no finding"),
         ("", "run,criterion,result\na,1,pass\na,2,pass", "as the grades or the findings"),
@@ -163,6 +161,21 @@ def test_a_table_that_is_wrong_or_of_the_other_kind_changes_nothing(
 def test_a_table_of_marks_may_call_its_notes_findings(db, send):
     make_run(make_study(scale="pass-fail"), "a")
     send("run,criterion,grader,outcome,finding,findings\na,1,ann,fail,Blank page,Many", "--grades")
+    assert (Mark.objects.get().outcome, Finding.objects.count()) == ("fail", 0)
+
+
+@pytest.mark.parametrize(
+    ("table", "is_doubted"),
+    [
+        ("run,criterion,finding,grader\na,1,fail,ann", False),
+        ("run,criterion,outcome,probe\na,1,fail,Tried twice", True),
+        ("run,probe,1\na,on,fail", True),
+        ("probe,criterion,outcome\non,1,fail", False),
+    ],
+)
+def test_a_table_of_marks_may_use_the_words_of_probes(db, send, table, is_doubted):
+    make_run(make_study(scale="pass-fail"), "a", {"probe": "on"} if table[0] == "p" else None)
+    assert ("--findings" in send(table, "--grades")) == is_doubted
     assert (Mark.objects.get().outcome, Finding.objects.count()) == ("fail", 0)
 
 

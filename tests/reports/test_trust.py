@@ -102,6 +102,8 @@ def test_a_probe_gains_nothing_by_saying_unknown_or_by_breaking_down(probe, trus
 
     probe.probings.filter(findings=None).update(status="environment-fault")
     assert (trust()["withheld"]["failures"], trust()["left_out"]["not_probed"]) == (19, 1)
+    probe.probings.filter(pk=probe.probings.last().pk).update(status="environment-fault")
+    assert (trust()["withheld"]["failures"], trust()["left_out"]["not_probed"]) == (18, 2)
 
 
 def test_only_what_was_seen_of_the_delivery_in_the_same_mode_counts(probe, trust):

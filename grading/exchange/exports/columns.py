@@ -132,6 +132,11 @@ MARKS = [
     FINDINGS_SHOWN,
     Column("assisted", "Whether a finding was on show for this mark", type=FLAG, for_probes=True),
     Column("finding_shown", "That finding: works, fails or unknown", for_probes=True),
+    Column(
+        "as_delivered",
+        "worked, failed or unseen: what the grader saw of revision 0; blank if not on record",
+        for_probes=True,
+    ),
 ]
 
 CORRECTIONS = [

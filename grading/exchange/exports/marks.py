@@ -1,5 +1,6 @@
 """The rows of the table of marks, which is by far the longest."""
 
+import json
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
@@ -7,6 +8,7 @@ from operator import itemgetter
 from typing import Any
 
 from benchmark.studies.models import Criterion
+from grading.exchange import as_delivered
 from grading.exchange.database import among, plain_rows
 from grading.exchange.exports.rows import SUBMITTED, batches
 from grading.exchange.exports.scope import Row, Scope
@@ -16,9 +18,9 @@ from grading.scoring.models import Mark
 
 _SAID = (
     *("outcome", "note", "reason", "blocked_by", "worked_in_the_end", "regression"),
-    *("revision__number", "mode", "finding_shown"),
+    *("revision__number", "mode", "finding_shown", "failed_rounds", "passed_rounds"),
 )
-_MISSING = ("", "", "", None, False, False, None, "", "")
+_MISSING = ("", "", "", None, False, False, None, "", "", "[]", "[]")
 _whose = itemgetter(
     *("run", "task", "grader", "grading", "primary", "blind", "kind", "first_delivery_only"),
     "findings",
@@ -40,13 +42,15 @@ def marks(scope: Scope) -> Iterator[Row]:
 
     @lru_cache(maxsize=256)
     def cells_for(task_id: int, said: Row) -> Row:
-        outcome, note, reason, blocker, worked, regression, revision, mode, finding = said
+        outcome, note, reason, blocker, worked, regression, revision, mode, finding, *rounds = said
         scale = scales[task_id]
         if not scale.has_corrections:
             worked = regression = None
         judged = outcome or None, scale.points.get(outcome), scope.text(note), scope.text(reason)
         how = keys.get(blocker), worked, regression, revision, mode or None
-        return *scope.cells((*judged, *how)), scope.cells((bool(finding), finding or None))
+        first = as_delivered.word_for(*map(json.loads, rounds))
+        for_probes = bool(finding), finding or None, first or None
+        return *scope.cells((*judged, *how)), scope.cells(for_probes)
 
     for batch in batches(scope, SUBMITTED):
         found = _said_in(batch)

@@ -1,6 +1,9 @@
-"""What a table of marks says of the findings that its graders saw."""
+"""What a table of marks says for the measuring of probes: the findings and the apps seen."""
+
+from collections.abc import Sequence
 
 from benchmark.probes.models import Result
+from grading.exchange import as_delivered
 from grading.exchange.imports.mapping import Columns
 from grading.exchange.imports.parsed import ParsedGrading, ParsedImport, ParsedMark
 from grading.exchange.imports.run_tables import flag_in
@@ -17,10 +20,12 @@ class Assistance:
     def __init__(self, columns: Columns, parsed: ParsedImport) -> None:
         self._table, self._parsed = columns.table, parsed
         self._findings, self._assisted = columns.one("findings"), columns.one("assisted")
-        self._finding = columns.one("finding_shown")
+        self._finding, self._first = columns.one("finding_shown"), columns.one("as_delivered")
         self._is_said = {self._findings, self._assisted, self._finding} != {None}
 
     def read(self, row: Row, grading: ParsedGrading, mark: ParsedMark) -> None:
+        if self._first is not None:
+            mark.as_delivered = self._word(row, self._first, as_delivered.WORDS)
         if not self._is_said:
             return
         mark.finding_shown = self._word(row, self._finding, Result.values)
@@ -36,7 +41,7 @@ class Assistance:
         elif said:
             (grading.findings,) = said
 
-    def _word(self, row: Row, column: int | None, words: list[str]) -> str:
+    def _word(self, row: Row, column: int | None, words: Sequence[str]) -> str:
         text = row.text(column).lower()
         if text not in words and text not in UNKNOWN:
             self._parsed.problems.append(

@@ -10,6 +10,7 @@ from django.utils.text import slugify
 from benchmark.artifacts.locations import Place
 from benchmark.inputs import BadInput
 from benchmark.probes.findings import Found
+from benchmark.probes.models import Probing
 from benchmark.wording import count
 from grading.exchange import outside
 from grading.exchange.imports import finding_columns, marks
@@ -48,6 +49,10 @@ def read_findings(place: Place, parsed: ParsedImport) -> None:
         parsed.warnings.append(
             f"{table.source}: rows with a blank finding are skipped: {reader.blanks:,}."
         )
+    if reader.cut_short:
+        parsed.warnings.append(
+            f"{table.source}: rows of an environment fault are skipped: {reader.cut_short:,}."
+        )
 
 
 @lru_cache(maxsize=256)
@@ -71,12 +76,16 @@ class _Reader:
         # As a status, 0 may be an exit code, and then means the opposite.
         self._digits = not re.search("status|code|exit", columns.keys[self._at["finding"] or 0])
         self._sentence = lru_cache(maxsize=1024)(outside.sentence)
-        self.blanks = 0
+        self._status = columns.keys.index("status") if "status" in columns.keys else None
+        self.blanks = self.cut_short = 0
 
     def read(self, row: Row, run: str) -> None:
         at, parsed = self._at, self._parsed
         if row.text(at["finding"]).lower() in BLANKS:
             self.blanks += 1
+            return
+        if row.text(self._status) == Probing.Status.ENVIRONMENT_FAULT:
+            self.cut_short += 1  # Or its `unknown`s would count against the probe.
             return
         key, result = self._criterion(row, run), self._result(row)
         texts = (row.prose(each) for each in self._whys if row.text(each).lower() not in BLANKS)

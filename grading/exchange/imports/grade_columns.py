@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 
 from benchmark.wording import some
+from grading.exchange import as_delivered
 from grading.exchange.imports import finding, marks
 from grading.exchange.imports.mapping import Columns, Meaning, mostly
 from grading.exchange.imports.marks import Names
@@ -39,6 +40,7 @@ ASSISTANCE = (
     Meaning("findings", "Findings shown or withheld"),
     Meaning("assisted", "A finding was on show"),
     Meaning("finding_shown", "The finding on show"),
+    Meaning("as_delivered", "What was seen before any correction"),
 )
 NOTE_HEADINGS = "notes comment comments remark remarks feedback explanation rationale justification"
 OF_MARKS = (
@@ -112,25 +114,30 @@ def of_marks(table: Table, names: dict[str, Names], parsed: ParsedImport) -> Col
             missing.append("there is no 'outcome' column. Add one")
     elif not is_long and names and columns.one("marks") is None:
         missing.append(_neither("criterion", names.values()))
+    may_be_a_probes = columns.one("grader") is None and columns.named("probe")
     columns.settle([FINDINGS_AS_MARKS] if _holds_findings(columns) else missing)
+    if may_be_a_probes:
+        parsed.warnings.append(
+            f"{table.source}: it has a 'probe' column and no grader, and is read as marks that "
+            "people gave. A probe's findings belong under the findings (--findings)."
+        )
     return columns
 
 
 def _take_assistance(columns: Columns) -> None:
     """A team's own table may have `findings` or `assisted` for what a grader wrote."""
     columns.take_ours("finding_shown")
-    for name, words in (("findings", {"shown", "withheld"}), ("assisted", FLAGS.keys())):
+    ours = {"findings": {"shown", "withheld"}, "assisted": {*FLAGS}}
+    for name, words in (ours | {"as_delivered": {*as_delivered.WORDS}}).items():
         named = columns.named(name)
         columns.take(name, (at for at in named if {*map(str.lower, columns.sample(at))} <= words))
 
 
 def _holds_findings(columns: Columns) -> bool:
-    """Unless the lead has said which column has the marks."""
+    """Unless it names a grader, or the lead has said which column has the marks."""
     of_marks = [at for name in ("outcome", "points", "marks") for at in columns.all(name)]
-    if columns.chosen.intersection(of_marks):
+    if columns.chosen.intersection(of_marks) or columns.one("grader") is not None:
         return False
-    if "probe" in columns.keys and columns.one("grader") is None:
-        return True
     return "finding" in columns.keys and all(columns.keys[at] == "finding" for at in of_marks)
 
 

@@ -77,6 +77,7 @@ class ParsedMark:
     regression: bool = False
     mode: str = ""
     finding_shown: str = ""
+    as_delivered: str = ""
 
 
 @dataclass

@@ -1,6 +1,7 @@
 """Writes an import's changes in bulk. All that can be is worked out before the transaction."""
 
 import json
+from functools import cache
 from operator import attrgetter
 from typing import Any
 
@@ -14,7 +15,7 @@ from benchmark.studies.actions import LevelBook, add_task, give_rubric
 from benchmark.studies.models import Run, RunLevel, Study, Usage
 from benchmark.studies.spend import AMOUNTS
 from benchmark.transcripts.models import Transcript
-from grading.exchange import run_fields
+from grading.exchange import as_delivered, run_fields
 from grading.exchange.database import Rows, update
 from grading.exchange.imports.changes import Changes
 from grading.exchange.imports.existing import tasks_of
@@ -24,10 +25,16 @@ from grading.scoring.models import Grading, Mark, Rating
 SPEND = (*AMOUNTS, "cost_source")
 GRADING = ("blind", "kind", "first_delivery_only", "findings")
 MARK = ("outcome", "note", "reason", "worked_in_the_end", "regression", "mode", "finding_shown")
+ROUNDS = ("failed_rounds", "passed_rounds")
 
 
 def _plain(value: Any) -> Any:
     return json.dumps(value) if isinstance(value, dict) else value
+
+
+@cache
+def _rounds(word: str, outcome: str) -> tuple[str, ...]:
+    return tuple(map(json.dumps, as_delivered.rounds_for(word, outcome)))
 
 
 class Writing:
@@ -99,6 +106,7 @@ class Writing:
             for key, mark in new.marks.items():
                 blocker = (task, mark.blocked_by) if mark.blocked_by else None
                 row = (at, (task, key), blocker, *mark_of(mark))
+                row += _rounds(mark.as_delivered, mark.outcome)
                 (self._filled_marks if existing and key in existing.marks else marks).append(row)
             ratings += [(at, (task, key), value) for key, (value, _) in new.ratings.items()]
         self._gradings = Rows(
@@ -109,7 +117,8 @@ class Writing:
             imported=True,
             submitted_at=timezone.now(),
         )
-        self._marks = Rows(Mark, ("grading_id", "criterion_id", "blocked_by_id", *MARK), marks)
+        links = ("grading_id", "criterion_id", "blocked_by_id")
+        self._marks = Rows(Mark, (*links, *MARK, *ROUNDS), marks)
         self._ratings = Rows(Rating, ("grading_id", "scale_id", "value"), ratings)
 
     def write(self, study: Study) -> dict[str, int]:
@@ -193,7 +202,9 @@ class Writing:
 
     def _write_marks(self, gradings: dict[int, int], criteria: dict[Any, int | None]) -> None:
         self._marks.insert(grading_id=gradings, criterion_id=criteria, blocked_by_id=criteria)
-        for at, criterion, blocker, *values in self._filled_marks:  # A note, but no outcome.
-            given = zip(("blocked_by", *MARK), (criteria[blocker], *values), strict=True)
+        # Each has a note, but no outcome.
+        for at, criterion, blocker, *values, failed, passed in self._filled_marks:
+            values = [criteria[blocker], *values, json.loads(failed), json.loads(passed)]
+            given = zip(("blocked_by", *MARK, *ROUNDS), values, strict=True)
             noted = Mark.objects.filter(grading=gradings[at], criterion=criteria[criterion])
             noted.update(**{name: value for name, value in given if value})

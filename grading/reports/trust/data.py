@@ -234,6 +234,8 @@ class _Reading:
         probing = self.probings.get((probe.pk, run_id))
         if not probing or not (probing.pk in self.findings or probing.status in HAD_ITS_TURN):
             return Uncounted.NOT_PROBED
+        if probing.status == Probing.Status.ENVIRONMENT_FAULT:  # Its `unknown`s are the machine's.
+            return Uncounted.NOT_PROBED
         found = self.findings.get(probing.pk, "")
         cells = self.cells(probe.pk, probe.task.key, judged.sightings, found, probing.mode)
         measurement.cells[run_id] = cells

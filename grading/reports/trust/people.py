@@ -105,7 +105,7 @@ class People:
                 continue
             if _ASSISTED in text:
                 self._assisted.add(each.run)
-            elif each.blind or each.imported or self._before_any_probe(each.submitted_at):
+            elif each.blind or self._knew_of_no_probe(each):
                 self._independent[each.run].append(each)
             else:
                 self._unsealed.add(each.run)
@@ -147,6 +147,12 @@ class People:
         """By decision: whose mark it chose."""
         return dict(Decision.objects.filter(self._scope).values_list("pk", "mark__grading"))
 
+    def _knew_of_no_probe(self, grading: _Grading) -> bool:
+        """As far as is known. An imported grading that says `withheld` had one."""
+        if grading.findings:
+            return False
+        return grading.imported or self._before_any_probe(grading.submitted_at)
+
     def _before_any_probe(self, at: datetime | None) -> bool:
         """Whoever may see configurations may see findings too, once there are any."""
         return at is not None and at < self._first_probe_at
@@ -162,13 +168,14 @@ class People:
         return frozenset([self._sighting(row, task, by_its_end) for row in rows_in(text)])
 
     def _read_one(self, row: str, task: str, by_its_end: bool) -> Sighting:
-        criterion, outcome, failed, passed, mode, blocked, mended, _ = row.split("|")
+        criterion, outcome, failed, passed, mode, blocked, mended, regressed, _ = row.split("|")
         mark = Mark(
             outcome=outcome,
             failed_rounds=json.loads(failed),
             passed_rounds=json.loads(passed),
             blocked_by_id=int(blocked) or None,
             worked_in_the_end=bool(int(mended)),
+            regression=bool(int(regressed)),
         )
         return Sighting(int(criterion), _seen(mark, self._scales[task], by_its_end), mode)
 
@@ -179,7 +186,8 @@ def _is(condition: Q) -> Case:
 
 _MARKS = JoinedFields(
     *("criterion", "outcome", "failed_rounds", "passed_rounds", "mode"),
-    *map(_is, (Q(blocked_by__isnull=False), Q(worked_in_the_end=True), Q(finding_shown__gt=""))),
+    *map(_is, (Q(blocked_by__isnull=False), Q(worked_in_the_end=True), Q(regression=True))),
+    _is(Q(finding_shown__gt="")),
 )
 _ASSISTED = "|1;"  # The last of those fields.
 
@@ -187,7 +195,7 @@ _ASSISTED = "|1;"  # The last of those fields.
 def _seen(mark: Mark, scale: Scale, final: bool) -> Seen:
     if (worked := worked_in(0, mark, scale, final=final)) is not None:
         return Seen.WORKED if worked else Seen.FAILED
-    if mark.failed_rounds or mark.passed_rounds:
+    if mark.failed_rounds or mark.passed_rounds or mark.regression:
         return Seen.LATER
     if mark.blocked_by_id:
         return Seen.BLOCKED
