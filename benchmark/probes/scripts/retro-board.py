@@ -17,7 +17,7 @@ from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 from firsttry_probe import App, CannotTell, DidNotRestart, Finding, criterion, fails, unknown, works
-from playwright.sync_api import ElementHandle, Error, Page
+from playwright.sync_api import ElementHandle, Error, JSHandle, Page
 
 T = TypeVar("T")
 
@@ -777,7 +777,8 @@ class Person:
         return self.ask(self.page.evaluate, question, details)
 
     def find(self, question: str, *details: object) -> ElementHandle | None:
-        return self.ask(self.page.evaluate_handle, question, details).as_element()
+        found: JSHandle = self.ask(self.page.evaluate_handle, question, details)
+        return found.as_element()
 
     def controls(self, question: str, scope: ElementHandle | None) -> list[Control]:
         return [Control(self.page, **each) for each in self.look(question, scope)]
