@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from django.db import transaction
-from django.db.models import F, Max, QuerySet
+from django.db.models import Case, F, Max, Q, QuerySet, When
 
 from benchmark.artifacts import absent
 from benchmark.artifacts.models import Revision
@@ -19,6 +19,8 @@ from benchmark.sandbox.models import FAILED, Status
 
 # An agent takes minutes over a revision, so it has a queue that no script or picture waits in.
 JOBS = {Probe.Kind.SCRIPT: "probes.script", Probe.Kind.AGENT: "probes.agent"}
+GIVE_JOBS, AT_ONCE = "probes.give-jobs", 10
+PAUSE_SECONDS = 0.1  # Between those. SQLite's other writers have to find the lock free.
 FAULTS = (Probing.Status.PROBE_FAULT, Probing.Status.ENVIRONMENT_FAULT)
 SWITCHED_OFF = (
     "FIRSTTRY_BROWSER_IMAGE is none, so there is no browser for probes. Unset it, and start again."
@@ -44,21 +46,31 @@ def ask_for(
     """
     if not can_run(probe):
         return 0
-    count = 0
-    for revision in revisions:
-        if revision.artifact_id == absent.DIGEST:
-            continue
-        probing, is_new = Probing.objects.select_for_update(no_key=True).get_or_create(
-            probe=probe, revision=revision, trial=False, defaults={"version": probe.version}
-        )
-        is_stale = again or probing.version != probe.version or probing.status in FAULTS
-        if is_new or (is_stale and probing.status not in UNFINISHED):
-            _renew(probing, priority)
-        if probing.status == Probing.Status.QUEUED:
-            _queue_with_smoke_tests(probing, priority)
-        count += probing.status in UNFINISHED
+    wanted = [each.pk for each in revisions if each.artifact_id != absent.DIGEST]
+    own = probe.probings.filter(trial=False, revision__in=wanted)
+    known = set(own.values_list("revision", flat=True))
+    new = (Probing(probe=probe, revision_id=e, version=probe.version) for e in {*wanted} - known)
+    Probing.objects.bulk_create(new, ignore_conflicts=True)
+    stale = Q() if again else ~Q(version=probe.version) | Q(status__in=FAULTS)
+    _renew(own.exclude(status__in=UNFINISHED).filter(stale))
+    ids = dict(own.filter(status=Probing.Status.QUEUED).values_list("revision", "pk"))
+    give_jobs(probe.pk, [ids[each] for each in wanted if each in ids], priority)
     notices.announce(notices.study_topic(probe.task.study_id))
-    return count
+    return own.filter(status__in=UNFINISHED).count()
+
+
+@transaction.atomic
+def give_jobs(probe: int, probings: list[int], priority: int) -> None:
+    """A few at a time and in this order, so that no grader's mark waits for thousands."""
+    now, later = probings[:AT_ONCE], probings[AT_ONCE:]
+    queued = Probing.objects.filter(status=Probing.Status.QUEUED)
+    found = queued.select_related("probe", "revision").in_bulk(now)
+    for probing in filter(None, map(found.get, now)):
+        _queue_with_smoke_tests(probing, priority)
+    if later and queued.filter(probe=probe).exists():
+        rest = {"probe": probe, "probings": later, "urgency": priority}
+        key = f"{GIVE_JOBS}:{probe}"
+        queue.enqueue(GIVE_JOBS, key=key, priority=priority, worker="", pause=PAUSE_SECONDS, **rest)
 
 
 @transaction.atomic
@@ -77,7 +89,8 @@ def try_on(probe: Probe, revision: Revision, script: str = "") -> Probing:
     trial, _ = Probing.objects.select_for_update(no_key=True).get_or_create(
         probe=probe, revision=revision, trial=True
     )
-    _renew(trial, work.PREPARING_LATER, trial_script=script)
+    _renew(Probing.objects.filter(pk=trial.pk), trial_script=script)
+    trial.refresh_from_db()
     _queue_with_smoke_tests(trial, work.PREPARING_LATER)
     notices.announce(notices.study_topic(probe.task.study_id))
     return trial
@@ -96,12 +109,10 @@ def stop(probe: Probe) -> int:
 def withdraw(probings: QuerySet[Probing]) -> int:
     """Each that is unfinished goes back to what it last came to, if anything. Its job gives way."""
     unfinished = probings.filter(status__in=UNFINISHED)
-    count = unfinished.count()
+    # Locked, or one might get its findings between being read and being deleted.
+    count = len(unfinished.select_for_update(of=["self"]).values_list("pk"))
     unfinished.filter(finished_at=None).delete()
-    later = {"turn": F("turn") + 1, "criteria_done": 0}
-    unfinished.exclude(fault="").update(status=Probing.Status.PROBE_FAULT, **later)
-    unfinished.filter(mode="").update(status=Probing.Status.NOT_STARTED, **later)
-    unfinished.update(status=Probing.Status.DONE, **later)
+    unfinished.update(status=F("ended_as"), turn=F("turn") + 1, criteria_done=0)
     return count
 
 
@@ -120,18 +131,18 @@ def enqueue(
 
 
 def _queue_with_smoke_tests(probing: Probing, priority: int) -> None:
-    sandbox.smoke_test(probing.revision, priority=priority)
-    # A picture has its smoke test's priority, which is one more. What is awaited goes before it.
-    enqueue(probing, priority + 2 * (priority > work.BACKGROUND))
-
-
-def _renew(probing: Probing, priority: int, **more: object) -> None:
     for test in probing.revision.smoke_tests.all():
         if test.status == Status.READY:
             building.forget(test.build_id, *FAILED)  # It was gone, and could not be made again.
         elif test.status == Status.ENVIRONMENT_FAULT and priority > work.BACKGROUND:
             sandbox.retry_smoke(probing.revision, mode=test.mode, priority=priority)
-    Probing.objects.filter(pk=probing.pk).update(
-        status=Probing.Status.QUEUED, criteria_done=0, turn=F("turn") + 1, **more
+    sandbox.smoke_test(probing.revision, priority=priority)
+    # A picture has its smoke test's priority, which is one more. What is awaited goes before it.
+    enqueue(probing, priority + 2 * (priority > work.BACKGROUND))
+
+
+def _renew(probings: QuerySet[Probing], **more: object) -> None:
+    ended_as = Case(When(status__in=UNFINISHED, then=F("ended_as")), default=F("status"))
+    probings.update(
+        ended_as=ended_as, status=Probing.Status.QUEUED, criteria_done=0, turn=F("turn") + 1, **more
     )
-    probing.refresh_from_db()

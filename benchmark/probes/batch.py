@@ -45,6 +45,7 @@ def finish(probings: QuerySet[Probing], report: Callable[[int, int], None]) -> N
         # A server's count too, so that the two do not crowd the machine together.
         at_work = list(Job.objects.filter(state=Job.State.RUNNING).values_list("queue", flat=True))
         full = [name for name in at_work if at_work.count(name) >= CAPACITY[name]]
-        return Job.objects.filter(key__in=keys).exclude(queue__in=full)
+        own = Q(key__in=keys) | Q(name=actions.GIVE_JOBS)
+        return Job.objects.filter(own).exclude(queue__in=full)
 
     batch.build_until(is_done, own_jobs)

@@ -93,6 +93,8 @@ class Probing(models.Model):
     trial_script = models.TextField(blank=True)
     version = models.PositiveIntegerField(default=1)  # The probe's, when the findings were made.
     status = models.CharField(max_length=20, choices=Status, default=Status.QUEUED)
+    # While it is repeated: the status before, to which it goes back if that is stopped.
+    ended_as = models.CharField(max_length=20, choices=Status, default=Status.DONE)
     mode = models.CharField(max_length=20, choices=Mode, blank=True)
     criteria_done = models.PositiveIntegerField(default=0)  # While it runs.
     # Goes up with each request, so that work on an earlier one knows to give way.

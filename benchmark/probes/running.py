@@ -10,7 +10,7 @@ from django.utils import timezone
 
 from benchmark.artifacts import blobs
 from benchmark.jobs import notices
-from benchmark.probes import actions, agent, findings, fresh_app, image, scripts, starting
+from benchmark.probes import actions, agent, findings, fresh_app, image, scripts, starting, upkeep
 from benchmark.probes.findings import Found
 from benchmark.probes.models import UNFINISHED, Probe, Probing, Result
 from benchmark.probes.pictures import NO_IMAGE
@@ -45,7 +45,14 @@ def advance(key: str, faults: int) -> set[str]:
         return set()
     # A script that has changed meanwhile starts again.
     as_it_is = current(probing).filter(probe__version=probing.probe.version)
-    with work.interruptible(as_it_is.exists) as checkpoint:
+    began = timezone.now()
+
+    def is_wanted() -> bool:
+        # A script costs nothing to repeat, and a grader's minutes count.
+        gives_way = not (_is_paid(probing) or probing.trial)
+        return as_it_is.exists() and not (gives_way and upkeep.is_in_the_way(probing, began))
+
+    with work.interruptible(is_wanted) as checkpoint:
         visit = Visit(probing, checkpoint)
         try:
             fresh_app.remove(key)

@@ -8,6 +8,7 @@ from django.utils import timezone
 
 from benchmark.probes import actions
 from benchmark.probes.models import Probing
+from benchmark.probes.visit import current
 from benchmark.sandbox import services, work
 from benchmark.sandbox.build import building
 from benchmark.sandbox.diagnose.failures import OurLimit
@@ -24,7 +25,7 @@ def smoke_tests(probing: Probing) -> list[SmokeTest] | None:
     """None while any is under way. Its result then calls the probing again."""
     tests = list(probing.revision.smoke_tests.order_by("-headline"))
     if not tests:  # A lead has stopped them.
-        actions.withdraw(Probing.objects.filter(pk=probing.pk))
+        actions.withdraw(current(probing))
     return None if not tests or any(each.status in UNDER_WAY for each in tests) else tests
 
 
@@ -66,7 +67,7 @@ def is_built_here(probing: Probing, test: SmokeTest, faults: int) -> bool:
             Build.objects.filter(pk=build.pk).update(used_at=timezone.now())
             return True
     with transaction.atomic():
-        Probing.objects.filter(pk=probing.pk).update(status=Probing.Status.QUEUED)
+        current(probing).update(status=Probing.Status.QUEUED)
         SmokeTest.objects.filter(pk=test.pk).update(priority=priority)
         if build.status == Status.READY:
             building.forget(build.pk, Status.READY)

@@ -1,13 +1,16 @@
 """Probing unasked: each new revision, first those that graders will open, and what was missed."""
 
 from contextlib import suppress
-from datetime import timedelta
+from datetime import datetime, timedelta
+from functools import partial
 
+from django.db import transaction
 from django.db.models import Exists, F, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from benchmark.artifacts import absent
 from benchmark.artifacts.models import Revision
+from benchmark.jobs import workers
 from benchmark.jobs.models import Job
 from benchmark.probes import actions, image
 from benchmark.probes.models import UNFINISHED, Probe, Probing
@@ -21,17 +24,26 @@ from benchmark.sandbox.runtimes import engine
 CATCH_UP = 200  # Revisions of one probe at a time.
 REST = timedelta(minutes=10)  # After a fault that passes by itself.
 BEHIND = 4  # In priority, so that its builds wait for those of the launch that it is for.
+GRACE = timedelta(seconds=1)  # For a process that is free to take a grader's probing.
+_IS_TESTED = ~Exists(SmokeTest.objects.filter(revision=OuterRef("revision"), finished_at=None))
 _PASSING = (NO_IMAGE, NO_ENGINE, TOO_BUSY, actions.SWITCHED_OFF)
 
 
 def after_smoke_test(test: SmokeTest) -> None:
     """Also called when a finished test's build has been made again."""
     waiting = Probing.objects.filter(revision=test.revision_id, status=Probing.Status.QUEUED)
-    priority = test.priority + 1 if test.priority >= work.LEAD_WAITING else work.BACKGROUND
+    priority = test.priority + 1
+    if test.priority <= work.LEAD_WAITING + 1:  # That lead may be waiting for pictures alone.
+        priority = work.LEAD_WAITING - 1 if test.priority >= work.LEAD_WAITING else work.BACKGROUND
     for probing in waiting.select_related("probe"):
-        actions.enqueue(probing, priority)
-    for probe in _active().filter(task__runs__revisions=test.revision_id):
-        if own := list(due_unasked(probe).filter(pk=test.revision_id)):
+        actions.enqueue(probing, priority, worker=work.sound_holder(test))
+    # Asking locks the revision's other tests, and one of those may be ending too.
+    transaction.on_commit(partial(_ask_if_due, test.revision_id), robust=True)
+
+
+def _ask_if_due(revision_id: int) -> None:
+    for probe in _active().filter(task__runs__revisions=revision_id):
+        if own := list(due_unasked(probe).filter(pk=revision_id)):
             actions.ask_for(probe, own, again=True, priority=work.BACKGROUND)
 
 
@@ -50,6 +62,22 @@ def recheck(revision: Revision) -> None:
     """For a correction's revision, so that its grader sees at once that a probe is coming."""
     for probe in _active().filter(shown=True, probings__revision__run=revision.run_id).distinct():
         actions.ask_for(probe, [revision], priority=work.GRADER_WAITING - BEHIND)
+
+
+def is_in_the_way(probing: Probing, since: datetime) -> bool:
+    """Whether a grader's probing has come to wait since then, for the place that this one has."""
+    urgent = Job.objects.filter(
+        name=actions.JOBS[Probe.Kind.SCRIPT],
+        state=Job.State.QUEUED,
+        priority__gt=work.PREPARING,
+        worker=workers.own_name(),
+        due_at__range=(since, timezone.now() - GRACE),
+    )
+    if not (keys := [each["probing"] for each in urgent.values_list("arguments", flat=True)]):
+        return False
+    can_begin = Probing.objects.filter(_IS_TESTED, key__in=keys, status=Probing.Status.QUEUED)
+    is_awaited = probing.revision.launches.filter(released_at=None, priority__gt=work.PREPARING)
+    return can_begin.exists() and not is_awaited.exists()
 
 
 def catch_up() -> None:
@@ -99,10 +127,13 @@ def due_unasked(probe: Probe) -> QuerySet[Revision]:
 
 def queue_the_lost() -> None:
     """Those that have no job and wait for nothing, as after smoke tests have been stopped."""
-    tests = SmokeTest.objects.filter(revision=OuterRef("revision"), finished_at=None)
-    unfinished = Probing.objects.filter(~Exists(tests), status__in=UNFINISHED)
-    jobs = Job.objects.filter(name__in=actions.JOBS.values()).exclude(state=Job.State.FAILED)
-    keys = set(jobs.values_list("key", flat=True))
-    for probing in unfinished.filter(probe__kind__in=actions.JOBS).select_related("probe"):
-        if work.job_key(probing.key) not in keys:
-            actions.enqueue(probing, work.BACKGROUND)
+    unfinished = Probing.objects.filter(_IS_TESTED, status__in=UNFINISHED)
+    rows = list(unfinished.filter(probe__kind__in=actions.JOBS).values_list("pk", "key"))
+    # Read second and at once, so that none seems lost that is just getting its job.
+    jobs = Job.objects.filter(name__in=[*actions.JOBS.values(), actions.GIVE_JOBS])
+    pending = list(jobs.exclude(state=Job.State.FAILED).values_list("key", "arguments"))
+    keys = {key for key, _ in pending}
+    in_line = {pk for _, arguments in pending for pk in arguments.get("probings", ())}
+    lost = [pk for pk, key in rows if work.job_key(key) not in keys and pk not in in_line]
+    for probing in unfinished.filter(pk__in=lost).select_related("probe"):
+        actions.enqueue(probing, work.BACKGROUND)

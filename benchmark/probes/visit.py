@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 from django.db.models import QuerySet
@@ -40,6 +40,7 @@ def order_for(criteria: Sequence[Criterion]) -> dict[str, Any]:
     """All that the container is told of the task. Nothing in it differs between runs."""
     direct = active_dependencies(criteria)
 
+    @cache
     def needs(key: str) -> list[str]:
         found = (further for each in direct.get(key, ()) for further in [*needs(each), each])
         return list(dict.fromkeys(found))

@@ -22,7 +22,7 @@ from benchmark.jobs.models import Job
 from benchmark.jobs.queue import enqueue
 from benchmark.jobs.registry import handler
 from benchmark.probes.models import FILES as PICTURE_FILES
-from benchmark.probes.models import FindingEvidence, Picture
+from benchmark.probes.models import Finding, FindingEvidence, Picture
 from benchmark.studies.models import Criterion, Run
 from benchmark.transcripts import index
 from benchmark.transcripts.models import Transcript
@@ -184,14 +184,19 @@ def remove_after_commit(digests: Collection[str]) -> None:
         transaction.on_commit(remove, robust=True)
 
 
+def give_up_findings(**which: object) -> None:
+    """Call it in the transaction that deletes those findings, before it does."""
+    files = FindingEvidence.objects.filter(finding__in=Finding.objects.filter(**which))
+    remove_after_commit(set(files.exclude(blob="").values_list("blob", flat=True)))
+
+
 @receiver(pre_delete, sender=Criterion)
 @receiver(pre_delete, sender=Revision)
-def _give_up_findings(instance: Criterion | Revision, origin: object, **more: Any) -> None:
+def _with_its_findings(instance: Criterion | Revision, origin: object, **more: Any) -> None:
     """For the packages below this one, which delete one of these and with it its findings."""
     if origin is instance:
         path = "criterion" if isinstance(instance, Criterion) else "probing__revision"
-        files = FindingEvidence.objects.filter(**{f"finding__{path}": instance}).exclude(blob="")
-        remove_after_commit(set(files.values_list("blob", flat=True)))
+        give_up_findings(**{path: instance})
 
 
 def remove_later(digests: Collection[str]) -> Job:

@@ -16,6 +16,7 @@ from benchmark.inputs import BadInput
 from benchmark.jobs.notices import announce, owner_topic
 from benchmark.jobs.queue import enqueue
 from benchmark.plans.models import Attempt, Plan, PlannedRun
+from benchmark.probes import actions as probing
 from benchmark.probes.models import (
     UNFINISHED,
     EvidenceKind,
@@ -138,6 +139,7 @@ def delete_study(study: Study, *, actor: Person | None) -> Loss:
 
 
 def _remove(study: Study, runs: QuerySet[Run]) -> None:
+    probing.withdraw(Probing.objects.filter(revision__run__in=runs))  # No finding comes after this.
     files = stored_files.Uses(runs).digests
     artifacts = set(Revision.objects.filter(run__in=runs).values_list("artifact", flat=True))
     for launch in Launch.objects.filter(revision__run__in=runs, released_at=None):

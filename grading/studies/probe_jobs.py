@@ -25,6 +25,11 @@ def probe(probing: str, faults: int) -> None:
     stored_files.remove_after_commit(running.advance(probing, faults))
 
 
+@handler(actions.GIVE_JOBS, queue="exchange")
+def give_jobs(probe: int, probings: list[int], urgency: int) -> None:
+    actions.give_jobs(probe, probings, urgency)
+
+
 @handler("probes.ask-for-missed", queue="upkeep", every=60)
 def ask_for_missed() -> None:
     with suppress(EnvironmentFault):  # The next round will do.

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from django.db import transaction
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import Exists, OuterRef, QuerySet
 from django.utils import timezone
 
 from benchmark.artifacts.models import Revision
@@ -192,7 +192,7 @@ def delete_probe(probe: Probe, actor: Person | None) -> Loss:
     probe = _current(probe)
     loss = loss_of(probe)
     actions.stop(probe)
-    _give_up_files(Q(finding__probing__probe=probe))
+    stored_files.give_up_findings(probing__probe=probe)
     spent = {"spent": probe.spent} if probe.spent else {}
     log(probe, actor, "deleted a probe", before={"kind": probe.kind, "with": str(loss)} | spent)
     probe.delete()
@@ -202,13 +202,9 @@ def delete_probe(probe: Probe, actor: Person | None) -> Loss:
 
 def forget_findings(revision: Revision) -> None:
     """Its files have changed, so what probes found of it is no longer known to be true."""
-    _give_up_files(Q(finding__probing__revision=revision))
+    actions.withdraw(revision.probings.all())
+    stored_files.give_up_findings(probing__revision=revision)
     revision.probings.all().delete()
-
-
-def _give_up_files(which: Q) -> None:
-    files = FindingEvidence.objects.filter(which).exclude(blob="")
-    stored_files.remove_after_commit(set(files.values_list("blob", flat=True)))
 
 
 def _current(probe: Probe) -> Probe:

@@ -70,6 +70,8 @@ def test_a_backup_restores_the_installation_and_never_overwrites(
     expected = results_of(study := make_whole_study())
     agent = make_probe(study.tasks.get(), "model", "agent", paused=False)
     agent.probings.create(revision=study.runs.get(name="B-5").revisions.first())
+    asked = make_probe(study.tasks.get(), "asked", "agent")  # It is paused, and has work waiting.
+    asked.probings.create(revision=agent.probings.get().revision)
     path = tmp_path / "backup.zip"
     with transaction.atomic():  # A write that is under way neither holds it up nor gets in.
         make_study("half-made")
@@ -111,7 +113,7 @@ def test_a_backup_restores_the_installation_and_never_overwrites(
     assert "is restored" in said
     assert "The probe model of retro is paused" in said
     agent.refresh_from_db()
-    assert (agent.paused, agent.probings.count()) == (True, 0)
+    assert (agent.paused, agent.probings.count(), asked.probings.count()) == (True, 0, 0)
     assert "All are sound" in run("verify")
     assert "axes_accessattempt" in connection.introspection.table_names()
     study = Study.objects.get()

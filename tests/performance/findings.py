@@ -1,18 +1,25 @@
-"""Times importing and exporting the findings of 1,000 runs, as a table and in a bundle."""
+"""Times importing and exporting the findings of 1,000 runs, and asking for probes."""
 
 import io
 import random
 import time
+from functools import partial
 
 import pytest
 from django.core.management import call_command
 
+from benchmark.artifacts import store
+from benchmark.artifacts.models import Revision
+from benchmark.probes import actions
 from benchmark.probes.models import Finding
+from benchmark.studies.models import Run
 from tests.performance.importing import write_tables
+from tests.support.probes import make_probe
 
 pytestmark = [pytest.mark.benchmark, pytest.mark.django_db(transaction=True)]
 
 RUNS = 1_000
+REVISIONS = 5_000
 TARGET_SECONDS = 5  # For each step.
 
 
@@ -49,3 +56,19 @@ def test_findings_come_and_go_in_time(tmp_path, monkeypatch, capsys):
             print(f"  {name}: {taken:.1f} s, {processor:.1f} s of processor time")
     assert Finding.objects.count() == 2 * RUNS * 14
     assert max(taken for taken, _ in times.values()) < TARGET_SECONDS
+
+
+def test_a_probe_is_asked_for_thousands_of_revisions_at_once(study, capsys):
+    task, artifact = study.tasks.get(), store.save_contents({"index.html": b"A board"})
+    runs = Run.objects.bulk_create(
+        Run(study=study, task=task, name=f"run-{number}") for number in range(REVISIONS)
+    )
+    revisions = Revision.objects.bulk_create(Revision(run=run, artifact=artifact) for run in runs)
+    probe, taken = make_probe(task), []
+    for action in (partial(actions.ask_for, probe, revisions), partial(actions.stop, probe)):
+        start = time.process_time()
+        assert action() == REVISIONS
+        taken.append(time.process_time() - start)
+    with capsys.disabled():
+        print(f"\n{REVISIONS:,} revisions: {taken[0]:.1f} s to ask, {taken[1]:.1f} s to stop")
+    assert max(taken) < 2

@@ -6,12 +6,14 @@ import pytest
 from django.utils import timezone
 
 from benchmark.jobs.models import Job
+from benchmark.jobs.running import perform
 from benchmark.probes import actions, image, pictures, running, starting, upkeep, visit
 from benchmark.probes.findings import Found
 from benchmark.sandbox import actions as sandbox
 from benchmark.sandbox.diagnose.failures import EnvironmentFault, Interrupted
 from benchmark.sandbox.launch import attempts
 from benchmark.sandbox.runtimes import engine
+from benchmark.studies.models import Criterion
 from grading.scoring import launches
 from grading.scoring.rules import Scorecard
 from tests.probes.support import NOTES, findings_of, with_smoke_result
@@ -231,3 +233,96 @@ def test_the_mode_is_the_one_in_which_most_criteria_are_judged(task):
     assert mode() == "container"
     task.criteria.filter(key="2").update(mode="dev")
     assert mode() == "dev"
+
+
+def test_asking_for_many_writes_little_at_once_and_loses_none(task, django_assert_max_num_queries):
+    probe = make_probe(task)
+    revisions = [revision_of(task.study, NOTES) for _ in range(3 * actions.AT_ONCE)]
+    add_findings(probe, revisions[0], {"3": "works"})
+
+    with django_assert_max_num_queries(25 * actions.AT_ONCE):
+        assert actions.ask_for(probe, revisions[::-1], again=True) == len(revisions)
+    upkeep.queue_the_lost()
+    do_jobs("browser")
+    while Job.objects.filter(queue="exchange").update(due_at=timezone.now()):
+        do_jobs("exchange")
+
+    assert queued(probe) == {each.pk for each in revisions}
+    assert all(each.smoke_tests.exists() for each in revisions)
+
+
+@pytest.mark.parametrize("status", ["environment-fault", "probe-fault", "not-started", "done"])
+def test_stopping_a_repeat_leaves_the_status_that_it_had(task, status):
+    probe, revision = make_probe(task), with_smoke_result(task)
+    fault = "It went wrong." * status.endswith("fault")
+    add_findings(probe, revision, {}, status=status, fault=fault, mode="")
+    actions.ask_for(probe, [revision], again=True)
+
+    actions.stop(probe)
+
+    assert probe.probings.get().status == status
+
+
+def test_a_job_that_was_stopped_does_not_queue_its_probing_again(task):
+    probe, revision = make_probe(task, **AGENT), with_smoke_result(task)
+    add_findings(probe, revision, {"3": "works"})
+    actions.ask_for(probe, [revision], again=True)
+    as_its_job_has_it = probe.probings.get()
+    actions.stop(probe)
+
+    assert not starting.is_built_here(as_its_job_has_it, revision.smoke_tests.get(), 0)
+
+    assert probe.probings.get().status == "done"
+
+
+def test_the_pictures_that_a_lead_waits_for_go_before_the_probes_of_those_runs(task):
+    probe, revision = make_probe(task, paused=False), with_smoke_result(task, priority=11)
+    second = revision.smoke_tests.create(mode="dev", status="ready", headline=False, priority=10)
+    actions.enqueue(probe.probings.create(revision=revision), 0)
+
+    for test in revision.smoke_tests.all():
+        upkeep.after_smoke_test(test)
+    pictures.ask_for(second)
+
+    assert claim_job("browser").name == pictures.JOB
+
+
+@pytest.mark.parametrize(
+    ("case", "gives_way"),
+    [("recheck", True), ("agent", False), ("open", False), ("building", False), ("old", False)],
+)
+def test_a_script_that_nobody_waits_for_gives_way_to_a_recheck(task, monkeypatch, case, gives_way):
+    monkeypatch.setattr(upkeep, "GRACE", timedelta(0))
+    monkeypatch.setattr("benchmark.probes.fresh_app.remove", lambda key: None)
+    probe = make_probe(task, **AGENT if case == "agent" else {})
+    background, order = with_smoke_result(task), []
+    awaited = with_smoke_result(task, finished_at=None if case == "building" else timezone.now())
+    if case == "open":
+        background.launches.create(owner="grading", mode="container", priority=30)
+    actions.ask_for(probe, [background], priority=0)
+    job = claim_job("browser") or claim_job("agent-probe")
+
+    def recheck():
+        actions.ask_for(probe, [awaited], priority=26)
+
+    def visit_it(visit, faults):
+        if not order and case != "old":
+            recheck()
+        order.append(visit.probing.revision)
+        visit.checkpoint()
+        return True
+
+    monkeypatch.setattr(running, "_probe", visit_it)
+    if case == "old":  # Nothing has taken it so far, so giving way might go on for ever.
+        recheck()
+    perform(job)
+    do_jobs("browser", "agent-probe")
+
+    assert order == [background, awaited] + [background] * gives_way
+
+
+def test_a_rubric_in_which_all_depends_on_all_before_it_is_no_trouble():
+    keys = list(map(str, range(60)))
+    criteria = [Criterion(key=key, depends_on=keys[: int(key)]) for key in keys]
+
+    assert visit.order_for(criteria)["criteria"]["59"]["needs"] == keys[:59]

@@ -94,6 +94,23 @@ def test_it_prints_the_shown_probes_findings_and_repeats_nothing(task, file, cap
     assert "one: done in container mode\n  3  works    Criterion 3: works." in other
 
 
+@pytest.mark.parametrize("is_a_try", [False, True])
+def test_an_interrupted_command_leaves_a_paused_agent_nothing_to_spend_on(
+    task, file, tmp_path, monkeypatch, is_a_try
+):
+    def interrupt(*arguments):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("benchmark.probes.batch.finish", interrupt)
+    with_smoke_result(task, name="one")
+    agent = make_probe(task, "model", "agent", agent="codex")
+
+    with pytest.raises(SystemExit, match="130"):
+        call_command("probe", "notes", *["--try", tmp_path] * is_a_try, probe="model", run="one")
+
+    assert not agent.probings.exists()
+
+
 def test_a_run_that_lacks_outside_findings_is_listed_and_fails_the_command(task, capsys):
     with_smoke_result(task, name="one")
     make_probe(task, "harness", "outside")

@@ -6,13 +6,14 @@ import pytest
 from django.conf import settings
 
 from benchmark.artifacts import blobs
-from benchmark.probes import browser, running, visit
+from benchmark.probes import actions, browser, running, visit
 from benchmark.sandbox import actions as sandbox
 from benchmark.sandbox import upkeep, work
 from benchmark.sandbox.accommodations import grant_variable
 from benchmark.sandbox.launch import watching
 from benchmark.sandbox.runtimes import engine
 from benchmark.sandbox.runtimes.container_app import forwarder_name
+from grading.studies import deleting
 from tests.probes.support import (
     NOTES,
     do_all_but_pictures,
@@ -208,6 +209,35 @@ def test_a_lost_build_is_made_again_and_a_fault_of_the_machine_never_gives_fails
     assert (probing.status, probing.fault, faults) == ("environment-fault", visit.TOO_BUSY, [])
     assert findings_of(probing) == {"1": ("works", ""), "2": ("unknown", running.NOT_REACHED)}
     assert list(revision.smoke_tests.values("status", "finished_at")) == before
+    assert not leftovers(settings.INSTALLATION_ID)
+
+
+def test_a_run_that_is_deleted_while_it_is_probed_leaves_nothing(task, monkeypatch):
+    body = """
+    @criterion("1")
+    def first(app):
+        app.pane(1)
+        return works()
+
+    @criterion("2")
+    def second(app):
+        while True:
+            app.pane(1).wait_for_timeout(100)
+    """
+    probe, say = make_probe(task, script=script(body)), browser.Talk.say
+
+    def delete_and_say(talk, message):
+        if message == {"result": "works"}:
+            deleting.delete_runs(task.study, task.runs.all(), actor=None)
+        say(talk, message)
+
+    monkeypatch.setattr(browser.Talk, "say", delete_and_say)
+    actions.ask_for(probe, [revision_of(task.study, NOTES)])
+
+    do_all_but_pictures()
+
+    assert not task.runs.exists()
+    assert not probe.probings.exists()
     assert not leftovers(settings.INSTALLATION_ID)
 
 

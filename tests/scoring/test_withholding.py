@@ -7,7 +7,7 @@ import pytest
 from grading.scoring import findings, gradings
 from grading.scoring.assignment import withholding
 from grading.scoring.models import WithheldShare
-from tests.support.factories import make_run, make_study
+from tests.support.factories import make_person, make_run, make_study, make_submitted
 from tests.support.probes import add_findings, make_probe
 
 
@@ -18,7 +18,7 @@ def study(db):
 
 def withheld_among(study, runs):
     WithheldShare.objects.all().delete()
-    drawn = {run.name: withholding.findings_for(study, run, "regular") for run in runs}
+    drawn = {run.name: withholding.findings_for(study, run, "regular", None) for run in runs}
     return [name for name, each in drawn.items() if each == "withheld"]
 
 
@@ -79,4 +79,13 @@ def test_a_claim_from_before_there_was_a_probe_never_gets_findings(study, begin)
 
 def test_calibration_has_no_findings(study):
     [run] = runs_in(study, 1, 1)
-    assert withholding.findings_for(study, run, "calibration") == ""
+    assert withholding.findings_for(study, run, "calibration", None) == ""
+
+
+def test_a_repeat_is_on_the_terms_of_the_grading_that_it_repeats(study):
+    [run] = runs_in(study, 1, 1)
+    early, late = (make_person(name, study, "grader") for name in ("early", "late"))
+    make_submitted(run, grader=early)
+    make_submitted(run, grader=late, findings="shown")
+    drawn = [withholding.findings_for(study, run, "repeat", each) for each in (early, late)]
+    assert drawn == ["", "shown"]

@@ -11,14 +11,14 @@ from django.conf import settings
 from django.db import DatabaseError, connection, connections
 from django.db.backends.base.base import BaseDatabaseWrapper
 from django.db.migrations.executor import MigrationExecutor
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from filelock import FileLock, Timeout
 
 from benchmark.artifacts import blobs
 from benchmark.inputs import BadInput
 from benchmark.plans.models import Plan
 from benchmark.probes import actions as probing
-from benchmark.probes.models import Probe
+from benchmark.probes.models import UNFINISHED, Probe
 from benchmark.studies.models import Study
 from grading.accounts.models import Person
 from grading.exchange import checked_zip, stored_files
@@ -98,7 +98,9 @@ def restore_backup(
 
 
 def _agents_at_work() -> QuerySet[Probe]:
-    return Probe.objects.filter(kind=Probe.Kind.AGENT, paused=False)
+    """A paused one may have been asked for some runs."""
+    at_work = Q(paused=False) | Q(probings__status__in=UNFINISHED)
+    return Probe.objects.filter(pk__in=Probe.objects.filter(at_work, kind=Probe.Kind.AGENT))
 
 
 def _damage_in(reader: Reader, side: BaseDatabaseWrapper) -> list[stored_files.Damage]:

@@ -83,7 +83,7 @@ def _claim(study: Study, person: Person, next_run: NextRun, key: str) -> Grading
     first_delivery_only &= revision.run.task.scale.has_corrections
     findings = ""
     if revision.offered_findings:  # type: ignore[attr-defined]
-        findings = withholding.findings_for(study, revision.run, next_run.kind)
+        findings = withholding.findings_for(study, revision.run, next_run.kind, person)
     grading = Grading.objects.create(
         study=study,
         run=revision.run,

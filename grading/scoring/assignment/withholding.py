@@ -8,20 +8,22 @@ import hashlib
 import random
 
 from benchmark.studies.models import Run, Study
+from grading.accounts.models import Person
 from grading.scoring.models import Grading, WithheldShare
 
 # Starts that are this far apart lie evenly, however many configurations there turn out to be.
 _GOLDEN_PERCENT = 61.803398875
 
 
-def findings_for(study: Study, run: Run, kind: str) -> str:
+def findings_for(study: Study, run: Run, kind: str, grader: Person) -> str:
     """For a grading that is being claimed, in the claim's turn, of a task with a probe on show."""
     if kind == Grading.Kind.CALIBRATION:  # It measures the grader's own eye.
         return ""
+    if kind == Grading.Kind.REPEAT:  # On the same terms as the grading that it repeats.
+        repeated = run.gradings.filter(grader=grader, state=Grading.State.SUBMITTED)
+        return repeated.values_list("findings", flat=True).first() or ""
     if earlier := run.gradings.exclude(findings="").values_list("findings", flat=True).first():
         return earlier
-    if kind == Grading.Kind.REPEAT:  # On the same terms as the grading that it repeats.
-        return ""
     return Grading.Findings.WITHHELD if _is_next(study, run) else Grading.Findings.SHOWN
 
 

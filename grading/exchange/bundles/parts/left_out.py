@@ -32,7 +32,7 @@ _REASONS = {
         *("benchmark.SmokeTest.worker", "benchmark.Picture.fault"),
         *(
             f"benchmark.Probing.{name}"
-            for name in ("trial", "trial_script", "criteria_done", "turn")
+            for name in ("trial", "trial_script", "criteria_done", "turn", "ended_as")
         ),
     ],
     "It only tells an open tab that it is stale, or that a write has arrived": [

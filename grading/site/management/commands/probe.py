@@ -4,12 +4,13 @@ from pathlib import Path
 from typing import Any
 
 from django.core.management.base import CommandError
+from django.db import transaction
 
 from benchmark.artifacts import absent
 from benchmark.artifacts.models import Revision
 from benchmark.inputs import BadInput
 from benchmark.probes import actions, batch, image, scripts
-from benchmark.probes.models import FindingEvidence, Probe, Probing
+from benchmark.probes.models import Probe, Probing
 from benchmark.studies.models import Study, Task
 from grading.exchange import stored_files
 from grading.scoring.probes import free_name
@@ -89,11 +90,14 @@ class Command(FirstTryCommand):
         ]
         if running and not image.is_wanted():
             raise BadInput(actions.SWITCHED_OFF)
-        with waiting("Probes", self.warn, hidden=not (running and revisions)) as report:
-            for each in running:
-                batch.ask_for_missing(each, own[each.task], again=again)
-            asked = Probing.objects.filter(probe__in=running, revision__in=revisions, trial=False)
-            batch.finish(asked, report)
+        asked = Probing.objects.filter(probe__in=running, revision__in=revisions, trial=False)
+        try:
+            with waiting("Probes", self.warn, hidden=not (running and revisions)) as report:
+                for each in running:
+                    batch.ask_for_missing(each, own[each.task], again=again)
+                batch.finish(asked, report)
+        finally:  # If it was interrupted, a server must not go on with a paused probe.
+            actions.withdraw(asked.filter(probe__paused=True))
         rows = [row for task in chosen for row in probe_output.rows_for(chosen[task][0], own[task])]
         fileless = {each.run.name for each in revisions if each.artifact_id == absent.DIGEST}
         if lacking := {row["run"] for row in rows if not row["status"]} & fileless:
@@ -114,19 +118,20 @@ class Command(FirstTryCommand):
         tried = probe or task.probes.create(
             name=free_name(task, "script"), kind=Probe.Kind.SCRIPT, paused=True
         )
+        trial = tried.probings.filter(revision=revision, trial=True)
         try:
-            trial = Probing.objects.filter(pk=actions.try_on(tried, revision, script).pk)
+            actions.try_on(tried, revision, script)
             with waiting("Trying", self.warn) as report:
                 batch.finish(trial, report)
             lines = [line for each in trial for line in probe_output.write_evidence(each, folder)]
             return probe_output.rows_for(tried, [revision], trial=True), lines
         finally:
-            # A lead may have taken it for a draft of their own meanwhile.
-            if not probe and (made := Probe.objects.filter(pk=tried.pk, script="")):
-                files = FindingEvidence.objects.filter(finding__probing__probe=tried)
-                digests = set(files.exclude(blob="").values_list("blob", flat=True))
-                made.delete()
-                stored_files.remove_after_commit(digests)
+            with transaction.atomic():
+                actions.withdraw(trial)
+                # A lead may have taken it for a draft of their own meanwhile.
+                if not probe and (made := Probe.objects.filter(pk=tried.pk, script="")):
+                    stored_files.give_up_findings(probing__probe=tried)
+                    made.delete()
 
     def say_what_is_lacking(self, rows: list[Row]) -> None:
         faults = (row["fault"] for row in rows if row["status"] == Probing.Status.ENVIRONMENT_FAULT)
