@@ -123,7 +123,7 @@ def _probe(visit: Visit, faults: int) -> bool:
             try:
                 KINDS[probing.probe.kind](visit)
             finally:
-                visit.fields["seconds"] = time.monotonic() - began
+                visit.fields["seconds"] = round(time.monotonic() - began, 2)
     return True
 
 
