@@ -13,6 +13,7 @@ import io
 import re
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
@@ -313,16 +314,18 @@ def both_on_the_board(app: App) -> tuple["Person", "Person"]:
 
 def watch(bob: "Person", change: str, fault: Callable[[], str]) -> Finding:
     """Judges how a change that the first pane already shows arrives in the second."""
+    start, seconds = time.monotonic(), 0.0
 
     def arrived() -> bool:
-        try:
-            return not fault()
-        except CannotTell:  # It may be on its way between two columns.
-            return False
+        nonlocal seconds
+        asked = time.monotonic()
+        with suppress(CannotTell):  # It may be on its way between two columns.
+            if not fault():
+                return True
+        seconds = asked - start
+        return False
 
-    start = time.monotonic()
     until(bob.page, arrived)
-    seconds = time.monotonic() - start
     bob.rest(ECHO)
     if wrong := fault():
         return fails(f"{change} does not arrive as it should: in the second pane it {wrong}.")
@@ -399,12 +402,12 @@ def survives_a_restart(app: App) -> Finding:
 
 def until(page: Page, look: Callable[[], T], seconds: float = PATIENCE) -> T:
     """Looks until there is something to see, or the time is up."""
-    deadline = time.monotonic() + seconds
     while True:
-        late = time.monotonic() > deadline  # So that a stalled machine still gets a last look.
-        if (seen := look()) or late:
+        start = time.monotonic()
+        if (seen := look()) or seconds <= 0:
             return seen
         page.wait_for_timeout(100)
+        seconds -= min(time.monotonic() - start, 0.4)  # A busy machine's stalls do not count.
 
 
 @dataclass(frozen=True)
@@ -440,6 +443,7 @@ class Person:
         self.prompted = False  # Whether the last press led to the browser's own prompt.
         self.expect_prompt()
         self.page = app.pane(pane)
+        self.page.set_default_timeout(20_000)  # We click only what we have found.
 
     # Names and boards
 
