@@ -98,6 +98,8 @@ class Findings(Schema):
     cost: float | None
     """An agent's, in US dollars. It is no part of the run's cost."""
     finished_at: datetime | None
+    reworded: list[str]
+    """The criteria that have changed since the probe was made. Graders see no finding for them."""
     criteria: dict[str, Finding]
 
 

@@ -18,7 +18,7 @@ from grading.api import paging, posted_findings, runs
 from grading.api.operations import ApiRequest, Operations, url_of
 from grading.api.schemas import Error
 from grading.exchange import evidence_files
-from grading.exchange.exports.findings import probings
+from grading.exchange.exports.findings import probings, reworded
 from grading.exchange.exports.scope import Scope
 from grading.exchange.revisions import revisions_of
 from grading.scoring.evidence import EVIDENCE_TYPES
@@ -150,6 +150,7 @@ def _probings(request: ApiRequest) -> QuerySet[Probing]:
 def _describe(request: ApiRequest, found: Sequence[Probing]) -> list[dict[str, Any]]:
     gradings = _gradings(request, {each.revision.owner for each in found})
     hide, has_files = Scope(request.study).of_an_app, request.standing.allows(Need.CONFIGURATION)
+    outdated = reworded(request.study)
 
     def recorded(each: FindingEvidence, revision_id: int) -> dict[str, Any]:
         url = None
@@ -173,6 +174,7 @@ def _describe(request: ApiRequest, found: Sequence[Probing]) -> list[dict[str, A
             "seconds": each.seconds,
             "cost": each.cost,
             "finished_at": each.finished_at,
+            "reworded": outdated[each.probe_id],
             "criteria": {
                 finding.criterion.key: {
                     "finding": finding.result,

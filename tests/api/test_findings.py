@@ -83,9 +83,12 @@ def test_posting_again_changes_only_what_is_new(study, api, revision, post):
     assert post({"3": {"finding": "works"}}).status_code == 200
     assert (study.history.count(), list(FindingEvidence.objects.values())) == (entries, evidence)
 
+    probe = study.tasks.get().probes.get()
+    probe.outdated_for.add(probe.task.criteria.get(key="13"))
     later = post(
         {"3": {"finding": "unknown"}, "6": {"finding": "works"}, "7": {"finding": "works"}}
     )
+    assert (answer.json()["reworded"], later.json()["reworded"]) == ([], ["13"])
     assert later.json()["criteria"]["3"] == {"finding": "unknown", "why": "", "evidence": []}
     assert (later.json()["criteria"]["13"]["finding"], later.json()["seconds"]) == ("works", 4.5)
     assert Job.objects.get(name=stored_files.JOB).arguments["digests"] == [evidence[1]["blob"]]

@@ -9,6 +9,7 @@ from benchmark.probes.models import Probe
 from benchmark.studies.models import Study
 from grading.scoring import history
 from grading.scoring.assignment import claims
+from grading.studies import probes
 from tests.support.factories import make_person, make_run, make_study
 from tests.support.probes import SCRIPT, make_probe
 
@@ -86,7 +87,13 @@ def test_a_download_says_when_it_leaves_the_script_out(study, client_of):
     assert text.endswith("its script tries criteria that are not here.\n")
 
 
-def test_the_exported_history_has_no_script(study, exported):
-    before = {"probes": [{"name": "ours", "script": SCRIPT}]}
-    history.record(study, None, "imported a bundle", before=before)
-    assert exported(study, "history")[-1]["before"] == '{"probes": [{"name": "ours"}]}'
+def test_the_exported_history_has_no_script_and_no_settings_of_an_agent(study, exported):
+    task, first = study.tasks.get(), {"agent": "codex", "agent_settings": {"model": "gpt-5"}}
+    agent, script = make_probe(task, "model", "agent", **first), make_probe(task)
+    probes.change_probe(agent, None, agent_settings={"model": "o3", "extra_prompt": "ForLeads"})
+    probes.change_probe(script, None, script=SCRIPT + "# ForLeads")
+    rows = exported(study, "history")
+    assert [row["action"] for row in rows[-2:]] == ["changed a probe"] * 2
+    assert "ForLeads" not in str(rows)
+    history.record(study, None, "imported a bundle", before={"probes": [{"script": SCRIPT}]})
+    assert exported(study, "history")[-1]["before"] == '{"probes": [{}]}'

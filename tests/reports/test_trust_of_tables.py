@@ -72,3 +72,9 @@ def test_a_fault_of_the_machine_still_does_not_count(probe, copy):
     probe.probings.filter(revision__run=run).update(status="environment-fault")
 
     assert [each["left_out"]["not_probed"] for each in copy()] == [1, 1]
+
+
+def test_findings_for_other_words_of_a_criterion_still_do_not_count(probe, copy):
+    probe.outdated_for.add(probe.task.criteria.get(key="12"))
+
+    assert copy()[1]["withheld"]["caught"] == 0

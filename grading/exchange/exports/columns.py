@@ -210,6 +210,7 @@ FINDINGS = [
     ),
     Column("seconds", "For all the revision's criteria, so each of its rows has it", True, NUMBER),
     Column("cost", "An agent's US dollars, likewise for all. No run's cost has it", True, NUMBER),
+    Column("reworded", "Whether the probe was made for other words of the criterion", type=FLAG),
 ]
 
 GRADINGS = [

@@ -8,7 +8,7 @@ from django.db.models import QuerySet
 from benchmark.artifacts.models import Revision
 from benchmark.probes.agent_settings import is_model_labelled
 from benchmark.probes.models import Finding, Probe, Probing
-from benchmark.studies.models import Criterion
+from benchmark.studies.models import Criterion, Study
 from grading.exchange.database import among, plain_rows
 from grading.exchange.exports.scope import Record, Scope
 from grading.exchange.revisions import revisions_of
@@ -17,6 +17,15 @@ from grading.exchange.revisions import revisions_of
 def probings(revisions: QuerySet[Revision]) -> QuerySet[Probing]:
     """A lead's trials are in no export."""
     return Probing.objects.filter(revision__in=revisions, trial=False)
+
+
+def reworded(study: Study) -> dict[int, list[str]]:
+    """By probe, the keys of the criteria that have changed under it."""
+    pairs = Probe.outdated_for.through.objects.filter(probe__task__study=study)
+    found = defaultdict(list)
+    for probe, key in pairs.order_by("criterion__position").values_list("probe", "criterion__key"):
+        found[probe].append(key)
+    return found
 
 
 def count(scope: Scope) -> int:
@@ -41,16 +50,17 @@ def findings(scope: Scope) -> Iterator[Record]:
         return
     criteria = Criterion.objects.filter(task__study=study).values_list("pk", "position", "key")
     places = {pk: (position, key) for pk, position, key in criteria}
+    outdated = reworded(study)
     for names in scope.batches():
         batch = probings(revisions_of(study).filter(run__in=among(names)))
         uids = dict(study.gradings.filter(run__in=among(names)).values_list("owner_key", "uid"))
         found = defaultdict(list)
         rows = Finding.objects.filter(probing__in=batch).order_by()
-        for pk, criterion, *said in plain_rows(
+        for pk, criterion, *its_own in plain_rows(
             rows.values_list("probing", "criterion", "result", "why")
         ):
             if criterion in places:
-                found[pk].append((*places[criterion], *said))
+                found[pk].append((*places[criterion], *its_own))
         about = batch.filter(probe__in=among(probes)).values_list(
             *("revision__run", "revision__number", "revision__owner", "probe", "pk"),
             *("version", "mode", "status", "seconds", "cost"),
@@ -69,4 +79,5 @@ def findings(scope: Scope) -> Iterator[Record]:
                 "cost": cost,
             }
             for _, key, result, why in sorted(found[pk]):
-                yield shared | {"criterion": key, "finding": result, "why": scope.of_an_app(why)}
+                said = {"criterion": key, "finding": result, "why": scope.of_an_app(why)}
+                yield shared | said | {"reworded": key in outdated[probe]}

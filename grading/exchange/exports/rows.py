@@ -191,8 +191,8 @@ def history(scope: Scope) -> Iterator[Record]:
                 "run": scope.run(*run) if graded else None,
                 "grading": scope.grading(entry["grading__uid"]) if graded else None,
                 "subject": None if hidden else scope.text(entry["subject"]),
-                "before": None if hidden else scope.json(_without_scripts(entry["before"])),
-                "after": None if hidden else scope.json(_without_scripts(after)),
+                "before": None if hidden else scope.json(_without_probes_work(entry["before"])),
+                "after": None if hidden else scope.json(_without_probes_work(after)),
                 "reason": None if hidden else scope.text(entry["reason"]),
             }
 
@@ -204,12 +204,13 @@ def _without_undo(after: Any) -> Any:
     return after
 
 
-def _without_scripts(side: Any) -> Any:
-    """Only leads read a probe's script."""
+def _without_probes_work(side: Any) -> Any:
+    """Only leads read a probe's script, or its agent's settings."""
     if isinstance(side, list):
-        return list(map(_without_scripts, side))
+        return list(map(_without_probes_work, side))
     if isinstance(side, dict):
-        return {name: _without_scripts(each) for name, each in side.items() if name != "script"}
+        kept = (name for name in side if name not in ("script", "agent_settings"))
+        return {name: _without_probes_work(side[name]) for name in kept}
     return side
 
 

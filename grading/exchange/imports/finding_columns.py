@@ -31,7 +31,7 @@ MEANINGS = (
 )
 DOUBTFUL_FINDINGS = "result outcome status verdict passed pass success ok works state"
 # Of an exported table: about the probe's work as a whole, and known only where it was done.
-DERIVED = ("model_labelled", "probe_version", "status", "seconds", "cost")
+DERIVED = ("model_labelled", "probe_version", "status", "seconds", "cost", "reworded")
 # Either shows a table of marks. A judge or a tester may be a program.
 OF_PEOPLE = {"grader", "grader_name", "rater", "reviewer", "annotator", "graded_by", "mark"}
 WORDS = {

@@ -24,6 +24,11 @@ CHOICE = "probe"  # The name of the probe, for rows that give none.
 HEADER_KEYS = (*RUN_COLUMNS, "run_id", "criterion", "finding")
 MOST_OF_A_KIND = 5  # Problems that have one cause.
 BLANKS = {"", "-", "\u2013", "\u2014", "nan", "null", "none"}
+# Rows of an exported table that did not measure the probe there, and must not here. By column.
+VOID = {
+    "status": (Probing.Status.ENVIRONMENT_FAULT.value, "of an environment fault"),
+    "reworded": ("true", "for a criterion that has been reworded"),
+}
 
 
 def read_findings(place: Place, parsed: ParsedImport) -> None:
@@ -45,14 +50,10 @@ def read_findings(place: Place, parsed: ParsedImport) -> None:
         for cause, times in causes.items()
         if times > MOST_OF_A_KIND
     ]
-    if reader.blanks:
-        parsed.warnings.append(
-            f"{table.source}: rows with a blank finding are skipped: {reader.blanks:,}."
-        )
-    if reader.cut_short:
-        parsed.warnings.append(
-            f"{table.source}: rows of an environment fault are skipped: {reader.cut_short:,}."
-        )
+    parsed.warnings += [
+        f"{table.source}: rows {words} are skipped: {times:,}."
+        for words, times in reader.skipped.items()
+    ]
 
 
 @lru_cache(maxsize=256)
@@ -76,17 +77,18 @@ class _Reader:
         # As a status, 0 may be an exit code, and then means the opposite.
         self._digits = not re.search("status|code|exit", columns.keys[self._at["finding"] or 0])
         self._sentence = lru_cache(maxsize=1024)(outside.sentence)
-        self._status = columns.keys.index("status") if "status" in columns.keys else None
-        self.blanks = self.cut_short = 0
+        self._void = [(at, *VOID[key]) for at, key in enumerate(columns.keys) if key in VOID]
+        self.skipped = Counter[str]()  # By words for the rows.
 
     def read(self, row: Row, run: str) -> None:
         at, parsed = self._at, self._parsed
         if row.text(at["finding"]).lower() in BLANKS:
-            self.blanks += 1
+            self.skipped["with a blank finding"] += 1
             return
-        if row.text(self._status) == Probing.Status.ENVIRONMENT_FAULT:
-            self.cut_short += 1  # Or its `unknown`s would count against the probe.
-            return
+        for column, value, words in self._void:
+            if row.text(column).lower() == value:
+                self.skipped[words] += 1
+                return
         key, result = self._criterion(row, run), self._result(row)
         texts = (row.prose(each) for each in self._whys if row.text(each).lower() not in BLANKS)
         why = self._sentence(" ".join(dict.fromkeys(texts)))
