@@ -29,7 +29,12 @@ from grading.scoring.rules import Scorecard
 MOST_MOMENTS, MOST_STEPS = 12, 100  # The last ones, which led to the finding.
 MOST_GROUNDWORK = 5
 START_OF_A_DOWNLOAD = 4_000
-REGRESSION, REPAIR = "regression", "repair"
+# By how it was when the grader last judged it, and what the probe finds now.
+CHANGES: dict[tuple[str, str], str] = {
+    (Result.WORKS, Result.FAILS): "regression",
+    (Result.FAILS, Result.WORKS): "repair",
+    (Result.WORKS, Result.UNKNOWN): "doubt",  # As when a correction has removed a control.
+}
 
 
 def file_of(grading: Grading, name: str) -> tuple[bytes, str]:
@@ -137,11 +142,21 @@ class Review:
         # A false alarm that the grader has overruled is no news when it comes again.
         if was == finding.result or not in_the_same_mode(mark.mode, mode, fixed_mode):
             return "", None
+        if finding.result == Result.UNKNOWN and (was != Result.WORKS or self._is_behind(mark)):
+            return "", None
         if judged is not None:
             was = Result.WORKS if judged in mark.passed_rounds else Result.FAILS
-        if {was, finding.result} != {Result.WORKS, Result.FAILS}:
-            return "", None
-        return REGRESSION if was == Result.WORKS else REPAIR, earlier
+        change = CHANGES.get((was, finding.result), "")
+        return change, earlier if change else None
+
+    def _is_behind(self, mark: Mark) -> bool:
+        """Whether it depends on a criterion that the probe could not get past."""
+        revision = self._revisions.get(self._grading.round)
+        return any(
+            found.result != Result.WORKS and mark in self._scorecard.dependents(other)
+            for other in self._scorecard.marks.values()
+            if (found := self._found.get((revision, other.criterion_id)))
+        )
 
     def _moments(self, finding: Finding) -> list[BlindMoment]:
         """Pictures of different panes that follow each other under one caption belong together."""

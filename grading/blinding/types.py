@@ -170,7 +170,7 @@ class BlindFinding:
     moments: list[BlindMoment]
     steps: list[BlindStep]
     steps_left_out: int
-    change: str  # After a correction: "regression", "repair" or "".
+    change: str  # After a correction: "regression", "repair", "doubt" or "".
     before: BlindMoment | None  # The probe's last pictures from before that change.
 
     @property

@@ -225,6 +225,16 @@ def test_the_recheck_names_what_has_changed_since_the_grader_judged_it(reviewer)
     assert {(each.mode, each.change) for each in reviewer.shown().values()} == {("dev", "")}
 
 
+def test_the_recheck_points_to_a_control_that_it_no_longer_finds(reviewer):
+    again = {"3": "works", "6": "works", "8": "unknown", "11": "unknown", "12": "unknown"}
+    add_findings(reviewer.probe, reviewer.revision, FOUND | {"11": "works", "12": "unknown"})
+    add_findings(reviewer.probe, reviewer.correct("7"), again)
+    # 11 depends on 8, and 12 was unknown before.
+    assert {key: each.change for key, each in reviewer.shown().items() if each.change} == {
+        "8": "doubt"
+    }
+
+
 def test_after_a_correction_that_brought_no_revision_the_old_findings_are_not_shown(reviewer):
     assert reviewer.correct("7", with_revision=False) == reviewer.revision
     assert reviewer.shown() == {}

@@ -6,6 +6,7 @@ from playwright.sync_api import expect
 from benchmark.probes.findings import Found, Recorded
 from grading.blinding.masking import HIDDEN
 from grading.demo import variants
+from grading.scoring import misses
 from grading.scoring.evidence import OF_THE_PROBE
 from grading.scoring.models import Correction, Evidence, Grading, Mark, Rating
 from tests.site.test_accessibility import AXE, VIOLATIONS, WCAG
@@ -26,6 +27,7 @@ FAULTLESS = {str(key): pictured("works", f"Saw {key}.") for key in range(3, 13)}
     "9": Found("works", "Saw 9.", TWO_PEOPLE),
     "14": pictured("works", "Saw 14.", EXPORT),
 }
+LEGIBLE = 640  # Half the width of the probe's window.
 
 # Its timer comes after the one that would open the ratings, however busy the machine is.
 ONE_KEY_TOO_MANY = """() => {
@@ -43,6 +45,12 @@ class Review(Workbench):
 
     def expect_stage(self, tab):
         expect(self.page.locator("#stage")).to_have_attribute("data-tab", tab)
+
+    def room_for_pictures(self):
+        """By each one's name, how wide it is if it has the shape of the probe's window."""
+        links = self.finding.locator(".probe-view:visible a").all()
+        boxes = {each.locator("img").get_attribute("alt"): each.bounding_box() for each in links}
+        return {name: min(box["width"], box["height"] * 1.6) for name, box in boxes.items()}
 
     def find(self, found, **fields):
         add_findings(self.probe, Grading.objects.first().revision, found, **fields)
@@ -125,12 +133,14 @@ def test_the_live_app_is_one_key_away_and_keeps_its_state(review):
     bench.select("9")
     expect(bench.finding).to_contain_text("model-labelled")
     expect(page.locator("#probe > [role=status]")).to_contain_text("Saw 9.")
-    one, two = (each.bounding_box() for each in bench.finding.locator("figure:visible").all())
-    assert one["y"] == two["y"]
-    assert min(one["width"], two["width"]) > 440
     assert bench.violations() == []
-    page.keyboard.press("ArrowLeft")
-    expect(bench.pictures.last).to_have_attribute("alt", "Person 2: Before")
+    page.set_viewport_size({"width": 1920, "height": 1000})
+    assert min(bench.room_for_pictures().values()) >= LEGIBLE
+    page.set_viewport_size({"width": 1280, "height": 720})
+    assert bench.room_for_pictures()["Person 2: After"] >= LEGIBLE
+    for name in ("Person 1: After", "Person 2: Before"):
+        page.keyboard.press("ArrowLeft")
+        assert bench.room_for_pictures()[name] >= LEGIBLE
     bench.press("e")
     expect(page.locator(".enlarged img")).to_have_attribute("alt", "Person 2: Before")
     bench.press("3e")
@@ -210,6 +220,21 @@ def test_findings_that_arrive_leave_the_stage_alone_and_earlier_marks_unassisted
     ]
 
 
+def test_a_finding_that_was_seen_and_then_hidden_still_makes_its_mark_assisted(review):
+    bench = review(FAULTLESS)
+    bench.select("7")
+    expect(bench.finding).to_contain_text("Saw 7.")
+    bench.select("8")
+    seven = bench.probe.task.criteria.get(key="7")
+    bench.probe.misses.create(criterion=seven)
+    misses.decide(bench.probe, seven, "hide", None)
+    expect(bench.page.locator("#probe > article[data-key='7']")).to_have_count(0)
+    bench.press("k3")
+    bench.expect_saved()
+    assert findings_shown() == {"7": "works"}
+    assert wait_for(Evidence.objects.filter(OF_THE_PROBE, text__contains="Saw 7.").first)
+
+
 def test_a_failure_is_drafted_and_the_recheck_leads_to_exactly_what_changed(review):
     recorded = [Recorded("step", "Typed 'Probe card'", 1), Recorded("console", "No kestrel-9", 1)]
     bench = review(FAULTLESS | {"12": pictured("fails", "The probe's card is gone.", *recorded)})
@@ -234,18 +259,20 @@ def test_a_failure_is_drafted_and_the_recheck_leads_to_exactly_what_changed(revi
     bench.press("s")
     expect(page.locator("#toasts")).to_contain_text("Wait for it, or press s again")
 
-    lost = {key: pictured("fails", f"Lost {key}.") for key in ("5", "11")}
+    lost = {key: pictured("fails", f"Lost {key}.") for key in ("5", "11")} | {"14": "unknown"}
     add_findings(bench.probe, revision, FAULTLESS | lost)
     expect(bench.finding).to_contain_text("It failed before the correction. Saw 12.")
     expect(page.locator(".rechecked:visible")).to_have_text(
-        ["Probe: fails now", "Probe: fails now", "Probe: works now"]
+        ["Probe: fails now", "Probe: fails now", "Probe: works now", "Probe: unknown now"]
     )
     bench.press("2")
+    bench.expect_current("14")
+    bench.expect_stage("app")
+    bench.press("3")
     bench.expect_current("5")
-    assert [each.get_attribute("alt") for each in bench.pictures.all()] == [
-        "Before the correction: Saw 5.",
-        "Now: Lost 5.",
-    ]
+    assert bench.room_for_pictures()["Now: Lost 5."] >= LEGIBLE
+    bench.finding.get_by_role("link", name="Before the correction").click()
+    assert bench.room_for_pictures()["Before the correction: Saw 5."] >= LEGIBLE
     assert bench.violations() == []
     bench.press("s")
     bench.expect_current("11")
@@ -256,4 +283,4 @@ def test_a_failure_is_drafted_and_the_recheck_leads_to_exactly_what_changed(revi
     bench.press("s")
     expect(page.get_by_text("All done")).to_be_visible()
     rechecked = [each.criterion.key for each in Mark.objects.all() if 1 in each.passed_rounds]
-    assert sorted(rechecked) == ["11", "12", "5"]
+    assert sorted(rechecked) == ["11", "12", "14", "5"]

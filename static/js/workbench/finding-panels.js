@@ -2,7 +2,7 @@
 import { rowsOf } from "./csv.js";
 import { tableOf } from "./files.js";
 
-const CHANGES = { regression: "Probe: fails now", repair: "Probe: works now" };
+const CHANGES = { regression: "Probe: fails now", repair: "Probe: works now", doubt: "Probe: unknown now" };
 const MOST_TRIES = 5;
 
 let section = null;
@@ -21,9 +21,14 @@ export function start(signal) {
   successor = null;
   show(null);
   tagEntries();
-  section.addEventListener("click", ({ target }) => {
-    const button = target.closest(".probe-moments button");
+  section.addEventListener("click", (event) => {
+    const button = event.target.closest(".probe-moments button");
     if (button) choose(all(".probe-moments button", open).indexOf(button));
+    const figure = event.target.closest(".probe-view figure:not(.large)");
+    if (!figure || isSideBySide()) return;
+    event.preventDefault();
+    event.stopPropagation(); // It is not to be enlarged yet.
+    makeLarge(figure);
   });
   section.addEventListener("error", loadAgain, { capture: true });
   addEventListener("keydown", onKey, { signal, capture: true });
@@ -118,6 +123,14 @@ function drawSwitch() {
   for (const button of all(".segments button", open)) button.ariaPressed = String(button.dataset.command === tab());
 }
 
+const figures = () => all(".probe-view:not([hidden]) figure", open);
+const isSideBySide = () => figures().length < 2 || getComputedStyle(figures()[0]).getPropertyValue("--side-by-side").trim() === "yes";
+
+function makeLarge(figure) {
+  for (const each of figures()) each.classList.toggle("large", each === figure);
+  announce(figure.querySelector("img").alt);
+}
+
 function choose(place) {
   const [views, buttons] = [all(".probe-view", open), all(".probe-moments button", open)];
   if (!buttons[place]) return;
@@ -127,7 +140,7 @@ function choose(place) {
   announce(`${buttons[place].textContent}, ${place + 1} of ${buttons.length}`);
 }
 
-export const enlarge = () => all(".probe-view:not([hidden]) a", open).at(-1)?.click();
+export const enlarge = () => open.querySelector(".probe-view:not([hidden]) .large a")?.click();
 
 function onKey(event) {
   const { key, target } = event;
@@ -140,6 +153,9 @@ function onKey(event) {
   const step = { ArrowLeft: -1, ArrowRight: 1 }[key];
   if (!step || document.querySelector("dialog:modal") || target.closest("input, textarea, select, .file-content")) return;
   event.preventDefault();
+  const next = !isSideBySide() && figures()[figures().findIndex((each) => each.matches(".large")) + step];
+  if (next) return makeLarge(next);
   const views = all(".probe-view", open);
   choose((views.findIndex(({ hidden }) => !hidden) + step + views.length) % views.length);
+  if (!isSideBySide()) makeLarge(figures().at(step > 0 ? 0 : -1));
 }

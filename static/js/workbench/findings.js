@@ -21,16 +21,15 @@ const isCriterion = (entry) => rubric.criteria.includes(entry);
 const findingOf = (entry) => panels.of(rubric.keyOf(entry))?.dataset;
 const isOfThisApp = (facts) => ["revision", "round"].every((name) => facts[name] === heading()[name]);
 const isInThisMode = ({ mode }) => !mode || mode === stage.mode;
-const hasSeen = (finding) => page.seen.has(finding?.name);
 
 function start(signal) {
-  page = { signal, seen: new Set(), entry: undefined };
+  page = { signal, seen: new Map(), entry: undefined };
   panels.start(signal);
   // Ahead of main.js, which moves on to the new revision.
   const dropOutdated = () => {
     if (isOfThisApp(section().dataset)) return;
     panels.clear(heading());
-    Object.assign(page, { entry: undefined, hasWarned: false });
+    Object.assign(page, { seen: new Map(), entry: undefined, hasWarned: false });
     if (view().tab === "finding") stage.showTab("app");
     refresh();
   };
@@ -70,7 +69,7 @@ function receive(html) {
   panels.replace(arrived);
   showPanel();
   const keys = regressions().map(rubric.keyOf);
-  if (keys.length > knew) toast(`The probe's recheck points to a regression in ${keys.length > 1 ? "criteria" : "criterion"} ${keys.join(", ")}.`, "warning");
+  if (keys.length > knew) toast(`The probe's recheck points to a possible regression in ${keys.length > 1 ? "criteria" : "criterion"} ${keys.join(", ")}.`, "warning");
 }
 
 function showPanel() {
@@ -78,7 +77,7 @@ function showPanel() {
   const panel = panels.show(isCriterion(entry) ? rubric.keyOf(entry) : null);
   const { dataset } = panel;
   if (isCriterion(entry)) panels.announce(`${rubric.nameOf(entry)}. ${panel.querySelector(".probe-says").innerText}`);
-  if (dataset.name) page.seen.add(dataset.name);
+  if (dataset.name) page.seen.set(dataset.key, { ...dataset }); // It may be hidden or replaced before the mark.
   const later = rubric.criteria.slice(rubric.criteria.indexOf(entry) + 1);
   panels.preload([later[0], later.find((each) => leadsTo(each, "needsAttention") ?? "needsAttention" in rubric.factsOf(each))]);
   return dataset;
@@ -111,9 +110,9 @@ function openRatings() {
   if (isDue && !rubric.current && !composers.isOpen() && heading().round === "0") rubric.selectRatings();
 }
 
-// Those that passed before the correction, and have not been judged since.
+// Those that passed before the correction, have not been judged since, and no longer work for the probe.
 const regressions = () =>
-  rubric.criteria.filter((entry) => findingOf(entry)?.change === "regression" && "invitesRecheck" in rubric.factsOf(entry));
+  rubric.criteria.filter((entry) => ["regression", "doubt"].includes(findingOf(entry)?.change) && "invitesRecheck" in rubric.factsOf(entry));
 
 // Once the probe has rechecked, the way no longer leads through all that passed before.
 function leadsTo(entry, fact) {
@@ -124,10 +123,10 @@ function leadsTo(entry, fact) {
 
 // Before sending or submitting. It never holds back twice for one cause.
 function holdsBack() {
-  const unseen = regressions().find((entry) => !hasSeen(findingOf(entry)));
+  const unseen = regressions().find((entry) => page.seen.get(rubric.keyOf(entry))?.name !== findingOf(entry).name);
   if (unseen) {
     rubric.select(unseen);
-    toast("Look at this first: it passed before the correction, and the probe finds that it fails now.", "warning");
+    toast("Look at this first: it passed before the correction, and the probe no longer finds that it works.", "warning");
     return true;
   }
   if (heading().round === "0" || !("working" in section().dataset) || page.hasWarned) return false;
@@ -137,7 +136,9 @@ function holdsBack() {
 
 // For a mark or a correction. A mark that is given from a finding is of the finding's mode.
 function seen() {
-  const receipts = rubric.criteria.map(findingOf).filter(hasSeen).map(({ receipt }) => receipt).join(" ");
+  // What a recheck points to shows in the rubric, unopened.
+  const onShow = (entry) => (findingOf(entry)?.change ? findingOf(entry) : page.seen.get(rubric.keyOf(entry)));
+  const receipts = rubric.criteria.flatMap((entry) => onShow(entry)?.receipt ?? []).join(" ");
   const mode = view().tab === "finding" && !wasUsed(rubric.current?.dataset.criterion) && panels.shown().dataset.mode;
   return { receipts, ...(mode && { mode }) };
 }
@@ -176,7 +177,7 @@ offer({
   seen,
   failure,
   // Of the criterion's finding, if the grader has seen one.
-  nameOf: (key) => (hasSeen(panels.of(key)?.dataset) ? panels.of(key).dataset.name : ""),
+  nameOf: (key) => page.seen.get(key)?.name ?? "",
   // Whether the open criterion can be judged before the live app has started.
   vouches: () => ["works", "fails"].includes(panels.shown().dataset.result) && isInThisMode(panels.shown().dataset),
 });
