@@ -1,6 +1,5 @@
-from importlib import import_module
-
 import gc
+from importlib import import_module
 
 from django.apps import AppConfig
 from django.db.models.signals import pre_migrate

@@ -97,10 +97,16 @@ def create_simulated_study() -> Study:
     simulation.add_guesses()
     simulation.add_second_gradings()
     simulation.add_times()
-    # Each run that is graded twice is among those withheld, so the graders are independent.
-    simulation.save_with_probe(lambda index: index % SECOND_GRADING_EVERY == 0 or index % 6 == 2)
+    simulation.save_with_probe(_is_withheld)
     history.record(study, None, "simulated", after={"seed": SEED})
     return study
+
+
+def _is_withheld(index: int) -> bool:
+    """Half of each configuration, with all that are graded twice, so that those are independent."""
+    first = index - index % REPEATS
+    own = sorted(range(first, first + REPEATS), key=lambda each: -each % SECOND_GRADING_EVERY)
+    return index in own[: REPEATS // 2]
 
 
 class _Simulation:

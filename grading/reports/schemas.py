@@ -223,6 +223,8 @@ class ProbeConfiguration(ProbeCounts, OfLevels):
 
 
 class ProbeSample(ProbeCounts):
+    once_started: ProbeCounts
+    """Without the criteria of the environment layer, which a smoke test answers."""
     criteria: dict[str, ProbeCounts]
     checks: dict[str, ProbeCounts]
     """Within each check's reach."""

@@ -5,6 +5,10 @@ from django.db.models import Exists, OuterRef, QuerySet
 from benchmark.probes.models import Finding, Probe, Probing
 from grading.scoring.models import Grading, Miss
 
+_SAME = {"probe": OuterRef("probing__probe"), "criterion": OuterRef("criterion")}
+# Of a finding: its criterion has changed since the probe was made, and no lead has confirmed it.
+IS_REWORDED = Exists(Probe.outdated_for.through.objects.filter(**_SAME))
+
 
 def probings_on_show(grading: Grading) -> QuerySet[Probing]:
     """Of the task's shown probe, on the delivery and on the revisions of this grading's own."""
@@ -20,9 +24,7 @@ def probings_on_show(grading: Grading) -> QuerySet[Probing]:
 
 def on_show(grading: Grading) -> QuerySet[Finding]:
     """Not for a criterion that the probe has missed, or that was reworded after it was written."""
-    same = {"probe": OuterRef("probing__probe"), "criterion": OuterRef("criterion")}
-    missed = Miss.objects.exclude(decision=Miss.Decision.SHOW).filter(**same)
-    reworded = Probe.outdated_for.through.objects.filter(**same)
+    missed = Miss.objects.exclude(decision=Miss.Decision.SHOW).filter(**_SAME)
     return Finding.objects.filter(
-        ~Exists(missed), ~Exists(reworded), probing__in=probings_on_show(grading)
+        ~Exists(missed), ~IS_REWORDED, probing__in=probings_on_show(grading)
     )

@@ -13,6 +13,7 @@ from benchmark.studies.models import Criterion, Study
 from benchmark.studies.scales import Scale
 from grading.accounts.models import Person
 from grading.scoring import history
+from grading.scoring.findings import IS_REWORDED
 from grading.scoring.models import Correction, Grading, Mark, Miss
 from grading.scoring.refusals import Refused
 
@@ -42,7 +43,7 @@ def record(gradings: QuerySet[Grading]) -> None:
 
     A failure counts once it is submitted or a correction names it, and so not while it is a slip.
     """
-    passes = Finding.objects.filter(result=Result.WORKS, probing__trial=False)
+    passes = Finding.objects.filter(~IS_REWORDED, result=Result.WORKS, probing__trial=False)
     named = Correction.objects.filter(
         grading=OuterRef("grading"), criteria=OuterRef("criterion"), state__in=Correction.COUNTED
     )

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass
+from datetime import datetime
 from graphlib import CycleError, TopologicalSorter
 from operator import countOf
 from typing import Any
@@ -276,6 +277,13 @@ def log(task: Task, key: str, actor: Person | None, action: str, **sides: Any) -
     history.record(task.study, actor, action, f"{task.key}/{key}" if key else task.key, **sides)
     notices.announce(notices.study_topic(task.study_id))
     tell_graders(task.study)
+
+
+def last_changed(criterion: Criterion) -> datetime:
+    """The study's own beginning, if the history has no change of it."""
+    study, subject = criterion.task.study, f"{criterion.task.key}/{criterion.key}"
+    last = study.history.filter(grading=None, subject=subject).order_by("at").last()
+    return last.at if last else study.created_at
 
 
 def tell_graders(study: Study) -> None:

@@ -91,7 +91,10 @@ def remove(task: Task, *, actor: Person | None) -> None:
     task = _current(task)
     if task.runs.exists() or task.plans.exists():
         raise BadInput("Only a task that has no runs and no plans can be removed.")
-    log(task, "", actor, "removed a task", before={"title": task.title})
+    before = {"title": task.title}
+    if probes := ", ".join(task.probes.values_list("name", flat=True)):
+        before["probes"] = probes
+    log(task, "", actor, "removed a task", before=before)
     task.delete()
 
 

@@ -7,18 +7,20 @@ from django.db import transaction
 from django.db.models import Exists, OuterRef, QuerySet
 from django.utils import timezone
 
+from benchmark.artifacts import absent
 from benchmark.artifacts.models import Revision
 from benchmark.inputs import BadInput
 from benchmark.probes import actions, image
-from benchmark.probes.models import Finding, FindingEvidence, Probe, Probing
+from benchmark.probes.models import UNFINISHED, Finding, FindingEvidence, Probe, Probing
 from benchmark.sandbox import work
 from benchmark.studies.models import Criterion, Study, Task
 from benchmark.wording import count
 from grading.accounts.models import Person
 from grading.exchange import stored_files
-from grading.scoring import probes
+from grading.scoring import misses, probes
+from grading.scoring.models import Grading
 from grading.scoring.probes import accept_built_in, add_built_in, add_probe, log
-from grading.scoring.rubric_changes import tell_graders
+from grading.scoring.rubric_changes import last_changed, tell_graders
 from grading.studies.deleting import Loss
 
 __all__ = ["accept_built_in", "add_built_in", "add_probe"]
@@ -117,10 +119,27 @@ def show_to_graders(probe: Probe, actor: Person | None, *, shown: bool = True) -
 @transaction.atomic
 def confirm_criterion(probe: Probe, criterion: Criterion, actor: Person | None) -> None:
     """The criterion has been reworded, and the probe's findings hold for it as it is now."""
-    if probe.outdated_for.filter(pk=criterion.pk).exists():
-        probe.outdated_for.remove(criterion)
-        log(probe, actor, "confirmed a probe for a criterion", after={"criterion": criterion.key})
-        tell_graders(probe.task.study)
+    if not probe.outdated_for.filter(pk=criterion.pk).exists():
+        return
+    if waiting := _to_be_replaced(probe, criterion):
+        raise BadInput(
+            f"{count(waiting, 'revision')} still {'has' if waiting == 1 else 'have'} an earlier "
+            f"finding for criterion {criterion.key}. Let the probe replace those, and then confirm."
+        )
+    probe.outdated_for.remove(criterion)
+    log(probe, actor, "confirmed a probe for a criterion", after={"criterion": criterion.key})
+    misses.record(Grading.objects.filter(run__task=probe.task_id))
+    tell_graders(probe.task.study)
+
+
+def _to_be_replaced(probe: Probe, criterion: Criterion) -> int:
+    """Findings that are being made again, or that the probe has been changed for since."""
+    earlier = Q(status__in=UNFINISHED)
+    if probe.changed_at > last_changed(criterion):
+        earlier |= ~Q(version=probe.version)
+    own = probe.probings.filter(earlier, trial=False, findings__criterion=criterion)
+    own = own.filter(revision__run__excluded_because="")
+    return own.exclude(revision__artifact=absent.DIGEST).count()
 
 
 @transaction.atomic

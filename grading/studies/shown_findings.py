@@ -15,6 +15,7 @@ from benchmark.probes.models import Finding, Probing, Result
 from benchmark.sandbox import known_secrets
 from benchmark.studies.models import Criterion, Run, Study
 from grading.reports.data.criteria import CountedCriterion, named_criteria
+from grading.scoring.findings import IS_REWORDED
 from grading.scoring.shown_evidence import IN_A_LIST, MarkEvidence, of_findings
 from grading.studies.probe_board import active_findings, counts_of
 
@@ -33,6 +34,7 @@ class ShownFinding:
     result: str
     why: str
     evidence: MarkEvidence
+    is_reworded: bool
 
 
 @dataclass(frozen=True)
@@ -63,7 +65,7 @@ def shown_probings(
     chosen = list(probings.select_related("probe", "revision").order_by("-probe__shown", "pk"))
     if not chosen:
         return []
-    found = active_findings().filter(probing__in=chosen)
+    found = active_findings().filter(probing__in=chosen).annotate(is_reworded=IS_REWORDED)
     findings = list(found if criteria is None else found.filter(criterion__in=criteria))
     secrets = cache(lambda: known_secrets.of_runs({each.revision.run_id for each in chosen}))
 
@@ -75,8 +77,8 @@ def shown_probings(
     evidence = of_findings(ids, hide, lambda blob: f"{files}{blob}/", most=most)
     own = defaultdict(list)
     for each in findings:
-        shown = ShownFinding(each.criterion, each.result, hide(each.why), evidence[each.pk])
-        own[each.probing_id].append(shown)
+        said = each.criterion, each.result, hide(each.why)
+        own[each.probing_id].append(ShownFinding(*said, evidence[each.pk], each.is_reworded))
     return [ShownProbing(each, own[each.pk]) for each in chosen]
 
 

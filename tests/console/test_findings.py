@@ -12,6 +12,7 @@ from benchmark.probes.findings import Found, Recorded
 from benchmark.studies.actions import rubric_of
 from grading.scoring import findings, misses, rubric_changes
 from grading.scoring.assignment import claims
+from grading.studies.probes import change_probe
 from grading.studies.putting_back import put_back
 from tests.console.probe_pages import act, delivery, said, url
 from tests.support.evidence import record
@@ -43,7 +44,7 @@ def test_a_runs_page_has_each_revisions_findings_beside_the_marks(as_lead, study
     add_findings(make_probe(probe.task, "second", "agent"), first, {"3": "fails"})
     probe.probings.create(revision=first, trial=True, status="done", log="Only a try")
     shown = make_submitted(first.run, grader=make_person("a"), findings="shown")
-    shown.marks.filter(criterion__key="3").update(finding_shown=True)
+    shown.marks.filter(criterion__key="3").update(finding_shown="fails")
     fixed = first.run.revisions.create(artifact=first.artifact, number=1, owner=shown.owner_key)
     shown.corrections.create(number=1, state="answered", round=1, result=fixed)
     add_findings(probe, fixed, {"3": "works", "7": "works"})
@@ -68,6 +69,7 @@ def test_a_runs_page_has_each_revisions_findings_beside_the_marks(as_lead, study
         ("withheld", "", ""),
     ]
     assert said(page).count("not on show at this mark") == 1
+    assert said(page).count("“fails” was on show at this mark") == 1
     bare = make_submitted(delivery(study, "two").run, findings="shown")
     assert "findings" not in said(as_lead.get(url("run", bare.run_id))).lower()
     picture = re.search(r'<img src="([^"]*/probes/files/[^"]*)"', page.text)[1]
@@ -174,6 +176,7 @@ def test_findings_for_a_reworded_criterion_are_hidden_until_the_lead_confirms_th
     rubric_changes.change(criteria["4"], actor=None, steps=["Do something else."])
     assert on_show(grading) == "35"
     assert "The rubric has changed under a probe" in said(as_lead.get(url("runs")))
+    assert said(as_lead.get(url("run", grading.run_id))).count("Of earlier words") == 2
     act(as_lead, probe, f"confirm:{criteria['4'].pk}")
     assert on_show(grading) == "345"
     assert "The rubric has changed" not in said(as_lead.get(url("runs")))
@@ -181,6 +184,32 @@ def test_findings_for_a_reworded_criterion_are_hidden_until_the_lead_confirms_th
     rubric_changes.retire(criteria["5"], actor=None)
     page = as_lead.get(url("probing", probe.pk, grading.run.revisions.get().pk))
     assert [each.criterion.key for each in page.context["probed"].findings] == ["3", "4"]
+
+
+def test_findings_that_the_lead_has_set_out_to_replace_cannot_be_confirmed(as_lead, probe, grading):
+    criterion = probe.task.criteria.get(key="4")
+    rubric_changes.change(criterion, actor=None, steps=["Do something else."])
+    change_probe(probe, None, script=f"{probe.script}# For the new steps.\n")
+    assert "1 revision still has" in said(act(as_lead, probe, f"confirm:{criterion.pk}"))
+    assert on_show(grading) == "35"
+
+    probe.refresh_from_db()
+    add_findings(probe, grading.run.revisions.get(), {"4": "fails"})
+    act(as_lead, probe, f"confirm:{criterion.pk}")
+    assert on_show(grading) == "4"
+
+    change_probe(probe, None, script=f"{probe.script}# Before the next rewording.\n")
+    rubric_changes.change(criterion, actor=None, steps=["Do something else now."])
+    act(as_lead, probe, f"confirm:{criterion.pk}")
+    assert on_show(grading) == "4"
+
+
+def test_removing_a_task_names_the_probes_that_go_with_it(as_lead, study, probe):
+    make_probe(probe.task, "helper", "agent")
+    page = as_lead.get(url("edit-task", probe.task.key)).text
+    assert "its rubric and its probes “script”, “helper”?" in page
+    as_lead.post(url("edit-task", probe.task.key), {"remove": ""})
+    assert study.history.last().before["probes"] == "script, helper"
 
 
 def test_a_script_is_not_taken_to_try_a_new_criterion_with_an_old_key(probe):

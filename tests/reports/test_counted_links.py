@@ -58,6 +58,10 @@ def counted_links(page):
                 if shown := COUNT.fullmatch(text):
                     title = "Runs" if "/" in text else table.number_columns[index]
                     found.append((link, shown[1], title))
+    for pieces in (getattr(each, "pieces", ()) for card in content.cards for each in card.text):
+        for text, link in pieces:
+            is_of_runs = re.search("finding=(compared|wrong|answered)", link)
+            found.append((link, text, "Runs" if is_of_runs else "In a sentence"))
     found = [each for each in found if "/report/runs/" in each[0]]
     on_the_page = {
         unescape(link) for link, text in re.findall(TO_RUNS, page.text) if COUNT.fullmatch(text)

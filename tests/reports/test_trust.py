@@ -1,8 +1,10 @@
 """A probe's findings, set against the marks of people who could not see them."""
 
 import csv
+import html
 import io
 import json
+import re
 from datetime import timedelta
 
 import pytest
@@ -12,8 +14,9 @@ from django.utils import timezone
 from benchmark.jobs.models import Job
 from benchmark.studies.spend import Spend
 from grading.demo.simulated import create_simulated_study
-from grading.scoring import misses
+from grading.scoring import misses, rubric_changes
 from grading.scoring.assignment import seals
+from grading.studies.probes import confirm_criterion
 from tests.reports.probed import graded, probed
 from tests.support.disputes import decide
 from tests.support.factories import make_person, make_run, make_study, make_submitted, make_task
@@ -72,8 +75,8 @@ def test_each_finding_is_counted_once_in_the_same_way_everywhere(
     answer = (
         "On 2 runs graded with the findings withheld, the probe “script” caught 1 of the 3 "
         "failures in the criteria that it tries, missed 1, said unknown of 1 and raised 1 false "
-        "alarm. That is too few failures to know its catch rate, which takes about 60, or some 40 "
-        "runs like these."
+        "alarm. That is too few failures to know its catch rate, which takes about 60 when they "
+        "share runs as these do, or some 40 runs like these."
     )
     content = client_of(lead).get(f"{URL}checks/").context["content"]
     assert content.headline.startswith(answer)
@@ -132,6 +135,64 @@ def test_only_what_was_seen_of_the_delivery_in_the_same_mode_counts(probe, trust
     }
 
 
+def test_findings_of_other_words_count_only_once_a_lead_confirms_them(probe, trust):
+    criterion = probe.task.criteria.get(key="7")
+    run = probed(probe, "a", {"12": "fails"})
+    rubric_changes.change(criterion, actor=None, title="A card can be deleted")
+    graded(run, {"7": "broken", "12": "broken"})
+    misses.record(run.gradings.all())
+    figures = trust()
+    assert (counts(figures["withheld"]), figures["hidden"]) == ([1, 0, 0, 0, 3, 0], {})
+    assert "7" not in figures["withheld"]["criteria"]
+    assert figures["withheld"]["marks_left_out"]["failures_reworded"] == 1
+    assert "1 failure in criteria that were reworded" in figures["notes"][0]
+
+    confirm_criterion(probe, criterion, None)
+    figures = trust()
+    assert (figures["withheld"]["missed"], figures["hidden"]) == (1, {"7": "waiting"})
+
+
+def test_the_answer_for_a_browser_check_owns_up_to_what_the_probe_does_not_try(probe, report):
+    graded(probed(probe, "a", {"7": "fails"}), dict.fromkeys(["2", "7", "8", "9"], "broken"))
+    text = report(format="text")
+    assert "caught 1 of the 1 failure within the reach of “Browser tool” in the criteria" in text
+    assert "Within that reach, people also saw 2 failures in criteria that it does not try" in text
+
+
+def test_failures_to_start_do_not_stand_for_what_it_sees_in_the_app(probe, trust, client_of, lead):
+    for number in range(21):
+        key, found = ("2", "fails") if number else ("7", "works")
+        graded(probed(probe, f"r{number}", {"2": "works", key: found}), {key: "broken"})
+    figures = trust()["withheld"]
+    assert (figures["caught"], figures["too_few_failures"]) == (20, False)
+    assert counts(figures["once_started"]) == [0, 1, 0, 0, 104, 0]
+    client = client_of(lead)
+    content = client.get(f"{URL}checks/").context["content"]
+    assert (
+        "Without the criteria on starting the app, it caught 0 of the 1 failure,"
+        in content.headline
+    )
+    assert content.tiles[0][:2] == ("Caught by the probe, once the app starts", "Too few")
+    asked = f"{URL}runs/?probe=script&sample=withheld&finding=failures&once=started"
+    assert client.get(asked).context["page"].paginator.count == 1
+
+
+def test_the_counts_in_sentences_open_their_runs_and_names_there_stay_text(probe, client_of, lead):
+    probe.version = 2
+    probe.save()
+    for number in range(16):
+        name = "<i>{}Alpha" if number < 8 else "Beta"
+        run = probed(probe, f"r{number}", levels={"model": name}, final=number == 15)
+        make_submitted(run, {"7": "broken"} if number < 8 else {}, submitted_at=None)
+    probe.probings.filter(revision__run__name__in=["r0", "r1"]).update(version=1)
+    client = client_of(lead)
+    page = client.get(f"{URL}checks/").text
+    assert "clearest for &lt;i&gt;{}Alpha" in page
+    for words, runs in {"marks of": 16, "findings of": 2, "In": 1, "wrong about": 8}.items():
+        link, shown = re.search(rf'{words} <a href="([^"]+)">(\d+)</a>', page).groups()
+        assert int(shown) == client.get(html.unescape(link)).context["page"].paginator.count == runs
+
+
 def test_a_final_artifact_is_held_to_how_its_criteria_ended(probe, trust):
     make_submitted(probed(probe, "final", final=True), {"7": CORRECTED, "12": "broken"})
     figures = trust()
@@ -147,6 +208,17 @@ def test_partial_outcomes_are_left_out_and_tasks_probes_of_one_name_are_one(db, 
     assert (figures["tasks"], counts(figures["withheld"])) == (["app", "shop"], [2, 0, 0, 0, 2, 0])
     assert known(figures["withheld"]["marks_left_out"]) == {"partial": 2}
     assert counts(figures["withheld"]["criteria"]["shop/1"]) == [1, 0, 0, 0, 0, 0]
+
+
+def test_a_scale_with_no_corrections_has_no_word_of_them(db, client_of):
+    study = make_study(scale="pass-fail")
+    probe, client = make_probe(study.tasks.get()), client_of(make_person("lead", study, "lead"))
+    graded(probed(probe, "a"), {"1": "fail"})
+    graded(probed(probe, "b"), findings="shown")
+    make_submitted(probed(probe, "final", final=True))
+    for address in (f"{URL}checks/", f"{URL}methods/", f"/studies/retro/probes/{probe.pk}/"):
+        text = client.get(address).text
+        assert re.findall("(?i)correction|first try |first deliver", text.split("<main")[1]) == []
 
 
 def test_a_run_counts_once_and_a_decision_only_if_nobody_behind_it_saw_findings(
@@ -209,7 +281,8 @@ def test_an_agents_findings_are_model_labelled_and_its_cost_is_not_the_runs(
     assert whole["groups"][0]["median_cost"] == 5.0
     page = client_of(lead).get(f"{URL}checks/")
     assert "the model-labelled probe “helper”" in page.context["content"].headline
-    assert "Its findings for 1 run cost $0.75" in page.text
+    link = re.search(r'Its findings for <a href="([^"]+)">1</a> run cost \$0.75', page.text)[1]
+    assert "1 run with a cost" in client_of(lead).get(html.unescape(link)).text
     assert "“helper” are an agent's, and so model-labelled" in whole["assistance"]["notes"][1]
 
 
@@ -222,7 +295,7 @@ def test_a_miss_shows_as_hidden_and_opens_what_the_probe_said(probe, trust, clie
     assert ("(hidden after a miss)" in page, "Decide on the misses" in page) == (True, True)
     asked = f"{URL}runs/?probe=script&sample=withheld&finding=missed"
     assert "Criterion 7: works." in client.get(asked).text
-    for name in ("probe", "sample", "finding", "criterion", "reach", "graded"):
+    for name in ("probe", "sample", "finding", "criterion", "reach", "once", "graded"):
         refused = client.get(f"{asked}&{name}=nonsense")
         assert (refused.status_code, "Choose from" in refused.text) == (400, True)
     grader = make_person("sealed", probe.task.study, "lead", "grader")
@@ -232,6 +305,7 @@ def test_a_miss_shows_as_hidden_and_opens_what_the_probe_said(probe, trust, clie
         assert client_of(grader).get(address).status_code in (403, 404)
     misses.decide(probe, probe.task.criteria.get(key="7"), "show", lead)
     assert trust()["hidden"] == {}
+    assert "A lead has looked at its misses on criterion 7" in trust()["notes"][-1]
 
 
 @pytest.mark.parametrize(
@@ -316,5 +390,6 @@ def test_the_simulated_study_has_an_answer_and_too_few_failures_for_another(db, 
     assert all(counts(withheld))
     assert (withheld["too_few_failures"], figures["hidden"]) == (False, {"7": "decided"})
     assert withheld["checks"]["browser"]["too_few_failures"]
+    assert {each["runs"] for each in withheld["configurations"]} == {4}
     assert assistance["withheld_share"] == assistance["withheld_share_planned"]
     assert assistance["shown"]["median_minutes"] < assistance["withheld"]["median_minutes"]

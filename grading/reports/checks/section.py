@@ -11,13 +11,15 @@ from grading.reports.render import wording
 from grading.reports.render.charts import theme
 from grading.reports.render.charts.bars import Bar, Part, bars_chart, hatched
 from grading.reports.render.links import Links
+from grading.reports.render.sentences import joined
 from grading.reports.render.tables import Row, Table
 from grading.reports.render.terms import speaks_of_tries, terms_of
 from grading.reports.render.wording import NOTHING, Tile, percent, rate_range
 from grading.reports.sections.content import Card, Content
 from grading.reports.trust import cards as trust_cards
-from grading.reports.trust import wording as trust_wording
 from grading.reports.trust.data import Measurement, trust_of
+from grading.reports.trust.sentences import answer, within_reach
+from grading.reports.trust.wording import GRADED
 
 REACH = (
     "Within reach means that the check looks where the failure lies, not that it would have "
@@ -35,7 +37,7 @@ def content(report: Report, links: Links) -> Content:
         _reach_chart(coverage, links) if coverage.failures else None,
         [_reach_table(coverage, links, leading), _criteria_table(coverage, links)],
         hint="A failure can be within the reach of several checks.",
-        text=_browser_check(coverage, leading) if leading else [],
+        text=_browser_check(coverage, leading, links) if leading else [],
     )
     cards = [reach, *trust_cards.cards(probes, links)]
     if coverage.failures and report.whole.runs:
@@ -51,19 +53,20 @@ def content(report: Report, links: Links) -> Content:
     }
     headline, tiles = _headline(coverage), _tiles(coverage, links)
     if leading:
-        headline = f"{trust_wording.answer(leading)} {headline}"
+        headline = f"{answer(leading, links)} {headline}"
         tiles.insert(0, trust_cards.tile(leading, links))
     return Content(headline, tiles, cards, _notes(coverage), spending=False, extra=extra)
 
 
-def _browser_check(coverage: Coverage, found: Measurement) -> list[str]:
+def _browser_check(coverage: Coverage, found: Measurement, links: Links) -> list[str]:
     """A probe is a browser check, so here is what one did catch, beside what one could."""
     return [
-        "Would a browser check have caught it? "
-        + trust_wording.within_reach(found, reach.keys, check.name)
+        joined(
+            "Would a browser check have caught it?", within_reach(found, reach, check.name, links)
+        )
         for check, reach in coverage.ranked
         if check.key == BROWSER
-    ] + [f"The table's last two columns count only runs {trust_wording.GRADED[found.sample]}."]
+    ] + [f"The table's last two columns count only runs {GRADED[found.sample]}."]
 
 
 def _failures_title(coverage: Coverage) -> str:

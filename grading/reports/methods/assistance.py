@@ -17,17 +17,21 @@ from grading.reports.trust.assistance import LATEST, SHOWN, WITHHELD, Arm, Assis
 
 TITLE = "Findings on show"
 FEWEST_RUNS = 5  # Each way, for a verdict.
-HINT = (
-    f"Minutes are a grader's active time, in the study's latest {LATEST} gradings: without waits "
-    f"for corrections, or breaks of over {LONGEST_PAUSE.seconds // 60} minutes."
-)
 
 
 def assistance(report: Report, links: Links) -> Card:
     found = Assistance(report)
     tables = [_table(found, links)] if found.drawn else []
-    hint = HINT if found.drawn else ""
+    hint = _hint(report) if found.drawn else ""
     return Card("assistance", TITLE, tables=tables, hint=hint, text=list(sentences(found)))
+
+
+def _hint(report: Report) -> str:
+    waits = "waits for corrections or " * any(each.has_corrections for each in report.whole.scales)
+    return (
+        f"Minutes are a grader's active time in the study's latest {LATEST} gradings, without "
+        f"{waits}breaks of over {LONGEST_PAUSE.seconds // 60} minutes."
+    )
 
 
 def sentences(found: Assistance) -> Iterator[str]:

@@ -1,6 +1,6 @@
 """What the probes did catch: the cards of Checks."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 from itertools import zip_longest
@@ -22,9 +22,9 @@ from grading.reports.render.wording import (
     rate_range,
 )
 from grading.reports.sections.content import Card
-from grading.reports.trust import wording
+from grading.reports.trust import sentences, wording
 from grading.reports.trust.data import Measurement, ProbeTrust
-from grading.reports.trust.links import to_left_out, to_marks
+from grading.reports.trust.links import STARTED, LinkTo, to_marks, to_probed
 from grading.reports.trust.people import Sample
 from grading.reports.trust.tallies import FAILURES, MATCHES, WRONG, Match, Tally
 
@@ -40,15 +40,20 @@ FIELDS = [
     *("too_few_failures", "failures_needed"),
     *("false_alarm_rate", "false_alarm_rate_low", "false_alarm_rate_high"),
 ]
-TOO_FEW = f"A catch rate takes about {ENOUGH} failures. With too few, only its interval is given."
-
-LinkTo = Callable[[str], str]  # From a key of `links.MARKS`.
+TOO_FEW = (
+    f"A criterion's catch rate takes about {ENOUGH} failures. With too few, only its interval is "
+    "given."
+)
 
 
 def tile(found: Measurement, links: Links) -> Tile:
-    catches = found.whole.catches
-    link = to_marks(links, found, Match.CAUGHT) if catches.hits else ""
     title = f"Caught by the {f'{MODEL_LABELLED} ' * found.probe.model_labelled}probe"
+    catches, link = found.whole.catches, to_marks(links, found, Match.CAUGHT)
+    if found.owes_to_starting:
+        title += ", once the app starts"
+        catches = found.once_started.catches
+        link = to_marks(links, found, Match.CAUGHT, once=STARTED)
+    link *= bool(catches.hits)
     counts = f"{catches.hits:,} of {catches.cases:,}"
     if catches.is_known:
         detail = f"{counts}; 95%: {rate_range(catches.interval)}"
@@ -79,7 +84,7 @@ def cards(probes: list[ProbeTrust], links: Links) -> Iterator[Card]:
     if not probes:
         return
     measured = [each for probe in probes for each in probe.measured]
-    text = [paragraph for probe in probes[:MOST_IN_DETAIL] for paragraph in wording.about(probe)]
+    text = [each for probe in probes[:MOST_IN_DETAIL] for each in sentences.about(probe, links)]
     if any(each.sample is Sample.OTHER for each in measured):
         text.append(wording.NOT_RANDOM)
     if max(len(measured), len(probes)) > MOST_IN_DETAIL:
@@ -145,11 +150,8 @@ def _left_out(probes: list[ProbeTrust], links: Links) -> Table:
         name = wording.title(probe)
         for why, runs in probe.left_out.items():
             if runs:
-                names, link = (
-                    [name, capital(wording.RUNS_LEFT_OUT[why])],
-                    to_left_out(links, probe, why),
-                )
-                rows.append(Row(names, [f"{len(runs):,}", ""], "", [link]))
+                names = [name, capital(wording.RUNS_LEFT_OUT[why])]
+                rows.append(Row(names, [f"{len(runs):,}", ""], "", [to_probed(links, probe, why)]))
         for found in probe.samples.values():
             for kind, words in wording.MARKS_LEFT_OUT.items():
                 if marks := found.marks_left_out[kind]:
@@ -232,4 +234,5 @@ def _configurations_card(found: Measurement, key: str, title: str, links: Links)
     columns = [*COLUMNS, "Wrong about", "Wrong rate (95%)"]
     table = Table(key, title, ["Configuration"], columns, rows, data)
     hint = "It is wrong about a run if it has a miss or a false alarm there."
-    return Card(key, title, tables=[table], hint=hint, text=[wording.by_configuration(found)])
+    text = [sentences.by_configuration(found, links)]
+    return Card(key, title, tables=[table], hint=hint, text=text)

@@ -49,6 +49,7 @@ MATCH: dict[tuple[Seen, str], Match] = {
     (Seen.WORKED, Result.UNKNOWN): Match.UNKNOWN_PASS,
 }
 UNTRIED = {Seen.FAILED: Apart.UNTRIED_FAILURE, Seen.WORKED: Apart.UNTRIED_PASS}
+REWORDED = {Seen.FAILED: Apart.REWORDED_FAILURE, Seen.WORKED: Apart.REWORDED_PASS}
 
 
 class _Probing(NamedTuple):
@@ -83,6 +84,15 @@ class Measurement:
         return self._within[keys]
 
     @cached_property
+    def once_started(self) -> Tally:
+        return self.within(self.probe.beyond_starting)
+
+    @property
+    def owes_to_starting(self) -> bool:
+        """Whether failures to start, which are easy to catch, are mixed into its catch rate."""
+        return bool(self.once_started.runs) and self.once_started.failures < self.whole.failures
+
+    @cached_property
     def _kinds(self) -> dict[str, Counter[str]]:
         return kinds_by_criterion(self.cells.values())
 
@@ -99,6 +109,10 @@ class Measurement:
         for kinds in self._kinds.values():
             found.update({kind: n for kind, n in kinds.items() if kind not in MATCHES})
         return found
+
+    def marks_of(self, kind: str, keys: frozenset[str] | None = None) -> int:
+        """In these criteria, or else in all."""
+        return sum(own[kind] for key, own in self._kinds.items() if keys is None or key in keys)
 
     @cached_property
     def configurations(self) -> list[tuple[Group, Tally]]:
@@ -129,9 +143,15 @@ class ProbeTrust:
         self.shown = any(each.shown for each in self.by_task.values())
         self.tried: list[CountedCriterion] = []
         self.hidden: dict[str, bool] = {}  # By criterion key: whether a lead has yet to decide.
+        self.shown_again: list[str] = []  # The keys of those with misses that a lead let pass.
         self.costs: dict[int, float] = {}  # By run, for all its revisions.
         self.left_out: dict[Uncounted, set[int]] = {why: set() for why in Uncounted}
         self.samples = {sample: Measurement(report, self, sample) for sample in Sample}
+
+    @cached_property
+    def beyond_starting(self) -> frozenset[str]:
+        """The keys of the criteria that no smoke test answers."""
+        return frozenset(each.key for each in self.tried if each.layer != "environment")
 
     @property
     def measured(self) -> list[Measurement]:
@@ -198,11 +218,13 @@ class _Reading:
         rows = map(_Probing._make, delivered.values_list(*_Probing._fields))
         self.probings = {(each.probe, each.revision__run): each for each in rows}
         self.findings = _findings(delivered)
-        self.tried = _tried(study)
-        hiding = Miss.objects.filter(probe__task__study=study).exclude(decision=Miss.Decision.SHOW)
-        self.hidden: dict[tuple[int, int], bool] = defaultdict(bool)
-        for probe, pk, decision in hiding.values_list("probe", "criterion", "decision"):
-            self.hidden[probe, pk] |= not decision
+        reworded = Probe.outdated_for.through.objects.filter(probe__task__study=study)
+        self.reworded = set(reworded.values_list("probe", "criterion"))
+        self.tried = _tried(study) - self.reworded
+        misses = Miss.objects.filter(probe__task__study=study).order_by().distinct()
+        self.decisions = defaultdict(set)  # On misses, by probe and criterion. Blank: it waits.
+        for probe, pk, decision in misses.values_list("probe", "criterion", "decision"):
+            self.decisions[probe, pk].add(decision)
         self.cells = cache(self._cells)
 
     def fill(self, trust: ProbeTrust) -> None:
@@ -210,8 +232,11 @@ class _Reading:
             for each in self.rubrics.get(task, ()):
                 if (probe.pk, each.id) in self.tried:
                     trust.tried.append(each)
-                if probe.shown and (probe.pk, each.id) in self.hidden:
-                    trust.hidden[each.key] = self.hidden[probe.pk, each.id]
+                decisions = self.decisions.get((probe.pk, each.id)) if probe.shown else None
+                if decisions == {Miss.Decision.SHOW}:
+                    trust.shown_again.append(each.key)
+                elif decisions:
+                    trust.hidden[each.key] = "" in decisions
             for run_id, judged in self.runs[task]:
                 why = judged if isinstance(judged, Uncounted) else None
                 if isinstance(judged, Judged):
@@ -262,6 +287,8 @@ class _Reading:
             _, seen, seen_in = by_criterion.get(pk) or (pk, Seen.NOT_JUDGED, "")
             if seen not in UNTRIED:
                 cells[criterion.key] = seen
+            elif (probe, pk) in self.reworded:
+                cells[criterion.key] = REWORDED[seen]
             elif (probe, pk) not in self.tried:
                 cells[criterion.key] = UNTRIED[seen]
             elif not in_the_same_mode(seen_in, mode, self.modes.get(pk, "")):

@@ -6,9 +6,11 @@ from typing import Any
 
 from grading.reports import schemas
 from grading.reports.data.report import Report
+from grading.reports.render.links import Links
 from grading.reports.trust import wording
 from grading.reports.trust.data import Measurement, ProbeTrust
 from grading.reports.trust.people import Sample
+from grading.reports.trust.sentences import about
 from grading.reports.trust.tallies import Tally
 
 Reaches = Mapping[str, frozenset[str]]  # The criteria's keys, by the check's.
@@ -28,7 +30,7 @@ def probe_schema(probe: ProbeTrust, reaches: Reaches) -> schemas.ProbeTrust:
         left_out={why.value: len(runs) for why, runs in probe.left_out.items()},
         withheld=_sample(probe.samples[Sample.WITHHELD], reaches),
         other=_sample(probe.samples[Sample.OTHER], reaches),
-        notes=list(wording.about(probe)),
+        notes=list(about(probe, Links(probe.report, enabled=False))),
     )
 
 
@@ -54,6 +56,7 @@ def _sample(found: Measurement, reaches: Reaches) -> schemas.ProbeSample:
     criteria = found.criteria if found.whole.runs else {}
     return schemas.ProbeSample(
         **_fields(found.whole),
+        once_started=counts(found.once_started),
         criteria={key: counts(tally) for key, tally in criteria.items()},
         checks={key: counts(found.within(keys)) for key, keys in reaches.items()},
         configurations=[

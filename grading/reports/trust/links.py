@@ -4,12 +4,14 @@
 |---|---|
 | `probe` | The probe, by its key |
 | `sample` | Whose marks: `withheld` or `other` |
-| `finding` | A key of MARKS. With no sample, why runs were left out |
+| `finding` | A key of MARKS or RUNS. With no sample, why runs were left out, or COSTED |
 | `criterion`, `reach` | Only this criterion, or those within this check's reach |
+| `once` | With `started`, only the criteria that are not on starting the app |
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
+from operator import attrgetter
 from typing import Any, NamedTuple, TypeVar
 
 from django.http import QueryDict
@@ -25,16 +27,18 @@ from grading.reports.data.results import RunResult
 from grading.reports.render.links import Links
 from grading.reports.trust import wording
 from grading.reports.trust.data import Measurement, ProbeTrust, trust_of
-from grading.reports.trust.tallies import FAILURES, MATCHES, WRONG, Match
+from grading.reports.trust.tallies import DEFINITE, FAILURES, MATCHES, WRONG, Match
 
 Known = TypeVar("Known")
+LinkTo = Callable[[str], str]  # From a key of MARKS or RUNS.
 
-PARAMETERS = ("probe", "sample", "finding", "criterion", "reach")
+PARAMETERS = ("probe", "sample", "finding", "criterion", "reach", "once")
 # The kinds of cell that each name stands for, and the words for such marks.
 MARKS: dict[str, tuple[Collection[str], str]] = {
     "compared": (MATCHES, "set against {}"),
     "failures": (FAILURES, "that failed, set against {}"),
     "failed-by-either": ((*FAILURES, Match.FALSE_ALARM), "that the person or {} failed"),
+    "answered": (DEFINITE, "of which {} said works or fails"),
     "wrong": (WRONG, "about which {} was wrong"),
     **{
         match: ([match], words)
@@ -51,6 +55,13 @@ MARKS: dict[str, tuple[Collection[str], str]] = {
         why: ([why], f"left out for {{}}: {words}") for why, words in wording.MARKS_LEFT_OUT.items()
     },
 }
+# Some of a measurement's runs, and the words for them.
+RUNS = {
+    "fitted": (attrgetter("fitted"), "with marks from before the last change of {}"),
+    "earlier-version": (attrgetter("outdated"), "with findings of an earlier version of {}"),
+    "final": (attrgetter("final"), "with a final artifact, set against {}"),
+}
+COSTED, STARTED = "costed", "started"
 
 
 def to_marks(
@@ -64,7 +75,7 @@ def to_marks(
     return links.to_runs(levels, (), **named, **place)
 
 
-def to_left_out(links: Links, probe: ProbeTrust, why: str) -> str:
+def to_probed(links: Links, probe: ProbeTrust, why: str) -> str:
     return links.to_runs(probe=probe.key, finding=str(why))
 
 
@@ -82,19 +93,28 @@ class Asked:
         self.cells: dict[int, dict[str, str]] = {}  # By run: those that are asked for.
         self.run_ids: Collection[int]
         self._marks = ""
+        finding, named = query.get("finding", ""), wording.named(self.probe)
+        if finding == COSTED:
+            self.run_ids, self.words = self.probe.costs, f"with a cost on record for {named}"
+            return
         if "sample" not in query:
             self.run_ids = _one_of(self.probe.left_out, query, "finding")
             why = _one_of(wording.RUNS_LEFT_OUT, query, "finding")
-            self.words = f"left out for {wording.named(self.probe)}: {why}"
+            self.words = f"left out for {named}: {why}"
             return
         found = _one_of(self.probe.samples, query, "sample")
+        if finding in RUNS:
+            runs_of, words = RUNS[finding]
+            self.run_ids = runs_of(found)
+            self.words = f"{wording.GRADED[found.sample]}, {words.format(named)}"
+            return
         kinds, words = _one_of(MARKS, query, "finding")
         keys, place = self._criteria(query)
         for run_id, cells in found.cells.items():
             if own := {k: kind for k, kind in cells.by_key.items() if kind in kinds and k in keys}:
                 self.cells[run_id] = own
         self.run_ids, self.words = self.cells, wording.GRADED[found.sample]
-        self._marks = place + words.format(wording.named(self.probe))
+        self._marks = place + words.format(named)
 
     def _criteria(self, query: QueryDict) -> tuple[Collection[str], str]:
         criteria = {each.key: each for each in self.report.criteria}
@@ -104,6 +124,11 @@ class Asked:
         if "reach" in query:
             keys, words = keys_within(self.report, query.get("reach", ""))
             return keys, f"{words} "
+        if "once" in query:
+            words = _one_of(
+                {STARTED: "in criteria that are not on starting the app "}, query, "once"
+            )
+            return self.probe.beyond_starting, words
         return criteria, ""
 
     def marks_of(self, runs: Sequence[RunResult]) -> str:

@@ -26,6 +26,8 @@ class Apart(StrEnum):
     OTHER_MODE = "other_mode"
     UNTRIED_FAILURE = "failures_not_tried"
     UNTRIED_PASS = "passes_not_tried"
+    REWORDED_FAILURE = "failures_reworded"
+    REWORDED_PASS = "passes_reworded"
 
 
 MATCHES = tuple(Match)
