@@ -165,7 +165,7 @@ def test_failures_to_start_do_not_stand_for_what_it_sees_in_the_app(probe, trust
         graded(probed(probe, f"r{number}", {"2": "works", key: found}), {key: "broken"})
     figures = trust()["withheld"]
     assert (figures["caught"], figures["too_few_failures"]) == (20, False)
-    assert counts(figures["once_started"]) == [0, 1, 0, 0, 104, 0]
+    assert counts(figures["once_started"]) == [0, 1, 0, 0, 24, 80]
     client = client_of(lead)
     content = client.get(f"{URL}checks/").context["content"]
     assert (

@@ -51,20 +51,22 @@ def _on_its_runs(found: Measurement, tally: Tally, where: str, link_to: LinkTo) 
 
 def _result(tally: Tally, where: str, link_to: LinkTo) -> str:
     """Follows the probe as its subject."""
-    words = say(
+    return say(
         "{} and raised {}.",
         _caught(tally, where, link_to) if tally.failures else f"met no failure{where}",
         counted(tally.counts[Match.FALSE_ALARM], link_to(Match.FALSE_ALARM), "false alarm"),
     )
+
+
+def _too_few(tally: Tally, where: str = "") -> list[str]:
     if tally.catches.is_known:
-        return words
+        return []
     runs = f", or some {tally.runs_needed:,} runs like these" if tally.runs_needed else ""
     shared = " when they share runs as these do" * (tally.catches.needed > ENOUGH)
-    return joined(
-        words,
-        "That is too few failures to know its catch rate, which takes about "
-        f"{tally.catches.needed:,}{shared}{runs}.",
-    )
+    return [
+        f"That is too few failures to know its catch rate{where}, which takes about "
+        f"{tally.catches.needed:,}{shared}{runs}."
+    ]
 
 
 def _unrated(found: Measurement, link_to: LinkTo, keys: frozenset[str] | None = None) -> list[str]:
@@ -80,9 +82,11 @@ def answer(found: Measurement, links: Links) -> str:
     where = TRIED if _unrated(found, link_to) else "that people saw"
     whole = say("On {}", _on_its_runs(found, found.whole, where, link_to))
     if not found.owes_to_starting:
-        return whole
+        return joined(whole, *_too_few(found.whole))
     started = _result(found.once_started, "", partial(link_to, once=STARTED))
-    return say("{} Without the criteria on starting the app, it {}", whole, started)
+    started = say("Without the criteria on starting the app, it {}", started)
+    too_few = _too_few(found.once_started, " there") or _too_few(found.whole, " in all")
+    return joined(whole, started, *too_few)
 
 
 def within_reach(found: Measurement, reach: WithinReach, check: str, links: Links) -> str:
@@ -94,6 +98,7 @@ def within_reach(found: Measurement, reach: WithinReach, check: str, links: Link
     where = f"within the reach of “{check}”" + f" {TRIED}" * bool(unrated)
     return joined(
         say("Measured on {}", _on_its_runs(found, tally, where, link_to)),
+        *_too_few(tally),
         *(say("Within that reach, people also saw {}.", each) for each in unrated),
     )
 
@@ -139,7 +144,8 @@ def _reservations(found: Measurement, link_to: LinkTo) -> Iterator[str]:
 def _hidden(probe: ProbeTrust) -> Iterator[str]:
     for waits, until in ((True, "until a lead decides"), (False, "as a lead decided")):
         if keys := [key for key, each in probe.hidden.items() if each is waits]:
-            yield f"After a miss, its findings for {_listed(keys)} are hidden from graders, {until}."
+            criteria = _listed(keys)
+            yield f"After a miss, its findings for {criteria} are hidden from graders, {until}."
     if keys := probe.shown_again:
         yield f"A lead has looked at its misses on {_listed(keys)}, and shows those findings again."
 
