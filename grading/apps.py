@@ -1,4 +1,3 @@
-import gc
 from importlib import import_module
 
 from django.apps import AppConfig
@@ -9,9 +8,6 @@ class GradingConfig(AppConfig):
     name = "grading"
 
     def ready(self) -> None:
-        # A large report holds enough objects to set off several full collections, which find
-        # nothing and took a quarter of its time. Young garbage is collected as often as ever.
-        gc.set_threshold(*gc.get_threshold()[:2], 100)
         pre_migrate.connect(
             import_module("grading.installation.upgrades").before_migration, sender=self
         )

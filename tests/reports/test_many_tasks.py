@@ -5,8 +5,9 @@ from scipy import stats
 from benchmark.studies.models import Study
 from benchmark.studies.spend import Spend
 from grading.reports.data.report import build_report
+from grading.reports.methods import section as methods
 from grading.reports.render.links import Links
-from grading.reports.sections import cost, delivery, failures, methods, tasks
+from grading.reports.sections import cost, delivery, failures, tasks
 from tests.reports.many_tasks import add_runs, add_tasks
 from tests.support.factories import make_person, make_run, make_submitted, make_task
 

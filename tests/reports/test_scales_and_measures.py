@@ -10,9 +10,10 @@ from benchmark.studies.models import Study
 from benchmark.studies.spend import Spend
 from benchmark.wording import dollars
 from grading.reports.data.report import build_report
+from grading.reports.methods import section as methods
 from grading.reports.render import wording
 from grading.reports.render.links import Links
-from grading.reports.sections import delivery, failures, methods
+from grading.reports.sections import delivery, failures
 from grading.scoring.models import Mark
 from tests.support.factories import make_run, make_study, make_submitted, make_task
 
