@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from django.db import transaction
-from django.db.models import Case, F, Max, Q, QuerySet, When
+from django.db.models import F, Max, Q, QuerySet
 
 from benchmark.artifacts import absent
 from benchmark.artifacts.models import Revision
@@ -11,7 +11,7 @@ from benchmark.inputs import BadInput
 from benchmark.jobs import notices, queue
 from benchmark.jobs.models import Job
 from benchmark.probes import image, scripts
-from benchmark.probes.models import UNFINISHED, Probe, Probing
+from benchmark.probes.models import LAST_STATUS, UNFINISHED, Probe, Probing
 from benchmark.sandbox import actions as sandbox
 from benchmark.sandbox import work
 from benchmark.sandbox.build import building
@@ -142,7 +142,5 @@ def _queue_with_smoke_tests(probing: Probing, priority: int) -> None:
 
 
 def _renew(probings: QuerySet[Probing], **more: object) -> None:
-    ended_as = Case(When(status__in=UNFINISHED, then=F("ended_as")), default=F("status"))
-    probings.update(
-        ended_as=ended_as, status=Probing.Status.QUEUED, criteria_done=0, turn=F("turn") + 1, **more
-    )
+    afresh = {"status": Probing.Status.QUEUED, "criteria_done": 0, "turn": F("turn") + 1}
+    probings.update(ended_as=LAST_STATUS, **afresh, **more)

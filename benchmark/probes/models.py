@@ -1,5 +1,5 @@
 from django.db import models
-from django.db.models import F
+from django.db.models import Case, F, When
 from django.utils import timezone
 
 from benchmark.artifacts.models import Revision
@@ -114,6 +114,10 @@ class Probing(models.Model):
 
 
 UNFINISHED = (Probing.Status.QUEUED, Probing.Status.RUNNING)
+# The status that goes with a probing's findings, also while it is being repeated.
+LAST_STATUS = Case(
+    When(status__in=UNFINISHED, finished_at__isnull=False, then=F("ended_as")), default=F("status")
+)
 
 
 class Result(models.TextChoices):

@@ -51,7 +51,7 @@ def hurry(launch: Launch) -> None:
     """A grader has the revision open, or will have it next."""
     for probe in _active().filter(shown=True, task__runs__revisions=launch.revision_id):
         waiting = probe.probings.filter(trial=False, status=Probing.Status.QUEUED)
-        own = Revision.objects.filter(pk=launch.revision_id)
+        own = Revision.objects.filter(pk=launch.revision_id, run__excluded_because="")
         if waiting.filter(revision=launch.revision_id) or due(probe).filter(pk__in=own):
             with suppress(EnvironmentFault):
                 engine.info()

@@ -304,6 +304,7 @@ def test_assisted_marks_never_pass_for_independent_ones(study, runs, run_import,
     assert aid("later") == aid("retro")
 
     head = "run,criterion,grader,outcome,findings,assisted\n"
+    assert "only if it was also blind" in send(head + "b,1,cy,broken,withheld,", "--grades")
     with pytest.raises(CommandError, match="both shown to 'x' and withheld"):
         send(head + "a,1,x,broken,withheld,yes", "--grades")
     with pytest.raises(CommandError, match="the study has them shown"):

@@ -63,6 +63,14 @@ def runs(sheet):
     return "runs.zip", zip_of(files)
 
 
+def test_discarding_a_table_of_findings_leads_back_to_their_page(study, lead):
+    table = SimpleUploadedFile("ci.csv", b"run,criterion,finding\nnone,3,passed")
+    url = lead.client.post(f"{IMPORT}?findings", {"findings": table, "probe": "nightly"}).url
+    page = lead.client.post(url, {"action": "discard"}, follow=True)
+    assert "exchange/import_findings.html" in [each.name for each in page.templates]
+    assert 'value="nightly"' in page.text
+
+
 def test_findings_have_a_page_of_their_own_and_a_preview(study, lead):
     factories.make_run(study, "a", files={"index.html": "A board"})
     assert 'value="nightly"' in lead.client.get(f"{IMPORT}?findings&probe=nightly").text

@@ -77,7 +77,8 @@ def test_steps_are_told_in_words(recording):
     with frame.expect_navigation():
         frame.get_by_text("Next").click()
     with frame.expect_navigation():
-        recording.page.evaluate("one.reload()")
+        # `one.reload()` opens the page anew if its shim has yet to answer the greeting.
+        recording.page.evaluate("one.tell('reload')")
     recording.expect(
         "Typed 'hello' in 'Card text'",
         "Pressed Enter in 'Card text'",

@@ -119,6 +119,15 @@ def test_a_corrections_revision_is_asked_for_as_it_is_made(task):
     assert claim_job("browser").priority > 20
 
 
+def test_looking_at_an_excluded_run_asks_for_no_probe(task):
+    probe, revision = make_probe(task, paused=False, **AGENT), with_smoke_result(task)
+    task.runs.update(excluded_because="A slip")
+
+    upkeep.hurry(sandbox.launch(revision, "preview", "container"))
+
+    assert not probe.probings.exists()
+
+
 def test_with_no_engine_a_launch_asks_for_no_probe(task, monkeypatch):
     monkeypatch.setattr(engine, "info", lambda: raising(EnvironmentFault("None."))(None))
     probe = make_probe(task, paused=False)

@@ -68,13 +68,17 @@ def test_a_script_is_tried_then_saved_and_outlasts_a_killed_command(
     assert not leftovers(*installation.ids())
 
 
-def test_with_no_engine_each_run_has_a_fault_that_says_the_cure(task, no_engine, file, capsys):
-    revision_of(task.study, NOTES, "one")
+def test_with_no_engine_each_run_has_a_fault_that_says_the_cure(
+    task, no_engine, file, capsys, monkeypatch
+):
+    monkeypatch.setattr("benchmark.probes.actions.AT_ONCE", 1)  # The last gets its job later.
+    for name in ("one", "two"):
+        revision_of(task.study, NOTES, name)
 
     call_command("probe", "notes", script=file, format="json")
 
     printed = capsys.readouterr()
-    [run] = json.loads(printed.out)["runs"]
+    _, run = json.loads(printed.out)["runs"]
     assert (run["status"], run["criteria"]["3"]["finding"]) == ("environment-fault", "unknown")
     assert "Install Docker Engine" in run["fault"]
     assert "Install Docker Engine" in printed.err

@@ -273,3 +273,34 @@ def test_what_a_restart_breaks_in_an_old_page_is_not_recorded(tried):
     found = tried("<p>Notes</p>", body)["1"]
 
     assert words(found) == ["Before", "Restarted the app", "Reloaded the page", "After"]
+
+
+def test_opening_the_same_page_again_is_a_step(tried):
+    body = """
+    @criterion("1")
+    def reopening(app):
+        app.pane(1).goto(app.address)
+        app.pane(1).goto("/other")
+        return works()
+    """
+    found = tried("<p>Notes</p>", body)["1"]
+
+    steps = [each.text for each in found.evidence if each.kind == "step"]
+    assert steps == ["Reloaded the page", "Arrived at /other"]
+
+
+def test_a_control_that_was_found_is_never_said_to_be_missing(tried):
+    body = """
+    from playwright.sync_api import TimeoutError
+
+    def timed_out(*log):
+        raise TimeoutError("\\n  - ".join(["ElementHandle.click: Timeout. Call log:", *log]))
+
+    WAITING = ["attempting click action", "waiting for element to be visible, enabled and stable"]
+    criterion("1")(lambda app: timed_out(*WAITING, "element is not enabled"))
+    criterion("2")(lambda app: timed_out(*WAITING, "performing click action"))
+    """
+    assert [why for _, why in said(tried("", body)).values()] == [
+        "The probe found a control that it needs and could not use it.",
+        "The probe used a control that it needs, and the page did not answer in time.",
+    ]

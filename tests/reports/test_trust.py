@@ -12,6 +12,7 @@ from django.core.management import call_command
 from django.utils import timezone
 
 from benchmark.jobs.models import Job
+from benchmark.probes import actions
 from benchmark.studies.spend import Spend
 from grading.demo.simulated import create_simulated_study
 from grading.scoring import misses, rubric_changes
@@ -106,6 +107,8 @@ def test_a_probe_gains_nothing_by_saying_unknown_or_by_breaking_down(probe, trus
     probe.probings.filter(findings=None).update(status="environment-fault")
     assert (trust()["withheld"]["failures"], trust()["left_out"]["not_probed"]) == (19, 1)
     probe.probings.filter(pk=probe.probings.last().pk).update(status="environment-fault")
+    assert (trust()["withheld"]["failures"], trust()["left_out"]["not_probed"]) == (18, 2)
+    actions.ask_for(probe, [each.revision for each in probe.probings.all()], again=True)
     assert (trust()["withheld"]["failures"], trust()["left_out"]["not_probed"]) == (18, 2)
 
 

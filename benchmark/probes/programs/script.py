@@ -85,7 +85,9 @@ def _in_words(error: BaseException) -> str:
     thing = _sought(text)
     if "strict mode violation" in text:
         return f"The probe looked for {thing} and found several, so it could not tell."
-    if "locator resolved to" in text:
+    if re.search(r"performing \w+ action|action done", text.rpartition("retrying")[2]):
+        return f"The probe used {thing}, and the page did not answer in time."
+    if re.search(r"locator resolved to|attempting \w+ action|ElementHandle\.", text):
         return f"The probe found {thing} and could not use it."
     if "waiting for" in text:
         return f"The probe did not find {thing}."

@@ -97,6 +97,8 @@ class Value:
     `must_be` the message's, where that says more.
     """
 
+    expression: models.Expression | None = None  # To be written in place of its column.
+
     def __init__(self, shape: Any, name: str, must_be: str = "") -> None:
         self._shape, self.name, self._must_be = shape, name, must_be or name
 

@@ -147,7 +147,7 @@ def _records(part: Part, study: Study, out: Outgoing, lacking: dict[str, None]) 
             for pk, other in rows.values_list("pk", field.column.name):
                 if number := field.value.write(other, out):
                     lists[field.name][pk].append(number)
-    values = rows.values_list("pk", *(field.column.attname for field in single))
+    values = rows.values_list("pk", *(e.value.expression or e.column.attname for e in single))
     for number, (pk, *row) in enumerate(values.iterator(), 1):
         record: Record = {"id": number}
         for place, blank in withheld.items():

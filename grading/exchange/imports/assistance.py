@@ -22,6 +22,12 @@ class Assistance:
         self._findings, self._assisted = columns.one("findings"), columns.one("assisted")
         self._finding, self._first = columns.one("finding_shown"), columns.one("as_delivered")
         self._is_said = {self._findings, self._assisted, self._finding} != {None}
+        said = [] if self._findings is None else columns.sample(self._findings)
+        if columns.one("blind") is None and Grading.Findings.WITHHELD in map(str.lower, said):
+            parsed.warnings.append(
+                f"{self._table.source}: a grading with the findings withheld measures a probe only "
+                "if it was also blind. If it was, say so in a 'blind' column."
+            )
 
     def read(self, row: Row, grading: ParsedGrading, mark: ParsedMark) -> None:
         if self._first is not None:

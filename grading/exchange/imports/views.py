@@ -5,6 +5,7 @@ from django import forms
 from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
 from django.views.decorators.http import require_http_methods
 from django_htmx.http import HttpResponseClientRedirect, HttpResponseClientRefresh
 
@@ -147,7 +148,11 @@ def upload_page(request: SignedInRequest, study: Study, upload_id: int) -> HttpR
         _read_again(request, upload, sheet_marks)
     elif action == "discard" and uploads.discard_upload(upload):
         messages.info(request, "The upload is discarded.")
-        return redirect("import", study.slug)
+        query = {"findings": "", "probe": upload.choices.get(findings.CHOICE, "")}
+        is_of_findings = list(upload.files) == ["findings"]
+        return redirect(
+            reverse("import", args=[study.slug], query=query if is_of_findings else None)
+        )
     return redirect("upload", study.slug, upload.pk)
 
 

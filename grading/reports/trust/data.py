@@ -9,7 +9,7 @@ from typing import NamedTuple
 from django.db.models import Case, Exists, F, OuterRef, Q, QuerySet, When
 
 from benchmark.probes.agent_settings import is_model_labelled
-from benchmark.probes.models import UNFINISHED, Finding, Probe, Probing, Result
+from benchmark.probes.models import LAST_STATUS, UNFINISHED, Finding, Probe, Probing, Result
 from benchmark.stats.shares import p_of_equal_rates
 from benchmark.studies.models import Criterion, Study
 from grading.reports.data.bulk_sql import Joined, pairs_in, without_nested_loops
@@ -56,7 +56,7 @@ class _Probing(NamedTuple):
     pk: int
     probe: int
     revision__run: int
-    status: str
+    last_status: str
     mode: str
     version: int
     finished_at: datetime | None
@@ -215,7 +215,8 @@ class _Reading:
         delivered = Probing.objects.filter(
             trial=False, revision__number=0, revision__run__in=people.run_ids
         ).order_by()
-        rows = map(_Probing._make, delivered.values_list(*_Probing._fields))
+        described = delivered.annotate(last_status=LAST_STATUS).values_list(*_Probing._fields)
+        rows = map(_Probing._make, described)
         self.probings = {(each.probe, each.revision__run): each for each in rows}
         self.findings = _findings(delivered)
         reworded = Probe.outdated_for.through.objects.filter(probe__task__study=study)
@@ -257,10 +258,10 @@ class _Reading:
         self, measurement: Measurement, probe: Probe, run_id: int, judged: Judged
     ) -> Uncounted | None:
         probing = self.probings.get((probe.pk, run_id))
-        if not probing or not (probing.pk in self.findings or probing.status in HAD_ITS_TURN):
+        if not probing or not (probing.pk in self.findings or probing.last_status in HAD_ITS_TURN):
             return Uncounted.NOT_PROBED
-        if probing.status == Probing.Status.ENVIRONMENT_FAULT:  # Its `unknown`s are the machine's.
-            return Uncounted.NOT_PROBED
+        if probing.last_status == Probing.Status.ENVIRONMENT_FAULT:
+            return Uncounted.NOT_PROBED  # Its `unknown`s are the machine's.
         found = self.findings.get(probing.pk, "")
         cells = self.cells(probe.pk, probe.task.key, judged.sightings, found, probing.mode)
         measurement.cells[run_id] = cells

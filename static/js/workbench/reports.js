@@ -86,7 +86,8 @@ export function listen(link, { record, onLoad }) {
   link.hear("password", ({ value, isFinal }) => learn(value, isFinal));
   link.hear("loading", onLoad);
   // This outlasts the app's pages, so it knows where the last one was.
-  link.hear("place", ({ place }) => {
+  link.hear("place", ({ place, isOpened }) => {
+    if (place === path && isOpened === true) receive({ kind: "step", parts: ["Reloaded the page"] });
     if (typeof place !== "string" || place === path) return;
     if (path !== null) receive({ kind: "step", parts: ["Arrived at ", place] });
     path = place;

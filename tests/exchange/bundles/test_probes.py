@@ -7,7 +7,7 @@ from django.core.management import call_command
 
 from benchmark.inputs import BadInput
 from benchmark.jobs.models import Job
-from benchmark.probes import upkeep
+from benchmark.probes import actions, upkeep
 from benchmark.probes.findings import Found, Recorded
 from benchmark.probes.models import Finding, Probe, Probing
 from benchmark.studies.models import Study
@@ -31,7 +31,7 @@ def probed(study):
     for name in "abc":
         run = make_run(study, name, files={"index.html": name})
         add_picture(revision := run.revisions.get())
-        make_submitted(run, {"6": "broken"} if name == "a" else {}, findings="withheld")
+        make_submitted(run, {"6": "broken"} if name == "a" else {}, findings="withheld", blind=True)
         if name != "c":
             add_findings(script, revision, {"3": "works", "6": "works"}, evidence=True)
             add_findings(agent, revision, {"6": "fails"}, evidence=True, cost=0.5, log="ForLeads")
@@ -42,6 +42,15 @@ def probed(study):
 
 def probes_of(slug):
     return Probe.objects.filter(task__study__slug=slug)
+
+
+def test_a_fault_that_is_being_tried_again_travels_as_that_fault(probed, bundle_of):
+    probing = Probing.objects.filter(trial=False, probe__kind="script").exclude(findings=None)[0]
+    Probing.objects.filter(pk=probing.pk).update(status="environment-fault")
+    actions.ask_for(probing.probe, [probing.revision])
+    import_bundle(bundle_of(probed), "copy")
+    copied = Probing.objects.filter(probe__in=probes_of("copy"))
+    assert copied.filter(status="environment-fault").count() == 1
 
 
 def test_a_stranger_s_probes_run_nothing_by_themselves(probed, bundle_of, monkeypatch):

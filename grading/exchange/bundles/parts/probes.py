@@ -1,17 +1,24 @@
 """The parts about probes and what they found."""
 
 from collections.abc import Callable
-from typing import Annotated, Any, Literal
+from typing import Annotated
 
 import pydantic
-from django.db.models import Exists, OuterRef, Q
+from django.db.models import Q
 
 from benchmark.probes.findings import LONGEST_WHY
-from benchmark.probes.models import UNFINISHED, Finding, FindingEvidence, Probe, Probing
+from benchmark.probes.models import (
+    LAST_STATUS,
+    UNFINISHED,
+    Finding,
+    FindingEvidence,
+    Probe,
+    Probing,
+)
 from benchmark.studies.models import Study
 from benchmark.studies.rubric import PROBE_SECONDS
 from grading.exchange.bundles.parts.links import CRITERION, OBJECT, REVISION, TASK, revised
-from grading.exchange.bundles.values import FILE, Id, Outgoing, Part, Text, Value, one_of, whole
+from grading.exchange.bundles.values import FILE, Id, Part, Text, Value, one_of, whole
 from grading.scoring.evidence import EVIDENCE_TYPES
 
 AMOUNT = Value(
@@ -19,24 +26,13 @@ AMOUNT = Value(
     "number",
     "a number from 0 to 1,000,000,000",
 )
-_FINISHED = [each.value for each in Probing.Status if each not in UNFINISHED]
-
-
-class _Status(Value):
-    """While a revision is tried again, its earlier findings stand, and travel as done."""
-
-    def __init__(self) -> None:
-        shape: Any = Literal[tuple(_FINISHED)]
-        super().__init__(shape, one_of(*_FINISHED).name)
-
-    def write(self, value: str, out: Outgoing) -> str:
-        return value if value in _FINISHED else Probing.Status.DONE.value
+STATUS = one_of(*(each for each in Probing.Status if each not in UNFINISHED))
+STATUS.expression = LAST_STATUS
 
 
 def _probed(path: str) -> Callable[[Study], Q]:
     """Leaves out a lead's trials, and work that has yet to come to anything."""
-    has_findings = Exists(Finding.objects.filter(probing=OuterRef("pk")))
-    carried = Probing.objects.filter(Q(status__in=_FINISHED) | has_findings, trial=False)
+    carried = Probing.objects.filter(trial=False).exclude(status__in=UNFINISHED, finished_at=None)
     return lambda study: Q(**{f"{path}__in": carried.filter(revised(study)).values("pk")})
 
 
@@ -63,7 +59,7 @@ PARTS = [
         revision=REVISION,
         seconds=AMOUNT,
         cost=AMOUNT,
-        status=_Status(),
+        status=STATUS,
     ),
     Part(
         "findings",

@@ -184,11 +184,15 @@
 
   // ---- Reloads and moves. A query is left out, as a search box may change it with each letter.
 
-  const tellPlace = quietly(() => (finishTyping(), tell("place", { place: location.pathname + location.hash })));
-  if (!isInnerFrame && performance.getEntriesByType("navigation")[0]?.type === "reload") step(["Reloaded the page"]);
+  const cause = !isInnerFrame && performance.getEntriesByType("navigation")[0]?.type;
+  // A probe also reloads by opening the address that it is at.
+  let isOpened = Boolean(pane.isProbed) && cause === "navigate" && !document.referrer;
+  const tellPlace = quietly(() => (finishTyping(), tell("place", { place: location.pathname + location.hash, isOpened })));
+  if (cause === "reload") step(["Reloaded the page"]);
   let place = "";
   const lookForMove = () => place !== (place = location.pathname + location.hash) && tellPlace();
   lookForMove();
+  isOpened = false;
   for (const name of ["pushState", "replaceState"]) adaptResult(History.prototype, name, () => void lookForMove());
   for (const type of ["popstate", "hashchange"]) on(type, lookForMove);
 }
