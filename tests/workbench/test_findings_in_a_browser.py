@@ -235,6 +235,15 @@ def test_a_finding_that_was_seen_and_then_hidden_still_makes_its_mark_assisted(r
     assert wait_for(Evidence.objects.filter(OF_THE_PROBE, text__contains="Saw 7.").first)
 
 
+def test_a_long_draft_opens_on_what_is_wrong(review):
+    steps = [Recorded("step", f"Clicked 'Card {number}'", 1) for number in range(20)]
+    bench = review({"1": pictured("fails", "It is gone.", *steps)}, mode="dev")
+    bench.press("c")
+    box = bench.page.get_by_label("Message to the agent")
+    expect(box).to_be_focused()
+    assert box.evaluate("box => [box.scrollHeight > box.clientHeight, box.scrollTop]") == [True, 0]
+
+
 def test_a_failure_is_drafted_and_the_recheck_leads_to_exactly_what_changed(review):
     recorded = [Recorded("step", "Typed 'Probe card'", 1), Recorded("console", "No kestrel-9", 1)]
     bench = review(FAULTLESS | {"12": pictured("fails", "The probe's card is gone.", *recorded)})

@@ -193,6 +193,7 @@ export function writeCorrection(keys, text = "") {
     if (!isOurs(box.value)) box.form.oninput();
   };
   catchUp();
+  if (found.why && !hasOwnWords) box.scrollTo(0, 0); // It is there to be checked, from what is wrong.
   stopDrafting = evidence.hurry(catchUp);
 }
 
