@@ -27,10 +27,11 @@ class EvidenceOf:
         criteria: Collection[int] | None = None,
         *,
         with_files: bool,
+        with_findings: bool = True,
         most: int = IN_A_LIST,
     ) -> None:
         self._with_files = with_files
-        self._recorded = Recorded(gradings, criteria, most=most)
+        self._recorded = Recorded(gradings, criteria, most=most, with_findings=with_findings)
         found = list(Grading.objects.filter(pk__in=gradings).values_list("pk", "uid", "run"))
         self._secrets = cache(lambda: known_secrets.of_runs({run for *_, run in found}))
         # Each address lacks its last part, which is filled in for every mark and file.

@@ -75,7 +75,7 @@ def missed_in(study: Study, groups: Sequence[dict[str, int]]) -> list[Missed]:
 def _cases(study: Study, misses: list[Miss]) -> dict[int, Case]:
     gradings = {each.grading.pk: each.grading for each in misses if each.grading}
     criteria = {each.criterion_id for each in misses}
-    seen = EvidenceOf(study, gradings, criteria, with_files=True)
+    seen = EvidenceOf(study, gradings, criteria, with_files=True, with_findings=False)
     own = Mark.objects.filter(grading__in=gradings, criterion__in=criteria)
     marks = {(each.grading_id, each.criterion_id): each for each in own}
     sent = Correction.objects.filter(grading__in=gradings, state__in=Correction.COUNTED)

@@ -32,12 +32,20 @@ def _function(criterion: Criterion) -> str:
     ]
     body = [
         *(f"# {line}" for note in notes for line in _lines(note)),
-        "page = app.pane(1)",
-        *["other = app.pane(2)"] * (criterion.panes == 2),
+        *_opening(criterion),
         'return unknown("This is not written yet.")',
     ]
     key = json.dumps(criterion.key, ensure_ascii=False)
     return f"@criterion({key})\ndef {name}(app):\n" + "".join(f"    {line}\n" for line in body)
+
+
+def _opening(criterion: Criterion) -> list[str]:
+    if criterion.layer == "environment" and criterion.mode:
+        return [
+            "# Its smoke test gives True, False, or None for no answer.",
+            f'started = app.started("{criterion.mode}")',
+        ]
+    return ["page = app.pane(1)", *["other = app.pane(2)"] * (criterion.panes == 2)]
 
 
 def _lines(text: str) -> list[str]:

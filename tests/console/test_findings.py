@@ -120,6 +120,7 @@ def miss_on(study, probe, name):
     failed = make_submitted(revision.run, {"4": "broken"}, grader=make_person(f"grader-{name}"))
     failed.marks.update(note=f"Nothing happens in {name}.")
     record(failed, "4", "step", "Clicked 'Join'")
+    record(failed, "4", "step", "Probe: Clicked 'Add card'")
     misses.record(study.gradings.all())
 
 
@@ -141,7 +142,7 @@ def test_a_lead_is_told_of_a_miss_sees_both_sides_and_can_decide_again(
     assert (told(), on_show(grading)) == ([True] * 3, "35")
     page = as_lead.get(url("misses"))
     for part in ("Criterion 4: works.", "Clicked 'Add card'", "happens in one.", "Clicked 'Join'"):
-        assert part in said(page)
+        assert said(page).count(part) == 1
     assert "/probes/files/" in page.text
 
     miss_on(study, probe, "two")

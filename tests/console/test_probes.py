@@ -116,6 +116,11 @@ def test_a_file_that_is_no_script_is_refused(as_lead, content, problem):
     assert (answer.status_code, problem in answer.text) == (409, True)
 
 
+def test_the_starter_asks_the_smoke_test_whether_an_app_starts():
+    starter = starter_for([Criterion(key="1", title="Starts", layer="environment", mode="dev")])
+    assert ('app.started("dev")' in starter, "app.pane" in starter) == (True, False)
+
+
 def test_the_starter_is_a_script_whatever_the_rubric_says():
     odd = Criterion(key='a"b\\', title="日本語", steps=["One\rimport os\x0c\nTwo"], panes=2)
     starter = starter_for([odd, Criterion(key="2", title="Works", passing="It does.")])

@@ -372,6 +372,14 @@ def test_graders_who_saw_the_same_findings_are_not_taken_to_agree_independently(
     assert [pair["graders"] for pair in agreement()["pairs"]] == [["g0", "sheet"]]
 
 
+def test_it_says_when_no_measure_will_come(study, probe, trust):
+    graded(probed(probe, "a"), findings="shown")
+    assert "none will come" not in trust()["notes"][-1]
+    study.withheld_percent = 0
+    study.save()
+    assert "none will come" in trust()["notes"][-1]
+
+
 def test_a_study_whose_probe_has_never_run_has_no_word_of_it(study, report, client_of, lead):
     run = make_run(study, "a", {"model": "Alpha"}, files={"a": "b"})
     make_submitted(run, {"7": "broken"})

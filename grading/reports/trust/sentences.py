@@ -110,6 +110,8 @@ def about(probe: ProbeTrust, links: Links) -> Iterator[str]:
             f"There is no measure yet of {named(probe)}. That takes its findings for a run, and "
             "the marks of someone who could not see them."
         )
+        if probe.shown and not probe.report.study.withheld_percent:
+            yield "No run's findings are withheld, so none will come until a lead changes that."
     for found in probe.measured:
         yield joined(answer(found, links), *_reservations(found, partial(to_marks, links, found)))
     if facts := [*_hidden(probe), *_cost(probe, links)]:
