@@ -44,8 +44,8 @@ class Provider:
         """At an address of one's own it may be short, or blank."""
         key = os.environ.get(self.key_variable, "").strip()
         if not key and not self.is_own():
-            where = " for the workers" if settings.TEAM else ""
-            raise NotSetUp(f"{self.key_variable} is not set. Set it{where}, and start again.")
+            where = "for the workers" if settings.TEAM else "in the environment of `firsttry`"
+            raise NotSetUp(f"{self.key_variable} is not set. Set it {where}, and start again.")
         # Checked here, because the error for a bad header would quote it.
         if not re.fullmatch(r"[!-~]*", key) or (len(key) < SHORTEST_KEY and not self.is_own()):
             raise NotSetUp(

@@ -65,17 +65,21 @@ def recheck(revision: Revision) -> None:
 
 
 def is_in_the_way(probing: Probing, since: datetime) -> bool:
-    """Whether a grader's probing has come to wait since then, for the place that this one has."""
+    """Whether a grader's probing or a lead's trial has come to wait for its place since then."""
     urgent = Job.objects.filter(
         name=actions.JOBS[Probe.Kind.SCRIPT],
         state=Job.State.QUEUED,
-        priority__gt=work.PREPARING,
+        priority__gte=work.PREPARING_LATER,
         worker=workers.own_name(),
         due_at__range=(since, timezone.now() - GRACE),
     )
-    if not (keys := [each["probing"] for each in urgent.values_list("arguments", flat=True)]):
+    if not (waiting := list(urgent.values_list("arguments", "priority"))):
         return False
-    can_begin = Probing.objects.filter(_IS_TESTED, key__in=keys, status=Probing.Status.QUEUED)
+    own = actions.priority_of(probing)
+    ahead = {about["probing"]: priority for about, priority in waiting if priority > own}
+    of_graders = [key for key, priority in ahead.items() if priority > work.PREPARING]
+    wanted = Q(key__in=of_graders) | Q(key__in=ahead, trial=True)
+    can_begin = Probing.objects.filter(_IS_TESTED, wanted, status=Probing.Status.QUEUED)
     is_awaited = probing.revision.launches.filter(released_at=None, priority__gt=work.PREPARING)
     return can_begin.exists() and not is_awaited.exists()
 

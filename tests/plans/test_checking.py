@@ -195,7 +195,8 @@ def test_a_missing_key_and_image_are_said_first(study, monkeypatch):
     monkeypatch.delenv("FIRSTTRY_ANTHROPIC_KEY")
     monkeypatch.delenv("FIRSTTRY_ANTHROPIC_URL")
     assert checked(plan) == [
-        "FIRSTTRY_ANTHROPIC_KEY is not set. Set it, and start again.",
+        "FIRSTTRY_ANTHROPIC_KEY is not set. Set it in the environment of `firsttry`, and start "
+        "again.",
         "The image no-such-image is not here. Make it with docker build.",
     ]
 

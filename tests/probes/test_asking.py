@@ -298,7 +298,8 @@ def test_the_pictures_that_a_lead_waits_for_go_before_the_probes_of_those_runs(t
 
 @pytest.mark.parametrize(
     ("case", "gives_way"),
-    [("recheck", True), ("agent", False), ("open", False), ("building", False), ("old", False)],
+    [("recheck", True), ("trial", True)]
+    + [(case, False) for case in ("agent", "open", "building", "old", "prepared")],
 )
 def test_a_script_that_nobody_waits_for_gives_way_to_a_recheck(task, monkeypatch, case, gives_way):
     monkeypatch.setattr(upkeep, "GRACE", timedelta(0))
@@ -312,7 +313,10 @@ def test_a_script_that_nobody_waits_for_gives_way_to_a_recheck(task, monkeypatch
     job = claim_job("browser") or claim_job("agent-probe")
 
     def recheck():
-        actions.ask_for(probe, [awaited], priority=26)
+        if case == "trial":
+            actions.try_on(probe, awaited)
+        else:
+            actions.ask_for(probe, [awaited], priority=16 if case == "prepared" else 26)
 
     def visit_it(visit, faults):
         if not order and case != "old":
