@@ -15,7 +15,7 @@ from benchmark.artifacts.models import Revision
 from benchmark.inputs import BadInput, decode
 from benchmark.probes import actions, agent_settings, image, scripts
 from benchmark.probes.models import UNFINISHED, Probe, Probing
-from benchmark.sandbox.models import SmokeTest, Status
+from benchmark.sandbox.models import FAILED, SmokeTest, Status
 from benchmark.studies.models import Study, Task
 from benchmark.wording import count
 from grading.access.permissions import Need, SignedInRequest, requires
@@ -126,10 +126,13 @@ def _save(request: SignedInRequest, form: ProbeForm) -> Probe:
 
 def _to_try_on(probe: Probe, chosen: int) -> list[Revision]:
     """The chosen one comes first, and then the first deliveries that are known to start."""
-    starts = SmokeTest.objects.filter(revision=OuterRef("pk"), status=Status.READY)
+    tests = SmokeTest.objects.filter(revision=OuterRef("pk"))
+    starts = Exists(tests.filter(status=Status.READY))
     found = Revision.objects.filter(Q(number=0) | Q(pk=chosen), run__task=probe.task_id)
     found = found.exclude(artifact=absent.DIGEST).select_related("run")
-    found = found.annotate(starts=Exists(starts), is_chosen=Q(pk=chosen))
+    found = found.annotate(starts=starts, is_chosen=Q(pk=chosen))
+    failed = tests.filter(status__in=FAILED).exclude(status=Status.ENVIRONMENT_FAULT)
+    found = found.annotate(fails_to_start=~starts & Exists(failed))
     return list(found.order_by("-is_chosen", "-starts", "run__name")[:MOST_OFFERED])
 
 

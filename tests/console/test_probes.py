@@ -121,6 +121,15 @@ def test_the_starter_asks_the_smoke_test_whether_an_app_starts():
     assert ('app.started("dev")' in starter, "app.pane" in starter) == (True, False)
 
 
+def test_only_a_run_that_has_failed_to_start_is_offered_as_such(as_lead, study):
+    statuses = ["queued", "build-failed", "ready", "environment-fault"]
+    for name, status in zip("abcd", statuses, strict=True):
+        delivery(study, name, status)
+    page = as_lead.get(url("edit-probe", make_probe(study.tasks.get()).pk))
+    offered = [(each.run.name, each.fails_to_start) for each in page.context["revisions"]]
+    assert offered == [("c", False), ("a", False), ("b", True), ("d", False)]
+
+
 def test_the_starter_is_a_script_whatever_the_rubric_says():
     odd = Criterion(key='a"b\\', title="日本語", steps=["One\rimport os\x0c\nTwo"], panes=2)
     starter = starter_for([odd, Criterion(key="2", title="Works", passing="It does.")])

@@ -268,13 +268,16 @@ def test_a_failure_is_drafted_and_the_recheck_leads_to_exactly_what_changed(revi
     bench.press("s")
     expect(page.locator("#toasts")).to_contain_text("Wait for it, or press s again")
 
-    lost = {key: pictured("fails", f"Lost {key}.") for key in ("5", "11")} | {"14": "unknown"}
+    lost = {key: pictured("fails", f"Lost {key}.") for key in ("5", "11", "13")} | {"14": "unknown"}
     add_findings(bench.probe, revision, FAULTLESS | lost)
     expect(bench.finding).to_contain_text("It failed before the correction. Saw 12.")
     expect(page.locator(".rechecked:visible")).to_have_text(
-        ["Probe: fails now", "Probe: fails now", "Probe: works now", "Probe: unknown now"]
+        [f"Probe: {each} now" for each in ("fails", "fails", "works", "fails", "unknown")]
     )
     bench.press("2")
+    bench.expect_current("13")
+    bench.expect_stage("finding")  # And not its documentation.
+    bench.press("3")
     bench.expect_current("14")
     bench.expect_stage("app")
     bench.press("3")
@@ -292,4 +295,4 @@ def test_a_failure_is_drafted_and_the_recheck_leads_to_exactly_what_changed(revi
     bench.press("s")
     expect(page.get_by_text("All done")).to_be_visible()
     rechecked = [each.criterion.key for each in Mark.objects.all() if 1 in each.passed_rounds]
-    assert sorted(rechecked) == ["11", "12", "14", "5"]
+    assert sorted(rechecked) == ["11", "12", "13", "14", "5"]

@@ -95,7 +95,8 @@ function follow() {
     const { layer } = rubric.factsOf(entry);
     // An app that does not start is judged by its log.
     const isEnough = layer === "environment" ? shown.result === "works" : ["works", "fails"].includes(shown.result);
-    if (isEnough && "pictured" in shown && isInThisMode(shown) && layer !== "documentation") stage.showTab("finding");
+    const isRead = layer === "documentation" && shown.change !== "regression";
+    if (isEnough && "pictured" in shown && isInThisMode(shown) && !isRead) stage.showTab("finding");
     else if (view().tab === "finding") stage.showTab(layer === "documentation" ? layer : "app");
     return;
   }
