@@ -193,7 +193,7 @@ class Review:
         name = receipts.name_for(self._grading, blob)
         return reverse("finding-file", args=[self._grading.code, name])
 
-    def _groundwork(self, found: set[str]) -> dict[str, list[str]]:
+    def _groundwork(self, found: set[str]) -> dict[str, dict[str, str]]:
         """For each criterion, those that it rests on and that were tried in the probe's launch."""
         titles = defaultdict(list)
         for key, mark in self._scorecard.marks.items():
@@ -201,7 +201,7 @@ class Review:
                 for other in self._scorecard.dependents(mark):
                     titles[other.criterion.key].append((key, mark.criterion.title))
         return {
-            key: [f"{each}. {title}" for each, title in needs[-MOST_GROUNDWORK:]]
+            key: dict(needs[-MOST_GROUNDWORK:])
             for key, needs in titles.items()
             if found & dict(needs).keys()
         }

@@ -189,7 +189,7 @@ class BlindFindings:
     is_working: bool
     findings: list[BlindFinding]
     looks: list[BlindMoment]
-    groundwork: dict[str, list[str]]  # By key, what must first be done in an empty app.
+    groundwork: dict[str, dict[str, str]]  # By key, the titles of those that must be done first.
 
 
 @dataclass(frozen=True)

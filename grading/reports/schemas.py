@@ -235,6 +235,8 @@ class ProbeSample(ProbeCounts):
     runs_marked_before_the_probe: int
     """Marked before it was last changed, so that it may be fitted to them."""
     runs_of_an_earlier_version: int
+    runs_in_dispute: int
+    """Another grader failed what it and the primary grading passed, and nobody has decided."""
     runs_final: int
 
 

@@ -246,6 +246,17 @@ def test_a_run_counts_once_and_a_decision_only_if_nobody_behind_it_saw_findings(
     assert missed() == ["7"]
 
 
+def test_it_says_when_an_open_dispute_may_hide_a_miss(study, probe, trust):
+    run = probed(probe, "a")
+    first = graded(run)
+    graded(run, {"7": "broken"})
+    figures = trust()
+    assert (figures["withheld"]["missed"], figures["withheld"]["runs_in_dispute"]) == (0, 1)
+    assert "In 1 run another grader failed what it passed" in figures["notes"][0]
+    decide(make_person("judge", study, "adjudicator"), first, "7")
+    assert trust()["withheld"]["runs_in_dispute"] == 0
+
+
 def test_a_lead_who_could_look_the_findings_up_does_not_count(probe, trust):
     graded(probed(probe, "unsealed"), blind=False)
     before = probe.changed_at - timedelta(days=1)

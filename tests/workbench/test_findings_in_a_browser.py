@@ -235,6 +235,16 @@ def test_a_finding_that_was_seen_and_then_hidden_still_makes_its_mark_assisted(r
     assert wait_for(Evidence.objects.filter(OF_THE_PROBE, text__contains="Saw 7.").first)
 
 
+def test_a_draft_with_no_steps_of_its_own_has_those_that_it_builds_on(review):
+    added = Found("works", "Added.", [Recorded("step", "Typed 'Milk'", 1)])
+    bench = review({"6": added, "7": pictured("works", "Moved."), "9": Found("fails", "No Milk.")})
+    bench.select("9")
+    bench.press("c")
+    expect(bench.page.get_by_label("Message to the agent")).to_have_value(
+        "No Milk.\n\nWhat I did:\n1. Typed 'Milk'\n\n"
+    )
+
+
 def test_a_long_draft_opens_on_what_is_wrong(review):
     steps = [Recorded("step", f"Clicked 'Card {number}'", 1) for number in range(20)]
     bench = review({"1": pictured("fails", "It is gone.", *steps)}, mode="dev")

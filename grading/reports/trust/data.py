@@ -72,6 +72,7 @@ class Measurement:
         self.fitted: set[int] = set()  # The probe may have been made to fit their marks.
         self.outdated: set[int] = set()  # An earlier version of it made their findings.
         self.final: set[int] = set()
+        self.disputed: set[int] = set()  # A pass that it agreed with may yet become a miss.
         self._within: dict[frozenset[str], Tally] = {}
 
     @cached_property
@@ -205,6 +206,7 @@ class _Reading:
         people = People(report)
         self.runs = defaultdict(list)
         self.rubrics = defaultdict(list)
+        self.keys = {each.id: each.key for each in report.whole.rubric}
         for criterion in report.whole.rubric:
             self.rubrics[criterion.task].append(criterion)
         for run in report.whole.results:
@@ -276,6 +278,8 @@ class _Reading:
             measurement.fitted.add(run_id)
         if judged.by_its_end:
             measurement.final.add(run_id)
+        if any(cells.by_key.get(self.keys.get(pk, "")) == Match.AGREED for pk in judged.disputed):
+            measurement.disputed.add(run_id)
         return None
 
     def _cells(

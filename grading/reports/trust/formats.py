@@ -74,6 +74,7 @@ def _sample(found: Measurement, reaches: Reaches) -> schemas.ProbeSample:
         marks_left_out={str(why): found.marks_left_out[why] for why in wording.MARKS_LEFT_OUT},
         runs_marked_before_the_probe=len(found.fitted),
         runs_of_an_earlier_version=len(found.outdated),
+        runs_in_dispute=len(found.disputed),
         runs_final=len(found.final),
     )
 

@@ -59,6 +59,7 @@ MARKS: dict[str, tuple[Collection[str], str]] = {
 RUNS = {
     "fitted": (attrgetter("fitted"), "with marks from before the last change of {}"),
     "earlier-version": (attrgetter("outdated"), "with findings of an earlier version of {}"),
+    "disputed": (attrgetter("disputed"), "where one grader failed what another and {} passed"),
     "final": (attrgetter("final"), "with a final artifact, set against {}"),
 }
 COSTED, STARTED = "costed", "started"

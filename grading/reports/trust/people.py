@@ -64,6 +64,7 @@ class Judged(NamedTuple):
     sightings: frozenset[Sighting]
     at: datetime | None
     by_its_end: bool  # The marks were imported, and the artifact has the fixes in it.
+    disputed: frozenset[int]  # Criteria that any of its graders failed, with no decision.
 
 
 class _Grading(NamedTuple):
@@ -132,7 +133,18 @@ class People:
             merged |= {each.criterion_id: each for each in self._decided(run, by_its_end)}
             sightings = frozenset(merged.values())
         sample = Sample.WITHHELD if standing.findings else Sample.OTHER
-        return Judged(sample, sightings, standing.submitted_at, by_its_end)
+        disputed = self._disputed(run, gradings) if len(gradings) > 1 else frozenset()
+        return Judged(sample, sightings, standing.submitted_at, by_its_end, disputed)
+
+    def _disputed(self, run: RunResult, gradings: list[_Grading]) -> frozenset[int]:
+        failed = {
+            sighting.criterion_id
+            for each in gradings
+            if not each.run__final
+            for sighting in self._sightings(self._texts[each.pk], run.task, False)
+            if sighting.seen is Seen.FAILED
+        }
+        return frozenset(failed - {e.criterion_id for e in self._decisions.get(run.run_id, ())})
 
     def _decided(self, run: RunResult, by_its_end: bool) -> Iterable[Sighting]:
         """But for those that rest on the mark of someone who could see findings."""

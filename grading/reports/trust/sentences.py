@@ -121,6 +121,12 @@ def about(probe: ProbeTrust, links: Links) -> Iterator[str]:
 def _reservations(found: Measurement, link_to: LinkTo) -> Iterator[str]:
     for each in _unrated(found, link_to):
         yield say("People also saw {}.", each)
+    if found.disputed:
+        yield say(
+            "In {} another grader failed what it passed. That counts as a miss only if an "
+            "adjudicator agrees.",
+            counted(len(found.disputed), link_to("disputed"), "run"),
+        )
     if found.fitted:
         made = {
             Probe.Kind.SCRIPT.value: "Its script was written or changed",

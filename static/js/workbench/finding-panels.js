@@ -69,6 +69,9 @@ export function preload(entries) {
   for (const panel of entries.map((entry) => entry && of(entry.dataset.criterion))) if (panel) load(panel);
 }
 
+// Those of the criteria that it builds on.
+export const groundworkOf = (key) => [...(byKey("template", key)?.content.children ?? [])].flatMap(({ dataset }) => of(dataset.key) ?? []);
+
 export function showGroundwork(key) {
   const line = section.querySelector(".groundwork");
   const needs = byKey("template", key);

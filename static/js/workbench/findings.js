@@ -150,7 +150,10 @@ function failure(key) {
   if (panel?.dataset.result !== "fails" || !isInThisMode(panel.dataset)) return undefined;
   const isAboutProbes = [...document.querySelectorAll(".entry :is(.title, .guidance)")].some(({ textContent }) => /probe/i.test(textContent));
   const plain = (text) => (isAboutProbes ? text : text.replace(/\b(p)robe(?=s?\b)/gi, (_, first) => (first === "P" ? "Test" : "test")));
-  const steps = [...panel.querySelectorAll("li[data-kind]")];
+  const stepsIn = (each) => [...each.querySelectorAll("li[data-kind=step]")];
+  // Where it only looked, what it had done before is the way to the failure.
+  const earlier = stepsIn(panel).length ? [] : panels.groundworkOf(key).flatMap(stepsIn);
+  const steps = [...earlier, ...panel.querySelectorAll("li[data-kind]")];
   return {
     why: plain(panel.querySelector(".why").textContent),
     entries: steps.map((step) => ({ kind: step.dataset.kind, pane: Number(step.dataset.pane), text: plain(step.querySelector("[data-text]").textContent) })),
