@@ -281,6 +281,7 @@ def test_a_failure_is_drafted_and_the_recheck_leads_to_exactly_what_changed(revi
     lost = {key: pictured("fails", f"Lost {key}.") for key in ("5", "11", "13")} | {"14": "unknown"}
     add_findings(bench.probe, revision, FAULTLESS | lost)
     expect(bench.finding).to_contain_text("It failed before the correction. Saw 12.")
+    expect(page.locator(".groundwork")).to_be_visible()
     expect(page.locator(".rechecked:visible")).to_have_text(
         [f"Probe: {each} now" for each in ("fails", "fails", "works", "fails", "unknown")]
     )
@@ -302,6 +303,7 @@ def test_a_failure_is_drafted_and_the_recheck_leads_to_exactly_what_changed(revi
     bench.expect_current("5")
     bench.press("3")
     expect(page.locator(".entry.current")).to_have_count(0)
+    expect(page.get_by_text("worth a recheck")).to_be_hidden()
     bench.press("s")
     expect(page.get_by_text("All done")).to_be_visible()
     rechecked = [each.criterion.key for each in Mark.objects.all() if 1 in each.passed_rounds]

@@ -68,6 +68,7 @@ function receive(html) {
   const knew = regressions().length;
   panels.replace(arrived);
   showPanel();
+  if (!wasUsed()) showGroundwork(); // Its line would move an app that is in use.
   const keys = regressions().map(rubric.keyOf);
   if (keys.length > knew) toast(`The probe's recheck points to a possible regression in ${keys.length > 1 ? "criteria" : "criterion"} ${keys.join(", ")}.`, "warning");
 }
@@ -83,6 +84,8 @@ function showPanel() {
   return dataset;
 }
 
+const showGroundwork = () => panels.showGroundwork(isCriterion(rubric.current) && !wasUsed() && rubric.keyOf(rubric.current));
+
 function follow() {
   const entry = rubric.current;
   if (entry === page.entry) return;
@@ -90,7 +93,7 @@ function follow() {
   page.entry = entry;
   panels.leave();
   const shown = showPanel();
-  panels.showGroundwork(isCriterion(entry) && !wasUsed() && rubric.keyOf(entry));
+  showGroundwork();
   if (isCriterion(entry)) {
     const { layer } = rubric.factsOf(entry);
     // An app that does not start is judged by its log.
