@@ -203,7 +203,9 @@ def test_a_script_answers_dialogs(tried):
     found = tried(page, body)["1"]
 
     assert found.why == "Guest Ada true false true Sure?"
-    assert words(found)[1:4] == [
+    assert words(found)[:5] == [
+        "Opened the app as a second person",
+        "Answered 'Guest' to 'Your name?'",
         "Answered 'Ada' to 'Your name?'",
         "Clicked 'Delete'",
         "Answered OK to 'Sure?'",

@@ -131,7 +131,7 @@ MARKS = [
     Column("decided", "The outcome that an adjudicator chose for this run and criterion, if any"),
     FINDINGS_SHOWN,
     Column("assisted", "Whether a finding was on show for this mark", type=FLAG, for_probes=True),
-    Column("finding_shown", "That finding: works, fails or unknown", for_probes=True),
+    Column("finding_shown", "The first such: works, fails or unknown", for_probes=True),
     Column(
         "as_delivered",
         "worked, failed or unseen: what the grader saw of revision 0; blank if not on record",
