@@ -3,7 +3,11 @@
 from collections.abc import Mapping
 from typing import Any
 
+from django.conf import settings as site
+
 from benchmark.agents import settings as of_agents
+from benchmark.agents.base import NotSetUp
+from benchmark.agents.programs import PROGRAMS
 from benchmark.agents.settings import ONLY_FOR_COMMANDS, TITLES
 from benchmark.inputs import BadInput
 from benchmark.probes.models import Probe
@@ -46,6 +50,19 @@ def check(agent: str, settings: Mapping[str, Any]) -> None:
         problems += error.problems
     if problems:
         raise BadInput(*problems)
+
+
+def missing_key(probe: Probe) -> str:
+    """What is wrong with its provider's key. Only a team's workers can tell that of theirs."""
+    if probe.kind != Probe.Kind.AGENT or site.TEAM:
+        return ""
+    try:
+        settings = of_agents.read(probe.agent, probe.agent_settings)
+        if provider := PROGRAMS[probe.agent].provider_for(settings):
+            provider.key()
+    except (BadInput, NotSetUp) as error:
+        return str(error)
+    return ""
 
 
 def most_dollars(probe: Probe) -> float:

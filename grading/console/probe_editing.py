@@ -3,6 +3,7 @@
 from typing import Any
 
 from django import forms
+from django.conf import settings
 from django.contrib import messages
 from django.db import transaction
 from django.db.models import Exists, F, OuterRef, Q
@@ -10,6 +11,7 @@ from django.http import Http404, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
+from benchmark.agents.providers import PROVIDERS
 from benchmark.artifacts import absent
 from benchmark.artifacts.models import Revision
 from benchmark.inputs import BadInput, decode
@@ -86,6 +88,7 @@ def _form_page(request: SignedInRequest, probe: Probe) -> HttpResponse:
         "is_new": is_new,
         "stays_paused": probe.kind == Kind.AGENT if is_new else probe.paused,
         "is_switched_off": not image.is_wanted(),
+        "has_no_key": not settings.TEAM and not any(e.is_set_up for e in PROVIDERS.values()),
         "has_other_text": not form.is_bound and tried not in ("", form.initial.get("script")),
     }
     if probe.pk and probe.kind != Kind.OUTSIDE:
@@ -116,7 +119,9 @@ def _save(request: SignedInRequest, form: ProbeForm) -> Probe:
     for task in others:
         probes.add_probe(task, request.user, kind=probe.kind, **values)
     said = "The probe is saved, and paused." if saved.paused else "The probe is saved."
-    if under_way := Board(saved).summary.under_way:
+    if not saved.paused and (why := agent_settings.missing_key(saved)):
+        messages.warning(request, f"Its agent cannot run yet. {why.replace('`', '')}")
+    elif under_way := Board(saved).summary.under_way:
         said += f" It has begun on {count(under_way, 'revision')}."
     if others:
         said += f" It was also added to {count(len(others), 'other task')}."

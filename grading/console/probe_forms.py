@@ -136,6 +136,12 @@ class AgentForm(RunningForm):
                 f"{number + 1:,} times as much.",
             )
 
+    def clean(self) -> None:
+        super().clean()
+        needed = "command" if self.cleaned_data.get("agent") == "command" else "model"
+        if self.cleaned_data.get(needed) == "":
+            self.add_error(needed, f"Give the {needed} that it is to use.")
+
     def other_tasks(self) -> list[Task]:
         return list(self._others) if self.cleaned_data.get("everywhere") else []
 

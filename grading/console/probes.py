@@ -105,6 +105,7 @@ def probe(request: SignedInRequest, study: Study, probe_id: int) -> HttpResponse
         "again": again,
         "again_costs": may_cost(probe, again),
         "fault_costs": may_cost(probe, board.with_faults().count()),
+        "missing_key": agent_settings.missing_key(probe) if probe.agent else "",
         "due": due,
         "due_costs": may_cost(probe, due),
         "missed": missed.count(),

@@ -6,6 +6,7 @@ import re
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
+from benchmark.agents.providers import PROVIDERS
 from benchmark.artifacts import blobs
 from benchmark.jobs.models import Job
 from benchmark.probes import scripts
@@ -174,7 +175,8 @@ def test_only_a_change_of_the_work_makes_a_version_and_probes_again(as_lead, stu
 def test_an_agent_with_no_model_and_a_name_that_is_taken_are_refused(as_lead, task):
     make_probe(task, "Mine")
     add = url("add-probe", task.key, kind="agent")
-    assert "'model'" in said(as_lead.post(add, AGENT | {"model": ""}))
+    errors = as_lead.post(add, AGENT | {"model": ""}).context["form"].errors
+    assert errors == {"model": ["Give the model that it is to use."]}
     assert "already has a probe called" in said(as_lead.post(add, AGENT | {"name": "mine"}))
     assert "cannot be a probe's name" in said(as_lead.post(add, AGENT | {"name": "a b"}))
     assert task.probes.count() == 1
@@ -306,3 +308,18 @@ def test_one_agent_can_be_given_to_every_task_that_could_use_one(as_lead, study,
     probes.begin_script(task, None)
     as_lead.post(url("pause-probes"), {"resume": ""})
     assert Probe.objects.get(paused=True).script == ""
+
+
+def test_a_missing_key_is_said_before_and_after_saving_an_agent(as_lead, task, monkeypatch):
+    for provider in PROVIDERS.values():
+        monkeypatch.delenv(provider.key_variable, raising=False)
+        monkeypatch.delenv(provider.url_variable, raising=False)
+    add, unset = url("add-probe", task.key, kind="agent"), "FIRSTTRY_ANTHROPIC_KEY is not set."
+    assert "This server has no key" in said(as_lead.get(add))
+    assert f"Its agent cannot run yet. {unset}" in said(as_lead.post(add, AGENT, follow=True))
+    page = said(act(as_lead, task.probes.get(), "pause"))
+    assert f"It is paused, and cannot run yet. {unset}" in page
+
+    monkeypatch.setenv("FIRSTTRY_ANTHROPIC_KEY", "not-a-real-key")
+    for address in (add, url("probe", task.probes.get().pk)):
+        assert "cannot run yet" not in said(as_lead.get(address))
