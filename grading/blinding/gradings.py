@@ -207,6 +207,7 @@ class OwnGrading:
         version: int,
         unkept: str = "",
         receipts: Collection[str] = (),
+        mode: str = "",
     ) -> None:
         """`unkept` has the originals of the Console's lines that are not stored."""
         whole = unmasked(self._grading, message, unkept)
@@ -218,6 +219,7 @@ class OwnGrading:
             version=version,
             unmasked=whole,
             receipts=receipts,
+            mode=mode,
         )
 
     def send_corrections(self) -> None:

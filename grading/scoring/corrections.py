@@ -56,17 +56,26 @@ def write(
     version: int = 0,
     unmasked: str = "",
     receipts: Collection[str] = (),
+    mode: str = "",
 ) -> None:
-    """Saves a draft. A new one has version 0, and the next number or 0."""
+    """Saves a draft. A new one has version 0, and the next number or 0.
+
+    `mode` is the one that the failures were seen in.
+    """
     with changing(grading) as scorecard:
         scorecard.receipts = receipts
-        correction = _write(scorecard, number, message, keys, version)
+        correction = _write(scorecard, number, message, keys, version, mode)
         correction.unmasked = unmasked.replace("\x00", "")
         correction.save(update_fields=["unmasked"])
 
 
 def _write(
-    scorecard: Scorecard, number: int, message: str, keys: Sequence[str], version: int
+    scorecard: Scorecard,
+    number: int,
+    message: str,
+    keys: Sequence[str],
+    version: int,
+    mode: str = "",
 ) -> Correction:
     grading = scorecard.grading
     scorecard.refuse_if_no_corrections()
@@ -75,6 +84,8 @@ def _write(
     if not (message := typed(message).strip()):
         raise Refused("Write the message first.")
     named = [scorecard.mark(key) for key in keys]
+    if any(mark.criterion.mode for mark in named):
+        mode = ""  # That criterion put the stage in its mode, which says nothing of the others.
     if version == 0 and number in (0, following := len(scorecard.corrections) + 1):
         correction, before = Correction(grading=grading, number=following), None
     else:
@@ -85,7 +96,7 @@ def _write(
     for mark in named:
         if before is None or mark.criterion.key not in before["criteria"]:
             with marks.implying_failure(scorecard, mark):
-                marks.record_failure(scorecard, mark)
+                marks.record_failure(scorecard, mark, mode)
     dropped = [key for key in (before["criteria"] if before else ()) if key not in keys]
     correction.message = message
     correction.version += 1

@@ -13,6 +13,7 @@ from benchmark.studies.models import Criterion, Study
 from benchmark.studies.scales import Scale
 from grading.accounts.models import Person
 from grading.scoring import history
+from grading.scoring.earlier_modes import earlier_modes
 from grading.scoring.findings import IS_REWORDED
 from grading.scoring.models import Correction, Grading, Mark, Miss
 from grading.scoring.refusals import Refused
@@ -72,6 +73,7 @@ def record(gradings: QuerySet[Grading]) -> None:
         *("probing__revision", "probing__revision__number"),
     ):
         passed[run_id, criterion_id].append(about)
+    modes = earlier_modes(gradings)
     found: dict[tuple[int, int, int], int] = {}
     for mark in failed:
         criterion, run = mark.criterion, mark.grading.run
@@ -80,7 +82,8 @@ def record(gradings: QuerySet[Grading]) -> None:
                 continue
             for probe_id, mode, revision_id, number in passed[run.pk, criterion.pk]:
                 was_seen = revision_id in results[mark.grading_id, round] if round else not number
-                if was_seen and in_the_same_mode(mark.mode, mode, criterion.mode):
+                seen_in = modes.get((mark.grading_id, criterion.pk, number), mark.mode)
+                if was_seen and in_the_same_mode(seen_in, mode, criterion.mode):
                     found.setdefault((probe_id, criterion.pk, mark.grading_id), number)
     _add(found)
 

@@ -90,6 +90,7 @@ class CorrectionForm(NumberForm):
     keys = Keys(required=False)
     unkept = Text()
     receipts = Words()
+    mode = forms.ChoiceField(choices=MODE_CHOICES, required=False)
 
 
 class ResultForm(NumberForm):

@@ -3,9 +3,12 @@
 import pytest
 
 from benchmark.artifacts import store
+from grading.reports.options import report_asked_for
+from grading.reports.trust.data import trust_of
+from grading.reports.trust.people import Sample
 from grading.scoring import corrections, findings, gradings, marks, misses
 from grading.scoring.corrections import Answer
-from grading.scoring.models import Grading
+from grading.scoring.models import Grading, Mark
 from grading.scoring.refusals import Refused
 from tests.support.factories import make_run, make_study, make_submitted
 from tests.support.probes import add_findings, make_probe
@@ -126,3 +129,27 @@ def test_there_is_nothing_to_decide_without_a_miss(probe):
 def test_a_reworded_criterion_has_no_finding_on_show(probe, begin):
     probe.outdated_for.add(probe.task.criteria.get(key="8"))
     assert on_show(begin()) == {"7", "14"}
+
+
+@pytest.mark.parametrize(("probed_in", "missed"), [("container", 1), ("dev", 0)])
+def test_a_failure_keeps_its_mode_when_it_is_judged_again_in_another(
+    study, probe, begin, probed_in, missed
+):
+    probe.probings.update(mode=probed_in)
+    work = begin()
+    corrections.write(work.grading, 1, "It does nothing.", ["8"], mode="container")
+    work.pass_the_rest()
+    corrections.send(work.grading)
+    corrections.attach(work.grading, 1, Answer(artifact=store.save_contents({"a": b"fixed"})))
+    with gradings.changing(work.grading) as scorecard:
+        marks.works_now(scorecard, scorecard.mark("8"), "dev")
+    work.pass_the_rest()
+    probe.misses.all().delete()
+    gradings.submit(work.grading)
+    assert len(waiting(study)) == missed
+
+    Grading.objects.update(findings="withheld")
+    Mark.objects.update(finding_shown="")
+    [trust] = trust_of(report_asked_for(study, {}))
+    cells = trust.samples[Sample.WITHHELD].cells[work.grading.run_id]
+    assert cells.by_key["8"] == ("missed" if missed else "other_mode")

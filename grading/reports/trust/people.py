@@ -20,6 +20,7 @@ from grading.reports.data.results import LeftOut, RunResult
 from grading.reports.data.selection import runs_where
 from grading.scoring.disputes.differences import standing_decisions
 from grading.scoring.disputes.models import Decision
+from grading.scoring.earlier_modes import earlier_modes
 from grading.scoring.misses import worked_in
 from grading.scoring.models import Grading, Mark
 
@@ -98,6 +99,10 @@ class People:
         )
         marks = Mark.objects.filter(grading__in=unassisted.values("pk")).values_list("grading")
         self._texts = dict(marks.annotate(all=_MARKS))
+        self._delivered_in: dict[int, dict[int, str]] = defaultdict(dict)  # Modes, by criterion.
+        for (pk, criterion_id, number), mode in earlier_modes(unassisted).items():
+            if not number:
+                self._delivered_in[pk][criterion_id] = mode
         self._unsealed: set[int] = set()
         self._independent: dict[int, list[_Grading]] = defaultdict(list)
         in_turn = unassisted.order_by(F("submitted_at").asc(nulls_first=True), "pk")
@@ -126,7 +131,7 @@ class People:
             return Uncounted.UNSEALED if run.run_id in self._unsealed else Uncounted.UNGRADED
         standing = gradings[0] if len(gradings) == 1 else _standing(gradings)
         by_its_end = standing.run__final and standing.imported
-        sightings = self._sightings(self._texts[standing.pk], run.task, by_its_end)
+        sightings = self._seen_by(standing.pk, run.task, by_its_end)
         # A decision is about the delivery, which a new grading of a final artifact did not see.
         if run.run_id in self._decisions and (by_its_end or not standing.run__final):
             merged = {each.criterion_id: each for each in sightings}
@@ -135,6 +140,12 @@ class People:
         sample = Sample.WITHHELD if standing.findings else Sample.OTHER
         disputed = self._disputed(run, gradings) if len(gradings) > 1 else frozenset()
         return Judged(sample, sightings, standing.submitted_at, by_its_end, disputed)
+
+    def _seen_by(self, grading: int, task: str, by_its_end: bool) -> frozenset[Sighting]:
+        sightings = self._sightings(self._texts[grading], task, by_its_end)
+        if not (modes := self._delivered_in.get(grading)):
+            return sightings
+        return frozenset(e._replace(mode=modes.get(e.criterion_id, e.mode)) for e in sightings)
 
     def _disputed(self, run: RunResult, gradings: list[_Grading]) -> frozenset[int]:
         failed = {
@@ -151,7 +162,7 @@ class People:
         independent = {each.pk for each in self._independent[run.run_id]}
         for decision in self._decisions[run.run_id]:
             if (grading := self._grading_of[decision.pk]) in independent:
-                sightings = self._sightings(self._texts[grading], run.task, by_its_end)
+                sightings = self._seen_by(grading, run.task, by_its_end)
                 yield from (e for e in sightings if e.criterion_id == decision.criterion_id)
 
     @cached_property
