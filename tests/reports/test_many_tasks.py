@@ -122,9 +122,7 @@ def test_the_opening_tells_the_share_of_all_points_from_the_mean_score(empty):
     assert "“Beta” earned 40.0% and “Alpha” 0.0%." in content.headline
     ranking = next(card for card in content.cards if card.key == "ranking")
     assert ranking.text[0].startswith("The groups' mean scores are 0% to 67%.")
-    assert (
-        "no criterion stands out: 6 fail most often" in content_of(failures, empty).headline.lower()
-    )
+    assert "stands out: 6 criteria fail most often" in content_of(failures, empty).headline.lower()
 
 
 @pytest.mark.parametrize(("failed", "is_reversed"), [("1", True), ("", False)])

@@ -138,6 +138,7 @@ def test_smoke_diagnoses_are_ranked_by_cause_even_before_grading(study, lead, cl
 
     client = client_of(lead)
     response = client.get("/studies/retro/report/failures/")
+    assert "tested as delivered, 3 failed in some mode." in response.text
     assert "Not counted: 1 final artifact" in response.text
     assert "environment faults in 1 run" in response.text
     landing = client.get(response.context["early_cards"][0].tables[0].rows[0].link)
@@ -156,3 +157,11 @@ def test_smoke_diagnoses_are_ranked_by_cause_even_before_grading(study, lead, cl
         f"seed is {study.seed}",
     ]:
         assert words in methods
+
+
+def test_it_says_when_no_smoke_test_failed(study, client_of, lead):
+    run = make_run(study, "a", files={"a": "b"})
+    make_submitted(run)
+    run.revisions.get().smoke_tests.create(mode="container", status="ready")
+    page = client_of(lead).get("/studies/retro/report/failures/").text
+    assert "Of 1 artifact tested as delivered, none failed in any mode." in page

@@ -77,14 +77,16 @@ def test_each_finding_is_counted_once_in_the_same_way_everywhere(
         "On 2 runs graded with the findings withheld, the probe “script” caught 1 of the 3 "
         "failures in the criteria that it tries, missed 1, said unknown of 1 and raised 1 false "
         "alarm. That is too few failures to know its catch rate, which takes about 60 when they "
-        "share runs as these do, or some 40 runs like these."
+        "share runs as these do, or some 40 runs graded with the findings withheld. In all, it "
+        "said unknown of 2 of 10 marks."
     )
     content = client_of(lead).get(f"{URL}checks/").context["content"]
-    assert content.headline.startswith(answer)
+    assert content.headline.startswith(f"{answer} Apart from the probe, there are hypothetical")
     assert figures["notes"][0].startswith(answer)
     for kind in ("text", "markdown", "html"):
         text = report(format=kind)
         assert answer in text
+        assert "A probe is none of them, so it can catch a failure that is out of" in text
         assert "caught 1 of the 2 failures within the reach of “Browser tool”" in text
         assert "Of 56 submitted marks, 5 were assisted" in text
     [table] = [each.tables[0] for each in content.cards if each.key == "probes"]
@@ -158,7 +160,10 @@ def test_findings_of_other_words_count_only_once_a_lead_confirms_them(probe, tru
 def test_the_answer_for_a_browser_check_owns_up_to_what_the_probe_does_not_try(probe, report):
     graded(probed(probe, "a", {"7": "fails"}), dict.fromkeys(["2", "7", "8", "9"], "broken"))
     text = report(format="text")
-    assert "caught 1 of the 1 failure within the reach of “Browser tool” in the criteria" in text
+    assert text.count("caught 1 of 1 failure in the criteria that it tries") == 1
+    assert "with few runs an interval can be wider than that of one run" in report(format="html")
+    assert text.count("too few failures to know") == 1
+    assert "The figures above for the probe “script” are the answer" in text
     assert "Within that reach, people also saw 2 failures in criteria that it does not try" in text
 
 
@@ -171,10 +176,7 @@ def test_failures_to_start_do_not_stand_for_what_it_sees_in_the_app(probe, trust
     assert counts(figures["once_started"]) == [0, 1, 0, 0, 24, 80]
     client = client_of(lead)
     content = client.get(f"{URL}checks/").context["content"]
-    assert (
-        "Without the criteria on starting the app, it caught 0 of the 1 failure,"
-        in content.headline
-    )
+    assert "Without the criteria on starting the app, it caught 0 of 1 failure," in content.headline
     assert content.tiles[0][:2] == ("Caught by the probe, once the app starts", "Too few")
     asked = f"{URL}runs/?probe=script&sample=withheld&finding=failures&once=started"
     assert client.get(asked).context["page"].paginator.count == 1

@@ -25,6 +25,10 @@ REACH = (
     "Within reach means that the check looks where the failure lies, not that it would have "
     "noticed. Failures cluster in runs, so their shares carry no interval."
 )
+HYPOTHETICAL = (
+    "These checks are hypothetical: each stands for what such a tool could see. A probe is none "
+    "of them, so it can catch a failure that is out of their reach."
+)
 AT_BEST = "If every failure within reach had been found and mended, and had hidden no other."
 
 
@@ -37,7 +41,8 @@ def content(report: Report, links: Links) -> Content:
         _reach_chart(coverage, links) if coverage.failures else None,
         [_reach_table(coverage, links, leading), _criteria_table(coverage, links)],
         hint="A failure can be within the reach of several checks.",
-        text=_browser_check(coverage, leading, links) if leading else [],
+        text=[HYPOTHETICAL] * bool(probes)
+        + (_browser_check(coverage, leading, links) if leading else []),
     )
     cards = [reach, *trust_cards.cards(probes, links)]
     if coverage.failures and report.whole.runs:
@@ -53,7 +58,8 @@ def content(report: Report, links: Links) -> Content:
     }
     headline, tiles = _headline(coverage), _tiles(coverage, links)
     if leading:
-        headline = f"{answer(leading, links)} {headline}"
+        apart = ["Apart from the probe, there are hypothetical checks."] * bool(coverage.failures)
+        headline = joined(answer(leading, links), *apart, headline)
         tiles.insert(0, trust_cards.tile(leading, links))
     return Content(headline, tiles, cards, _notes(coverage), spending=False, extra=extra)
 

@@ -40,7 +40,8 @@ def diagnoses_card(smoke: SmokeSummary, links: Links) -> Card:
 def _smoke_sentences(smoke: SmokeSummary) -> Iterator[str]:
     if smoke.tested:
         tested = count(smoke.tested, "artifact")
-        yield f"Of {tested} tested as delivered, {smoke.failed or 'none'} failed in some mode."
+        failed = f"{smoke.failed:,} failed in some" if smoke.failed else "none failed in any"
+        yield f"Of {tested} tested as delivered, {failed} mode."
     else:
         yield "None of these runs has a smoke test of its artifact as delivered."
     if smoke.final:

@@ -89,7 +89,8 @@ def _most_failing(whole: Group) -> str:
     most = tally.runs_affected - tally.blocked
     level = sum(each.runs_affected - each.blocked == most for each in whole.criteria.values())
     if level > MOST_LEVEL:
-        return f"no criterion stands out: {level:,} fail most often, in {count(most, 'run')} each."
+        runs = count(most, "run")
+        return f"no criterion stands out: {level:,} criteria fail most often, in {runs} each."
     runs = count(tally.runs_affected, "run")
     return f"criterion {worst.key} ({wording.shortened(worst.title, 120)}) fails in {runs}."
 

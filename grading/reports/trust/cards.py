@@ -84,7 +84,8 @@ def cards(probes: list[ProbeTrust], links: Links) -> Iterator[Card]:
     if not probes:
         return
     measured = [each for probe in probes for each in probe.measured]
-    text = [each for probe in probes[:MOST_IN_DETAIL] for each in sentences.about(probe, links)]
+    about = partial(sentences.about, links=links, answered=next(iter(measured), None))
+    text = [each for probe in probes[:MOST_IN_DETAIL] for each in about(probe)]
     if any(each.sample is Sample.OTHER for each in measured):
         text.append(wording.NOT_RANDOM)
     if max(len(measured), len(probes)) > MOST_IN_DETAIL:

@@ -7,7 +7,7 @@ from math import fsum
 from benchmark.probes.models import Probe
 from benchmark.stats.power import ALPHA
 from benchmark.stats.shares import ENOUGH
-from benchmark.wording import dollars, some
+from benchmark.wording import count, dollars, some
 from grading.reports.checks.data import WithinReach
 from grading.reports.render.links import Links
 from grading.reports.render.sentences import counted, joined, say
@@ -34,8 +34,9 @@ def _caught(tally: Tally, where: str, link_to: LinkTo) -> str:
     catches, unknown = tally.catches, Match.UNKNOWN_FAILURE
     rate = f" ({percent(catches.value)}; 95%: {rate_range(catches.interval)})"
     return say(
-        "caught {} of the {}{}, missed {}{}",
+        "caught {} of {}{}{}, missed {}{}",
         number(Match.CAUGHT),
+        "the " * (tally.failures > 1),
         counted(tally.failures, link_to("failures"), "failure"),
         where + rate * catches.is_known,
         number(Match.MISSED),
@@ -58,10 +59,19 @@ def _result(tally: Tally, where: str, link_to: LinkTo) -> str:
     )
 
 
-def _too_few(tally: Tally, where: str = "") -> list[str]:
+def _unknowns(tally: Tally) -> list[str]:
+    """Those on passes are in no rate, so nothing else would show how much it leaves to people."""
+    if not (on_passes := tally.counts[Match.UNKNOWN_PASS]):
+        return []
+    unknown, marks = on_passes + tally.counts[Match.UNKNOWN_FAILURE], sum(tally.counts.values())
+    return [f"In all, it said unknown of {unknown:,} of {count(marks, 'mark')}."]
+
+
+def _too_few(found: Measurement, tally: Tally, where: str = "") -> list[str]:
     if tally.catches.is_known:
         return []
-    runs = f", or some {tally.runs_needed:,} runs like these" if tally.runs_needed else ""
+    needed = tally.runs_needed
+    runs = f", or some {needed:,} runs {GRADED[found.sample]}" if needed else ""
     shared = " when they share runs as these do" * (tally.catches.needed > ENOUGH)
     return [
         f"That is too few failures to know its catch rate{where}, which takes about "
@@ -82,11 +92,12 @@ def answer(found: Measurement, links: Links) -> str:
     where = TRIED if _unrated(found, link_to) else "that people saw"
     whole = say("On {}", _on_its_runs(found, found.whole, where, link_to))
     if not found.owes_to_starting:
-        return joined(whole, *_too_few(found.whole))
+        return joined(whole, *_too_few(found, found.whole), *_unknowns(found.whole))
     started = _result(found.once_started, "", partial(link_to, once=STARTED))
     started = say("Without the criteria on starting the app, it {}", started)
-    too_few = _too_few(found.once_started, " there") or _too_few(found.whole, " in all")
-    return joined(whole, started, *too_few)
+    too_few = _too_few(found, found.once_started, " there")
+    too_few = too_few or _too_few(found, found.whole, " in all")
+    return joined(whole, started, *too_few, *_unknowns(found.whole))
 
 
 def within_reach(found: Measurement, reach: WithinReach, check: str, links: Links) -> str:
@@ -96,15 +107,26 @@ def within_reach(found: Measurement, reach: WithinReach, check: str, links: Link
     link_to = partial(to_marks, links, found, reach=reach.check_key)
     unrated = _unrated(found, link_to, reach.keys)
     where = f"within the reach of “{check}”" + f" {TRIED}" * bool(unrated)
+    whole = found.whole
+    if (tally.failures, tally.counts[Match.FALSE_ALARM]) == (
+        whole.failures,
+        whole.counts[Match.FALSE_ALARM],
+    ):
+        measured = (
+            f"The figures above for {named(found.probe)} are the answer, since none of their "
+            f"failures or false alarms is out of the reach of “{check}”."
+        )
+    else:
+        measured = say("Measured on {}", _on_its_runs(found, tally, where, link_to))
     return joined(
-        say("Measured on {}", _on_its_runs(found, tally, where, link_to)),
-        *_too_few(tally),
+        measured,
+        *(_too_few(found, tally) if whole.catches.is_known else []),  # Or else `answer` says so.
         *(say("Within that reach, people also saw {}.", each) for each in unrated),
     )
 
 
-def about(probe: ProbeTrust, links: Links) -> Iterator[str]:
-    """Paragraphs."""
+def about(probe: ProbeTrust, links: Links, answered: Measurement | None = None) -> Iterator[str]:
+    """Paragraphs. `answered` has had its answer in the headline."""
     if not probe.measured:
         yield (
             f"There is no measure yet of {named(probe)}. That takes its findings for a run, and "
@@ -113,7 +135,11 @@ def about(probe: ProbeTrust, links: Links) -> Iterator[str]:
         if probe.shown and not probe.report.study.withheld_percent:
             yield "No run's findings are withheld, so none will come until a lead changes that."
     for found in probe.measured:
-        yield joined(answer(found, links), *_reservations(found, partial(to_marks, links, found)))
+        link_to = partial(to_marks, links, found)
+        runs = counted(found.whole.runs, link_to("compared"), "run")
+        basis = say("The measure of {} rests on {} {}.", named(probe), runs, GRADED[found.sample])
+        opening = basis if found is answered else answer(found, links)
+        yield joined(opening, *_reservations(found, link_to))
     if facts := [*_hidden(probe), *_cost(probe, links)]:
         yield joined(*facts)
 

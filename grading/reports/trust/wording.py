@@ -42,8 +42,9 @@ RUNS_LEFT_OUT = {
 HOW = (
     "Findings on the delivery are set against what people who could not see them saw of it. An "
     "unknown is neither a catch nor a miss, but it lowers the catch rate. The false alarm rate "
-    "counts only passes of which the probe said works or fails. Intervals allow for the failures "
-    "of one run going alike, and hold for these tasks."
+    "counts only passes of which the probe said works or fails. Intervals allow for the marks "
+    "of one run going alike, and hold for these tasks. That takes a more cautious method where a "
+    "run has several, so with few runs an interval can be wider than that of one run or criterion."
 )
 NOT_RANDOM = (
     "Runs graded without a probe were imported with their marks, or claimed while graders had "
