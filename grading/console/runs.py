@@ -24,6 +24,7 @@ from grading.reports.data.results import run_results
 from grading.scoring import gradings, imported_gradings, rubric_changes
 from grading.scoring.assignment.availability import reasons
 from grading.scoring.disputes.differences import decisions_of
+from grading.scoring.models import Grading
 from grading.studies.checklist import checklist_of
 from grading.studies.contradictions import doubts_about
 from grading.studies.probe_board import attention_for
@@ -94,6 +95,9 @@ def run(request: SignedInRequest, study: Study, run_id: int) -> HttpResponse:
         "run": run,
         "result": result,
         "reason": reasons(study, study.runs.filter(pk=run_id))[run_id],
+        "graded_here": run.gradings.filter(
+            imported=False, state=Grading.State.SUBMITTED, kind=Grading.Kind.REGULAR
+        ).count(),
         "levels": [(each.name, result.declared.get(each.name)) for each in study.factors.all()],
         "spends": spends if result.scale.has_corrections else spends[1:],
         "agent_settings": json.dumps(run.agent_settings, indent=2, ensure_ascii=False),

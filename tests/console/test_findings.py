@@ -227,3 +227,10 @@ def test_findings_go_when_a_path_is_put_back_into_their_revision(study, probe, t
     add_findings(probe, revision, {"3": "fails"})
     put_back(revision, removals.load(revision.removed).paths[0].path, actor=None)
     assert not probe.probings.exists()
+
+
+def test_a_graded_run_does_not_read_as_waiting_for_a_grader(as_lead, study):
+    run = delivery(study, "graded").run
+    assert "Open as no marks were imported" in said(as_lead.get(url("run", run.pk)))
+    make_submitted(run, imported=False)
+    assert "For graders Graded once, and open if" in said(as_lead.get(url("run", run.pk)))
