@@ -25,6 +25,7 @@ from grading.scoring.evidence import LONGEST_DOWNLOAD, Kind
 from grading.scoring.misses import in_the_same_mode
 from grading.scoring.models import Grading, Mark
 from grading.scoring.rules import Scorecard
+from grading.scoring.shown_evidence import is_before
 
 MOST_MOMENTS, MOST_STEPS = 12, 100  # The last ones, which led to the finding.
 MOST_GROUNDWORK = 5
@@ -48,6 +49,14 @@ def file_of(grading: Grading, name: str) -> tuple[bytes, str]:
                 content = Hiding(grading).mask(text, most=LONGEST_DOWNLOAD).encode()
             return content, content_type
     raise Http404
+
+
+def _compared(moments: list[BlindMoment]) -> BlindMoment | None:
+    """Two people's pictures fill the stage already."""
+    if not moments or len(moments[-1].pictures) > 1:
+        return None
+    alone = (each for each in reversed(moments[:-1]) if len(each.pictures) == 1)
+    return next((each for each in alone if is_before(each.caption)), None)
 
 
 class Review:
@@ -109,6 +118,7 @@ class Review:
         # A sentence may give the finding of the criterion that it depends on, which may be hidden.
         tells = any(re.search(rf"[Cc]riterion {re.escape(key)}\b", finding.why) for key in absent)
         steps = [row for row in rows if row.kind != Kind.PICTURE]
+        moments = self._moments(finding)
         return BlindFinding(
             key=criterion.key,
             result=finding.result,
@@ -120,11 +130,12 @@ class Review:
             mode=probing.mode if rows or not criterion.mode else criterion.mode,
             receipt=receipts.receipt(grading, criterion.key, finding.result),
             name=receipts.name_for(grading, finding.pk),
-            moments=self._moments(finding),
+            moments=moments,
             steps=[self._step(row) for row in steps[-MOST_STEPS:]],
             steps_left_out=len(steps[:-MOST_STEPS]),
             change=change,
             before=before[0] if before else None,
+            compared=_compared(moments),
         )
 
     def _change(self, mark: Mark, finding: Finding) -> tuple[str, Finding | None]:

@@ -172,6 +172,7 @@ class BlindFinding:
     steps_left_out: int
     change: str  # After a correction: "regression", "repair", "doubt" or "".
     before: BlindMoment | None  # The probe's last pictures from before that change.
+    compared: BlindMoment | None  # One of `moments`, which is shown with the last.
 
     @property
     def has_two_people(self) -> bool:

@@ -33,6 +33,11 @@ ERRORS = (Kind.CONSOLE, Kind.REQUEST)
 EXTRA = "Extra picture"  # As static/js/workbench/evidence.js says it.
 
 
+def is_before(caption: str) -> bool:
+    """Whether a probe took the picture for comparing with its last one."""
+    return caption.lower().startswith("before")
+
+
 @dataclass(frozen=True)
 class Picture:
     address: str
@@ -58,6 +63,17 @@ class Round:
     entries: list[Entry]
     left_out: int = 0
     held_back: int = 0  # Pictures that this reader may not see.
+
+    @property
+    def large_pictures(self) -> list[Picture]:
+        """A last picture that is alone follows the one that it is to be compared with."""
+        before = [each for each in self.earlier_pictures if is_before(each.caption)]
+        return [*before[-1:], *self.pictures] if len(self.pictures) == 1 else self.pictures
+
+    @property
+    def small_pictures(self) -> list[Picture]:
+        large = self.large_pictures
+        return [each for each in self.earlier_pictures if each not in large]
 
 
 @dataclass(frozen=True)

@@ -120,7 +120,10 @@ def test_a_finding_counts_only_for_a_criterion_that_was_begun_and_looked_at(agen
     assert not agent.found
     agent("look")
     assert "Recorded as works" in agent.finds("works", "I clicked Save twice.")
-    assert [(e.kind, e.text) for e in agent.found["1"].evidence] == [("picture", "At the end")]
+    assert [(e.kind, e.text) for e in agent.found["1"].evidence] == [
+        ("step", "Opened the app"),
+        ("picture", "At the end"),
+    ]
     agent.refused("begin", criterion="1")
 
     agent("begin", criterion="2")
@@ -215,7 +218,7 @@ def test_its_own_names_reach_no_sentence_step_or_picture(agent_on, task):
         assert "names a model" in agent.finds("works", f"As {name}, I saw it.")
     agent("type", ref=field, text="Opus 9")  # The task's own word.
     agent.finds("works")
-    assert agent.steps("1") == ["Typed 'Opus 9' in 'Note'"]
+    assert agent.steps("1") == ["Opened the app", "Typed 'Opus 9' in 'Note'"]
 
 
 def test_each_tool_acts_as_a_person_would_and_is_recorded(agent_on, monkeypatch):

@@ -81,6 +81,7 @@ def test_errors_and_steps_read_as_a_graders_do_and_hold_no_password(tried):
     assert found["1"].why == "It says (password)."
     own = tried.address.replace("127.0.0.1", "localhost")
     assert words(found["1"]) == [
+        "Opened the app",
         "Typed a password, which is not recorded, in 'Password'",
         "Clicked 'Sign in'",
         "Refused (password)",
@@ -139,7 +140,7 @@ def test_whatever_goes_wrong_in_a_function_is_unknown_in_a_plain_sentence(tried,
         "6": ("unknown", "The probe looked for 'Twin' and found several, so it could not tell."),
         "8": ("fails", "No."),
     }
-    assert [each.kind for each in found["1"].evidence] == ["picture"]
+    assert [each.kind for each in found["1"].evidence] == ["step", "picture"]
     log = capsys.readouterr().out
     assert """Line 16, in mistaken: return {}["slip"]\n  KeyError: 'slip'""" in log
 
@@ -203,9 +204,7 @@ def test_a_script_answers_dialogs(tried):
     found = tried(page, body)["1"]
 
     assert found.why == "Guest Ada true false true Sure?"
-    assert words(found)[:5] == [
-        "Opened the app as a second person",
-        "Answered 'Guest' to 'Your name?'",
+    assert words(found)[3:6] == [
         "Answered 'Ada' to 'Your name?'",
         "Clicked 'Delete'",
         "Answered OK to 'Sure?'",
@@ -238,7 +237,7 @@ def test_one_helper_drags_in_both_ways(tried, kind):
     found = tried(f"{COLUMNS}<script>{kind}</script>", body)["1"]
 
     assert found.why == "Done Milk"
-    assert words(found) == ["Dragged 'Milk' from 'Open' to 'Done'"]
+    assert words(found) == ["Opened the app", "Dragged 'Milk' from 'Open' to 'Done'"]
 
 
 def test_a_loud_page_and_an_eager_script_stay_within_the_limits(tried):
@@ -274,7 +273,7 @@ def test_what_a_restart_breaks_in_an_old_page_is_not_recorded(tried):
     """
     found = tried("<p>Notes</p>", body)["1"]
 
-    assert words(found) == ["Before", "Restarted the app", "Reloaded the page", "After"]
+    assert words(found)[1:] == ["Before", "Restarted the app", "Reloaded the page", "After"]
 
 
 def test_opening_the_same_page_again_is_a_step(tried):
@@ -288,7 +287,7 @@ def test_opening_the_same_page_again_is_a_step(tried):
     found = tried("<p>Notes</p>", body)["1"]
 
     steps = [each.text for each in found.evidence if each.kind == "step"]
-    assert steps == ["Reloaded the page", "Arrived at /other"]
+    assert steps == ["Opened the app", "Reloaded the page", "Arrived at /other"]
 
 
 def test_a_control_that_was_found_is_never_said_to_be_missing(tried):
@@ -306,3 +305,16 @@ def test_a_control_that_was_found_is_never_said_to_be_missing(tried):
         "The probe found a control that it needs and could not use it.",
         "The probe used a control that it needs, and the page did not answer in time.",
     ]
+
+
+def test_a_second_person_who_only_looks_has_a_step(tried):
+    body = """
+    @criterion("1")
+    def looking(app):
+        app.pane(2)
+        app.pane(2)
+        return fails("Nothing.")
+    """
+    found = tried("<p>Notes</p>", body)["1"]
+
+    assert [(e.pane, e.text) for e in found.evidence] == [(2, "Opened the app"), (2, "At the end")]

@@ -114,9 +114,10 @@ def test_a_script_has_a_launch_of_its_own_and_learns_nothing_of_the_run(task, mo
         "5": ("unknown", visit.WAS_DOWN),
     }
     assert evidence_of(probing, "1") == [
+        (1, "step", "Opened the app"),
         (1, "step", "Typed 'Milk' in 'Note'"),
         (1, "step", "Clicked 'Add'"),
-        (2, "step", "Opened the app as a second person"),
+        (2, "step", "Opened the app"),
         (1, "picture", "At the end"),
         (2, "picture", "At the end"),
     ]

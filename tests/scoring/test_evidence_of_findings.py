@@ -28,3 +28,16 @@ def test_a_findings_evidence_comes_in_the_types_of_a_marks_in_one_query(study):
     assert only.entries == [Entry("step", "CLICKED", 2), Entry("console", "FAILED", 1)]
     assert shown[full.pk].summary == "3 pictures, 1 step"
     assert shown[full.pk].errors == "1 console error"
+
+
+def test_a_picture_from_before_is_large_and_comes_before_the_last(study):
+    run = make_run(study, "a", files={"Dockerfile": "FROM scratch"})
+    captions = ["Before the restart", "Signing in", "At the end"]
+    recorded = [Recorded("picture", each, 1, each.encode(), "image/webp") for each in captions]
+    results = {"12": Found("fails", "Gone.", recorded)}
+    found = add_findings(make_probe(run.task), run.revisions.get(), results).findings.get()
+
+    (only,) = of_findings([found.pk], str, str)[found.pk].rounds
+
+    assert [each.caption for each in only.large_pictures] == ["Before the restart", "At the end"]
+    assert [each.caption for each in only.small_pictures] == ["Signing in"]

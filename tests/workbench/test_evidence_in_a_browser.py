@@ -81,6 +81,7 @@ def test_each_mark_gets_its_steps_and_pictures_with_no_extra_action(bench, page)
     with page.expect_download():
         bench.pane().get_by_text("Export").click()
     expect(page.locator("#file")).to_contain_text("Pairing")
+    expect(page.locator("#file")).to_contain_text("1 row below the top one")
     with page.expect_response("**/launch/"), page.expect_event("framedetached"):
         bench.press("r")  # It cuts the board's socket, which is no error of the board's.
     column(bench.pane(), "Went well").get_by_label("New card").press_sequentially("Unfinished")

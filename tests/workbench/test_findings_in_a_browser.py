@@ -4,6 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from benchmark.probes.findings import Found, Recorded
+from benchmark.studies.models import Criterion
 from grading.blinding.masking import HIDDEN
 from grading.demo import variants
 from grading.scoring import misses
@@ -235,14 +236,36 @@ def test_a_finding_that_was_seen_and_then_hidden_still_makes_its_mark_assisted(r
     assert wait_for(Evidence.objects.filter(OF_THE_PROBE, text__contains="Saw 7.").first)
 
 
-def test_a_draft_with_no_steps_of_its_own_has_those_that_it_builds_on(review):
-    added = Found("works", "Added.", [Recorded("step", "Typed 'Milk'", 1)])
-    bench = review({"6": added, "7": pictured("works", "Moved."), "9": Found("fails", "No Milk.")})
+def opening(why, key):
+    criterion = Criterion.objects.get(key=key)
+    return f"{why}\nRequirement: {criterion.title}\nExpected: {criterion.passing}\n\nWhat I did:\n"
+
+
+def test_a_draft_says_what_was_expected_and_how_to_get_there(review):
+    added = Found("works", "Added.", [Recorded("step", "Typed 'Milk'", 1)] * 2)
+    looked = Found("fails", "No Milk.", [Recorded("step", "Opened the app", 2)])
+    bench = review({"6": added, "7": pictured("works", "Moved."), "9": looked})
     bench.select("9")
+    expect(bench.finding).to_contain_text("It has no picture of this, so look for yourself.")
     bench.press("c")
     expect(bench.page.get_by_label("Message to the agent")).to_have_value(
-        "No Milk.\n\nWhat I did:\n1. Typed 'Milk'\n\n"
+        opening("No Milk.", "9")
+        + "1. Person 1: Typed 'Milk' (2 times)\n2. Person 2: Opened the app\n\n"
     )
+    bench.page.keyboard.press("Escape")
+    bench.press("1")
+    expect(bench.page.locator("#broken-reason")).to_have_value("No Milk.")
+
+
+def test_a_finding_opens_on_its_pictures_of_before_and_after(review):
+    pictures = [picture(each) for each in ("Before the restart", "Signing in", "At the end")]
+    bench = review({"12": Found("fails", "Gone.", pictures)})
+    bench.select("12")
+    expect(bench.pictures.filter(visible=True)).to_have_attribute("alt", "At the end")
+    bench.page.set_viewport_size({"width": 1920, "height": 1000})
+    room = bench.room_for_pictures()
+    assert list(room) == ["Before the restart", "At the end"]
+    assert min(room.values()) >= LEGIBLE
 
 
 def test_a_long_draft_opens_on_what_is_wrong(review):
@@ -260,7 +283,8 @@ def test_a_failure_is_drafted_and_the_recheck_leads_to_exactly_what_changed(revi
     page = bench.page
     bench.press("3" * 11 + "c")
     expect(page.get_by_label("Message to the agent")).to_have_value(
-        "The test's card is gone.\n\nWhat I did:\n1. Clicked 'Add'\n2. Typed 'Test card'\n\n"
+        opening("The test's card is gone.", "12")
+        + "1. Clicked 'Add' (3 times)\n2. Typed 'Test card'\n\n"
         f"Errors in the browser:\n- No {HIDDEN}\n\n"
     )
     assert not Correction.objects.exists()
@@ -269,6 +293,7 @@ def test_a_failure_is_drafted_and_the_recheck_leads_to_exactly_what_changed(revi
     bench.press("33s")
     sent = wait_for(Correction.objects.filter(state="sent").first)
     assert findings_shown()["12"] == "fails"
+    assert Mark.objects.get(criterion__key="12").mode == "container"
 
     revision = answer(sent.grading)
     bench.find({}, status="running")

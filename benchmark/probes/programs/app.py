@@ -74,10 +74,9 @@ class App:
         self.recording.used.add(number)
         if number not in self._contexts:
             self._contexts[number] = self._new_context(number)
-            if number == 2:  # It may be all that a criterion does.
-                self.recording.step("Opened the app as a second person", number)
         if number not in self._pages or self._pages[number].is_closed():
             self._pages[number] = page = self._contexts[number].new_page()
+            self.recording.step("Opened the app", number)
             page.goto(self.address, wait_until="domcontentloaded")
             with suppress(TimedOut):  # A picture from another site may never come.
                 page.wait_for_load_state("load", timeout=ACTION_SECONDS * 1000)

@@ -107,9 +107,11 @@ export function notJudged() {
 const blockers = () => rubric.criteria.filter((entry) => entry !== rubric.current && rubric.canBlock(entry));
 
 // The worst outcome, with its reason and what blocks it or is blocked by it.
-export function worst() {
+export const worst = () => showWorst(probe?.failure(rubric.keyOf(rubric.current))?.why);
+
+function showWorst(drafted = "") {
   const facts = rubric.factsOf(rubric.current);
-  const dialog = showVerdict("broken-composer", rubric.worstVerdict(), facts.reason);
+  const dialog = showVerdict("broken-composer", rubric.worstVerdict(), facts.reason || drafted);
   dialog.querySelector("[data-why]")?.toggleAttribute("hidden", !("needsReason" in facts));
   const choices = blockers().map((entry) => [rubric.keyOf(entry), rubric.nameOf(entry)]);
   offer(dialog.querySelector("[data-blockers]"), "Nothing else", choices);
@@ -129,7 +131,7 @@ export function blocked() {
   const found = blockers();
   if (!found.length) return toast("First give the worst outcome to the criterion that blocks this one.", "warning");
   const above = rubric.criteria.slice(0, rubric.criteria.indexOf(rubric.current));
-  worst();
+  showWorst();
   const choice = document.getElementById("blocked-by");
   choice.value = rubric.keyOf(found.findLast((entry) => above.includes(entry)) ?? found[0]);
   choice.focus();
@@ -168,9 +170,9 @@ export function writeCorrection(keys, text = "") {
   const [key] = keys;
   const until = Date.now();
   if (key) evidence.recallLoading(key);
-  const found = probe?.failure(key) ?? { why: "", entries: [] };
+  const found = probe?.failure(key) ?? { opening: "", entries: [] };
   const recorded = () => (found.entries.length ? found.entries : evidence.entriesOf(key, until));
-  const redraft = () => draftOf(text || found.why, key ? recorded() : []);
+  const redraft = () => draftOf(text || found.opening, key ? recorded() : []);
   let drafted = redraft();
   const isOurs = (message) => ["", drafted.text.trim()].includes(message.trim());
   const lacksWords = (message) => isOurs(message) && !drafted.saysWhatFailed;
@@ -193,7 +195,7 @@ export function writeCorrection(keys, text = "") {
     if (!isOurs(box.value)) box.form.oninput();
   };
   catchUp();
-  if (found.why && !hasOwnWords) box.scrollTo(0, 0); // It is there to be checked, from what is wrong.
+  if (found.opening && !hasOwnWords) box.scrollTo(0, 0); // It is there to be checked, from what is wrong.
   stopDrafting = evidence.hurry(catchUp);
 }
 
@@ -215,7 +217,8 @@ function showCorrection(subject, began, { isOurs, lacksWords } = {}) {
     if (lacksWords?.(message)) return "Add what went wrong. So far the message only lists your steps.";
     const named = fields.getAll("keys");
     const unkept = evidence.originalsQuotedIn(message);
-    const written = outbox.add("write", { number, version, message, keys: named, unkept, receipts: probe?.seen().receipts }, { draft });
+    const { receipts, mode = stage.mode } = probe?.seen() ?? {};
+    const written = outbox.add("write", { number, version, message, keys: named, unkept, receipts, mode }, { draft });
     const saved = outcomeOf(written);
     // Being named in a correction is what makes a criterion fail.
     const failing = named.filter((key) => !number || !began.keys.includes(key));

@@ -39,7 +39,7 @@ function draw(asTable) {
   const rows = asTable ? rowsOf(shown.content) : [];
   const columns = rows.reduce((most, row) => Math.max(most, row.length), 0);
   const isCut = rows.length > MOST_ROWS || columns > MOST_COLUMNS;
-  const size = `${counted(rows.length, "row")}, ${counted(columns, "column")}`;
+  const size = `${counted(Math.max(rows.length - 1, 0), "row")} below the top one, ${counted(columns, "column")}`;
   part(".hint").textContent = !shown.content ? "It is empty." : !asTable ? "" : isCut ? `${size}. Text shows them all.` : size;
   const text = Object.assign(document.createElement("pre"), { textContent: shown.content });
   part(".file-content").replaceChildren(asTable ? tableOf(rows) : text);

@@ -126,7 +126,7 @@ function drawSwitch() {
   for (const button of all(".segments button", open)) button.ariaPressed = String(button.dataset.command === tab());
 }
 
-const figures = () => all(".probe-view:not([hidden]) figure", open);
+const figures = () => all(".probe-view:not([hidden]) figure", open).filter((each) => getComputedStyle(each).display !== "none");
 const isSideBySide = () => figures().length < 2 || getComputedStyle(figures()[0]).getPropertyValue("--side-by-side").trim() === "yes";
 
 function makeLarge(figure) {

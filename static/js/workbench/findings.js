@@ -154,13 +154,25 @@ function failure(key) {
   const isAboutProbes = [...document.querySelectorAll(".entry :is(.title, .guidance)")].some(({ textContent }) => /probe/i.test(textContent));
   const plain = (text) => (isAboutProbes ? text : text.replace(/\b(p)robe(?=s?\b)/gi, (_, first) => (first === "P" ? "Test" : "test")));
   const stepsIn = (each) => [...each.querySelectorAll("li[data-kind=step]")];
-  // Where it only looked, what it had done before is the way to the failure.
-  const earlier = stepsIn(panel).length ? [] : panels.groundworkOf(key).flatMap(stepsIn);
-  const steps = [...earlier, ...panel.querySelectorAll("li[data-kind]")];
-  return {
-    why: plain(panel.querySelector(".why").textContent),
-    entries: steps.map((step) => ({ kind: step.dataset.kind, pane: Number(step.dataset.pane), text: plain(step.querySelector("[data-text]").textContent) })),
-  };
+  // The agent begins with an empty app, so the way to the failure leads through what it builds on.
+  const steps = [...panels.groundworkOf(key).flatMap(stepsIn), ...panel.querySelectorAll("li[data-kind]")];
+  const entries = steps.map((step) => ({ kind: step.dataset.kind, pane: Number(step.dataset.pane), text: plain(step.querySelector("[data-text]").textContent) }));
+  const why = plain(panel.querySelector(".why").textContent);
+  const entry = rubric.criteria.find((each) => rubric.keyOf(each) === key);
+  const [title, passing] = [".title", ".passing"].map((part) => entry.querySelector(part)?.textContent);
+  const opening = [why, `Requirement: ${title}`, passing && `Expected: ${passing}`].filter(Boolean).join("\n");
+  return { why, opening, entries: withoutRepeats(entries) };
+}
+
+// A repeated step is listed once. It keeps its count, since the failure may depend on that.
+function withoutRepeats(entries) {
+  const kept = [];
+  for (const entry of entries) {
+    const last = kept.at(-1);
+    if (entry.kind === "step" && ["kind", "pane", "text"].every((name) => last?.[name] === entry[name])) last.times += 1;
+    else kept.push({ ...entry, times: 1 });
+  }
+  return kept.map(({ times, ...entry }) => (times > 1 ? { ...entry, text: `${entry.text} (${times} times)` } : entry));
 }
 
 function showFinding() {
