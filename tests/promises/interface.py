@@ -15,7 +15,7 @@ from tests.support.transcripts import claude_turn, lines
 
 # Objects whose keys are a study's own words.
 MAPS = {"blocked", "criteria", "diagnoses", "each", "graders", "layers", "levels", "modes"}
-MAPS |= {"measures", "ratings", "settings", "tools", "where"}
+MAPS |= {"measures", "probes", "ratings", "settings", "tools", "where"}
 PROSE = {"description", "summary", "title", "tags", "example", "examples"}
 TYPES = {bool: "flag", int: "number", float: "number", str: "text", list: "list", dict: "object"}
 # Types that 0.2.0 widened for scales with no corrections, and what each must now include. A study
