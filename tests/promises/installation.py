@@ -12,6 +12,7 @@ from grading.blinding.models import NamedModels
 from grading.exchange.exports.models import PreparedExport
 from grading.exchange.imports.models import Upload
 from grading.scoring.assignment.models import Cell, Lineup, Ticket
+from grading.scoring.models import WithheldShare
 from tests.support.factories import make_run, make_submitted, make_task
 from tests.support.whole_study import make_whole_study
 
@@ -62,6 +63,7 @@ def make_installation():
     Lineup.objects.create(study=study, stamp="outdated")
     cell = Cell.objects.create(study=study, key="0" * 64, size=1)
     Ticket.objects.create(run=study.runs.first(), cell=cell, lot=1, quota=2, vacant=False)
+    WithheldShare.objects.create(study=study, configuration="0" * 64, percent=42.5)
     Job.objects.create(name="sandbox.build", key="build", queue="build", state="failed")
     Worker.objects.create(name="first", address="worker:7000", most_builds=1, most_apps=4)
     Build.objects.create(key="0" * 32, artifact=Launch.objects.get().revision.artifact, spec={})
