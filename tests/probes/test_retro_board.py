@@ -174,7 +174,7 @@ def test_faults_that_look_right_in_the_first_pane_are_found(browser, small_board
     expected = {
         "5": "shows neither on the board nor on that person's card",
         "9": "in the second pane it shows 2 times",
-        "12": "After a restart, the card “Pairing helped us” of “Stop” is in “Keep”",
+        "12": "After a restart, the card “Pairing helped us” of “Stop” shows in “Keep” instead",
         "14": "lacks the comment",
     }
     assert sorted(found) == sorted(expected), found
@@ -188,7 +188,7 @@ def test_faults_that_look_right_in_the_first_pane_are_found(browser, small_board
     ("old", "new", "keys", "result", "words"),
     [
         ("There are no boards.", "Failed to load boards", "3", "fails", "shows an error"),
-        ('"card", column,', '"card", column: 0,', "46", "fails", "added to “Stop”, is in “Keep”"),
+        ('"card", column,', '"card", column: 0,', "46", "fails", "“Stop”, shows in “Keep”"),
         (
             "card.comments.push(event.text)",
             "cardsOf(board).forEach((each) => each.comments.push(event.text))",
@@ -206,6 +206,26 @@ def test_one_change_gives_one_finding(browser, small_board, old, new, keys, resu
     assert list(found) == [keys[-1]], found
     assert found[keys[-1]][0] == result
     assert re.search(words, found[keys[-1]][1])
+
+
+@pytest.mark.browser
+def test_a_column_that_widens_for_its_comments_is_still_a_column(browser, small_board):
+    thread = """make("details", {}, make("summary", {}, "Comments"), form(["Reply"]"""
+    changes = {
+        'form(["Reply"]': thread,
+        "card: card.text, text }))": "card: card.text, text })))",
+        '["Author", "Text"], (author, text)': '["Text"], (text, author = "Guest")',
+        "</style>": "td:has([open]) { width: 400px }</style>",
+    }
+
+    assert faults_in(tried(browser, small_board("forms", changes), ["4", "6", "8"])) == {}
+
+
+@pytest.mark.browser
+def test_dev_mode_is_judged_by_its_smoke_test_while_the_container_is_probed(browser, small_board):
+    found = tried(browser, small_board("forms"), ["1", "2"], mode="container")
+
+    assert {key: each.result for key, each in found.items()} == {"1": "works", "2": "works"}
 
 
 @pytest.mark.browser

@@ -29,7 +29,7 @@ GLANCE = 1.5  # For what a click shows without the server's help.
 ECHO = 0.6  # A double comes this soon after the original, from the server's broadcast.
 
 # What we write. No text holds another, or a word that controls are found by.
-NAMES = {1: "Kestrel", 2: "Marmot"}
+NAMES = {1: "Philippa", 2: "Barnaby"}
 FIRST_TITLE, TITLE = "Harbour 17", "Lighthouse 42"
 NEW_COLUMNS = ("Sunny side", "Rainy side")
 SIGNED = "Demos ran smoothly"
@@ -131,7 +131,8 @@ def home_page(app: App) -> Finding:
     except CannotTell:
         created = False
     ann.page.goto(app.address)
-    if until(ann.page, lambda: ann.give_name() and ann.sees(FIRST_TITLE), PATIENCE):
+    if until(ann.page, lambda: ann.give_name() and ann.sees(FIRST_TITLE)):
+        ann.look("scrollTo", FIRST_TITLE)
         return works(f"The home page loads, and lists the board “{FIRST_TITLE}” once it is made.")
     if created:
         return fails(f"The home page does not list the board “{FIRST_TITLE}” after it was made.")
@@ -217,8 +218,10 @@ def move_a_card(app: App) -> Finding:
     ann.picture("Before the drag")
     ann.move_card(LEFT, right)
     moved = f"The card “{LEFT}”, dragged from “{left}” to “{right}”,"
-    if ann.columns_of(LEFT) == [left] and not ann.look("grip", LEFT):
-        return unknown(f"{moved} did not move, and nothing on it looks made for dragging.")
+    if ann.columns_of(LEFT) == [left]:
+        if not ann.look("grip", LEFT):
+            return unknown(f"{moved} did not move, and nothing on it looks made for dragging.")
+        return fails(f"{moved} does not move. It is still in “{left}” after two tries.")
     if fault := ann.misplaced(LEFT, right):
         return fails(f"{moved} {fault}.")
     ann.picture("After the drag, before the reload")
@@ -544,7 +547,8 @@ class Person:
         self.wait_for_comment(RIGHT, COMMENT)
         if picture:
             self.picture(f"{picture}: the comments")
-        return cards, [text for text in (COMMENT, LIVE_COMMENT) if self.sees(text)]
+        written = (COMMENT, LIVE_COMMENT)
+        return cards, [text for text in written if self.wait_for_comment(RIGHT, text, 0)]
 
     def export_button(self) -> Control:
         if not self.buttons(EXPORT) and (menus := self.buttons(MENU)):
@@ -581,13 +585,14 @@ class Person:
 
     def add_card(self, column: str, text: str) -> None:
         def text_field() -> Control | None:
-            boxes = self.blank_fields(self.find("column", column))
+            scope = self.find("column", column)
+            boxes = self.blank_fields(scope) if scope else []
             boxes += [box for box in self.blank_fields() if box.is_new]
             return first([box for box in boxes if not COMMENTS.search(box.label)])
 
         self.look("remember")
         if not text_field():
-            scope = self.find("column", column)
+            scope = self.part("column", column)
             buttons = self.buttons(NEW_CARD, scope) or self.buttons(ADD, scope)
             if button := first([each for each in buttons if not COMMENTS.search(each.label)]):
                 self.press(button, answer=text)
@@ -607,7 +612,7 @@ class Person:
             start = self.columns_of(card)
             if len(start) != 1 or start == [column]:
                 return
-            source, target = self.look("dragPaths", card, column, place)
+            source, target = self.look("dragEnds", card, column, place)
             self.app.drag(self.page.locator(source), self.page.locator(target))
             self.rest()
             until(self.page, lambda: self.columns_of(card) == [column], LIVE)
@@ -620,9 +625,12 @@ class Person:
 
         def comment_field() -> Control | None:
             self.give_name()
-            inside = self.blank_fields(self.find("card", card))
+            scope = self.find("card", card)
+            inside = self.blank_fields(scope) if scope else []  # A dialog may replace the board.
             boxes = [box for box in inside if COMMENTS.search(f"{box.label} {box.around}")]
-            return first(boxes + [box for box in self.blank_fields() if box.is_new])
+            boxes += [box for box in self.blank_fields() if box.is_new]
+            labelled = [box for box in boxes if COMMENTS.search(box.label)]
+            return first(labelled or [box for box in boxes if not NEW_CARD.search(box.label)])
 
         if not self.wait_for_card(card):
             raise CannotTell(f"The card “{card}” was not found.")
@@ -631,7 +639,7 @@ class Person:
         if box := comment_field():
             return box
         # A button that says so, or a bare count beside an icon, or the card itself, or an icon.
-        scope = self.find("card", card)
+        scope = self.part("card", card)
         labelled = self.buttons(COMMENTS, scope)[:2] or self.buttons(words(r"^\d+$"), scope)[-1:]
         ways = [*(each.element for each in labelled), self.find("cardText", card)]
         ways += [each.element for each in self.buttons(words("^$"), scope)[:1]]
@@ -755,7 +763,7 @@ class Person:
             return "is missing" if self.text() else "is missing, and the whole page is blank"
         if len(columns) > 1:
             return f"shows {len(columns)} times, in “{'” and “'.join(dict.fromkeys(columns))}”"
-        return "" if columns == [column] else f"is in “{columns[0]}”"
+        return "" if columns == [column] else f"shows in “{columns[0]}” instead"
 
     def comment_fault(self, card: str, comment: str) -> str:
         """What is wrong, unless the comment shows once and on this card alone."""
@@ -783,6 +791,12 @@ class Person:
     def find(self, question: str, *details: object) -> ElementHandle | None:
         found: JSHandle = self.ask(self.page.evaluate_handle, question, details)
         return found.as_element()
+
+    def part(self, kind: str, text: str) -> ElementHandle:
+        """The column or card with this title or text."""
+        if element := self.find(kind, text):
+            return element
+        raise CannotTell(f"The {kind} “{text}” was not found.")
 
     def controls(self, question: str, scope: ElementHandle | None) -> list[Control]:
         return [Control(self.page, **each) for each in self.look(question, scope)]
@@ -904,8 +918,8 @@ EYES = r"""([ours, question, details]) => {
         style(each).position !== "fixed" && hasControl(each) && heading(each).title &&
         !addsColumns(each));
       for (const one of boxes) {
-        const alike = boxes.filter((each) =>
-          each.tagName === one.tagName && Math.abs(box(each).width - box(one).width) < 40);
+        const alike = boxes.filter((each) => each.tagName === one.tagName &&
+          Math.abs(box(each).width / box(one).width - 1) < 0.35);
         const row = alike.filter((each) => Math.abs(box(each).top - box(one).top) < 20);
         const isList = alike.some((each) => ours.boards.some((title) => has(each, title)));
         const area = row.reduce((sum, each) => sum + box(each).width * box(each).height, 0);
@@ -943,12 +957,12 @@ EYES = r"""([ours, question, details]) => {
   }
 
   // Selectors for what to drag, and for what to drop it on.
-  function dragPaths(text, title, place) {
+  function dragEnds(text, title, place) {
     const held = (each) => grip(each) ?? places(each)[0].element;
     const other = ours.cards.findLast((each) => places(each)[0]?.column === column(title));
-    const step = (each) => `/*[${[...each.parentNode.children].indexOf(each) + 1}]`;
-    const path = (each) => `xpath=${lineage(each).reverse().map(step).join("")}`;
-    return [held(text), other && place === "card" ? held(other) : column(title)].map(path);
+    // A path through the page would go stale when a notice comes or goes.
+    const selector = (each) => `[data-probe="${(each.dataset.probe = Math.random())}"]`;
+    return [held(text), other && place === "card" ? held(other) : column(title)].map(selector);
   }
 
   // Where a comment shows, while this card's comments are open: in the card, or in a panel.
@@ -975,7 +989,7 @@ EYES = r"""([ours, question, details]) => {
   }
 
   return {
-    usable, column, card, dragPaths, comments, entry,
+    usable, column, card, dragEnds, comments, entry,
     fields: (scope) => fields(scope).map(describe),
     buttons: (scope) => buttons(scope).map(describe),
     beside: (field) => beside(field).map(describe),
@@ -986,6 +1000,7 @@ EYES = r"""([ours, question, details]) => {
     // An initial or a tooltip may stand for a name.
     hints: (name) => all("*", document.body).some((each) => drawn(each) &&
       (each.title?.includes(name) || each.innerText?.trim() === name[0])),
+    scrollTo: (text) => showing(text)[0]?.scrollIntoView({ block: "nearest", behavior: "instant" }),
     titles: () => columns().map((each) => heading(each).title),
     columnsOf: (text) => places(text).map((each) => heading(each.column).title),
     cardText: (text) => places(text)[0]?.element,
