@@ -803,11 +803,16 @@ class Person:
 
     def ask(self, evaluate: Callable[..., Any], question: str, details: tuple[object, ...]) -> Any:
         ours = {"cards": CARDS, "boards": (FIRST_TITLE, TITLE), "adder": NEW_COLUMN.pattern}
-        try:
-            return evaluate(EYES, [ours, question, list(details)])
-        except Error:  # The app may have been on its way to another page.
+        for _ in range(10):
+            try:
+                return evaluate(EYES, [ours, question, list(details)])
+            except Error as error:
+                if "navigat" not in error.message and "context" not in error.message:
+                    raise
+            # The app is on its way to another page, and the old one may still count as loaded.
+            self.page.wait_for_timeout(200)
             self.page.wait_for_load_state()
-            return evaluate(EYES, [ours, question, list(details)])
+        raise CannotTell("The app kept going from one page to another.")
 
 
 def first(items: list[T]) -> T | None:
