@@ -58,7 +58,8 @@ def counted_links(page):
                 if shown := COUNT.fullmatch(text):
                     title = "Runs" if "/" in text else table.number_columns[index]
                     found.append((link, shown[1], title))
-    for pieces in (getattr(each, "pieces", ()) for card in content.cards for each in card.text):
+    sentences = [content.headline, *(each for card in content.cards for each in card.text)]
+    for pieces in (getattr(each, "pieces", ()) for each in sentences):
         for text, link in pieces:
             is_of_runs = re.search("finding=(compared|wrong|answered)", link)
             found.append((link, text, "Runs" if is_of_runs else "In a sentence"))
