@@ -19,4 +19,5 @@ def task(transactional_db, monkeypatch):
     Launch.objects.all().delete()
     for key in list(watching.watches):
         launching.remove(key)
-    folders.delete(folders.shelf("logs"))
+    for shelf in ("logs", "apps", "images"):
+        folders.delete(folders.shelf(shelf))

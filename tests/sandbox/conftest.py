@@ -26,6 +26,8 @@ def study(transactional_db, monkeypatch):
     monkeypatch.setattr(LIMITS, "steady_seconds", 0)
     monkeypatch.setattr(LIMITS, "sound_seconds", 3)
     monkeypatch.setattr(psutil, "getloadavg", lambda: (0, 0, 0))  # Other tests may be running.
+    for shelf in ("apps", "images"):  # Tests elsewhere share the data folder.
+        folders.delete(folders.shelf(shelf))
     study = factories.make_study()
     study.tasks.get().criteria.update(mode="")
     yield study
