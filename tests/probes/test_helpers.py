@@ -92,6 +92,30 @@ def test_errors_and_steps_read_as_a_graders_do_and_hold_no_password(tried):
     assert first.content == second.content  # Neither password can be seen.
 
 
+def test_a_password_is_covered_in_an_inner_frame_too(tried):
+    page = """<style>* { font-family: monospace }</style><textarea></textarea><p></p>
+      <input type="password" oninput="document.querySelector('textarea').value = value;
+        document.querySelector('p').textContent = value">
+      <script>if (top === window) document.write(`<iframe id="inner" src="/inner"></iframe>
+        <iframe loading="lazy" src="/far-below" style="position: absolute; top: 99999px">`)
+      </script>"""
+    body = """
+    def typing(password):
+        def function(app):
+            app.pane(1).frame_locator("#inner").locator("input").fill(password)
+            return works()
+
+        return function
+
+    criterion("1")(typing("tr0ub4dor"))
+    criterion("2")(typing("c0rrect-h"))
+    """
+    found = tried(page, body)
+
+    first, second = (next(e for e in found[key].evidence if e.content) for key in "12")
+    assert first.content == second.content
+
+
 def test_whatever_goes_wrong_in_a_function_is_unknown_in_a_plain_sentence(tried, capsys):
     body = """
     @criterion("1")

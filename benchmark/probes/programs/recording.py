@@ -160,10 +160,14 @@ class Recording:
         """What has a password in plain sight."""
         if not (passwords := list(self._passwords)[-20:]):
             return []
-        page.wait_for_function("true", timeout=3000)
-        fields = page.locator("input, textarea")
-        holding = map(fields.nth, fields.evaluate_all(HOLDING, passwords))
-        return [*holding, *map(page.get_by_text, passwords)]
+        showing: list[Any] = []
+        for frame in page.frames:
+            if frame.url:  # One that has yet to load shows nothing, and would not answer.
+                frame.wait_for_function("true", timeout=3000)
+                fields = frame.locator("input, textarea")
+                showing += map(fields.nth, fields.evaluate_all(HOLDING, passwords))
+                showing += map(frame.get_by_text, passwords)
+        return showing
 
     def _read(self, pane: int, download: Download, at: float) -> None:
         with suppress(Error, OSError):
