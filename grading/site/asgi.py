@@ -14,10 +14,11 @@ from grading.site.bodies import LimitBodies  # noqa: E402
 from grading.site.cookies import GuardCookies  # noqa: E402
 from grading.site.sockets import socket_patterns  # noqa: E402
 from grading.site.static_files import with_static_files  # noqa: E402
+from grading.site.threads import ReuseThreads  # noqa: E402
 
 dashboard = ProtocolTypeRouter(
     {
-        "http": with_static_files(LimitBodies(pages)),
+        "http": with_static_files(LimitBodies(ReuseThreads(pages))),
         "websocket": AuthMiddlewareStack(URLRouter(socket_patterns)),
     }
 )

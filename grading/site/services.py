@@ -16,6 +16,7 @@ def database(url: str, home: Path) -> dict[str, Any]:
         return {
             "ENGINE": "django.db.backends.sqlite3",
             "NAME": home / "firsttry.sqlite3",
+            "CONN_MAX_AGE": None,
             "OPTIONS": {
                 # A commit is on the disk before it is acknowledged. macOS needs the last for that.
                 "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=2; PRAGMA fullfsync=1",
