@@ -139,6 +139,7 @@ def test_shared_upkeep_is_done_once_and_an_engines_by_each_worker(team):
     for name in ("one", "two", "three"):
         team.worker(name)
     wait_for(lambda: [what for what, _ in counting.done()].count("own") == 3)
+    wait_for(lambda: "shared" in dict(counting.done()))  # The leader may queue it after its own.
     wait_for(lambda: not Job.objects.filter(name__startswith="test.").exists())
     assert sorted(what for what, _ in counting.done()) == ["own", "own", "own", "shared"]
     assert {who for what, who in counting.done() if what == "own"} == {"one", "two", "three"}
