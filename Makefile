@@ -33,8 +33,9 @@ test: setup
 	$(PYTEST) -n 2 -m '$(USUAL)'
 
 # The first part gives the machine addresses, which makes Chromium drop the requests of tests.
+# It mostly waits for containers, so it has a process more.
 test-slow: setup
-	$(PYTEST) -n 2 -m 'slow and not browser'
+	$(PYTEST) -n 3 -m 'slow and not browser'
 	$(PYTEST) -n 2 -m 'slow and browser'
 
 # These two need a database in FIRSTTRY_TEST_DATABASE_URL, and the second Redis and nginx too.

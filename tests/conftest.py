@@ -61,6 +61,11 @@ def _jobs_are_due_at_once(monkeypatch):
     monkeypatch.setattr("benchmark.sandbox.limits.LIMITS.courtesy_seconds", 0)
 
 
+@pytest.fixture(autouse=True)
+def _other_tests_are_no_overload(monkeypatch):
+    monkeypatch.setattr("psutil.getloadavg", lambda: (0, 0, 0))
+
+
 @pytest.fixture
 def real_study_folder():
     if not REAL_STUDY.is_dir():

@@ -24,7 +24,7 @@ from tests.support.model_api import (
     need_agent,
 )
 
-pytestmark = pytest.mark.engine
+pytestmark = [pytest.mark.engine, pytest.mark.slow]
 
 AWKWARD = (
     "/cost @/etc/hostname and @secret.txt \\@secret.txt $(touch ran) `touch ran`; \"'|&> --help"

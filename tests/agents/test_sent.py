@@ -23,6 +23,7 @@ def kinds(delivered):
     return [(row.model, row.effort, row.calls, row.main) for row in delivered.rows]
 
 
+@pytest.mark.slow
 @pytest.mark.engine
 def test_claude_codes_subagent_and_search_are_not_its_conversation(db, model_api):
     task = {"description": "Look", "prompt": "Look.", "model": "haiku", "run_in_background": False}
@@ -36,12 +37,14 @@ def test_claude_codes_subagent_and_search_are_not_its_conversation(db, model_api
     assert (search.tools, search.main) == (["web_search"], False)
 
 
+@pytest.mark.slow
 @pytest.mark.engine
 def test_claude_code_keeps_an_old_model_and_a_dropped_effort_is_on_record(db, model_api):
     delivered = deliver("claude-code", model="claude-opus-4-1", effort="high")
     assert kinds(delivered) == [("claude-opus-4-1", "", 1, True)]
 
 
+@pytest.mark.slow
 @pytest.mark.engine
 def test_codex_searches_and_delegates_at_the_effort_ultra(db, model_api):
     model_api.script(
@@ -61,6 +64,7 @@ def test_codex_searches_and_delegates_at_the_effort_ultra(db, model_api):
     assert {"web__run", "exec_command"} <= set(own.tools)
 
 
+@pytest.mark.slow
 @pytest.mark.engine
 @pytest.mark.parametrize("model", ["gpt-5.5", "gpt-6-sol"])
 def test_codex_is_offered_no_search_without_a_network(db, model_api, model):
@@ -71,15 +75,14 @@ def test_codex_is_offered_no_search_without_a_network(db, model_api, model):
     assert "web__run" not in call.text
 
 
+@pytest.mark.slow
 @pytest.mark.engine
 @pytest.mark.parametrize(
     ("declared", "model", "thinking"),
     [
         ("gemini-3.5-flash", "gemini-3.8-flash", {"thinkingLevel": "LOW"}),
         ("gemini-2.5-pro", "gemini-2.5-pro", {"thinkingBudget": 1024}),
-        pytest.param(
-            "gemini-9-pro", "gemini-9-pro", {"thinkingLevel": "LOW"}, marks=pytest.mark.slow
-        ),
+        ("gemini-9-pro", "gemini-9-pro", {"thinkingLevel": "LOW"}),
     ],
 )
 def test_gemini_cli_sends_the_effort_in_the_form_that_the_model_takes(
@@ -92,8 +95,8 @@ def test_gemini_cli_sends_the_effort_in_the_form_that_the_model_takes(
         assert config == {"includeThoughts": True, **thinking}
 
 
-@pytest.mark.engine
 @pytest.mark.slow
+@pytest.mark.engine
 def test_gemini_clis_subagent_and_search_are_not_its_conversation(db, model_api):
     model_api.script(
         Use("google_web_search", {"query": "boards"}),
@@ -106,6 +109,7 @@ def test_gemini_clis_subagent_and_search_are_not_its_conversation(db, model_api)
     assert (search.tools, search.main) == (["googleSearch"], False)
 
 
+@pytest.mark.slow
 @pytest.mark.engine
 def test_a_refused_gemini_key_is_said_at_once(db, model_api):
     model_api.script(then=Fail(reason="API_KEY_INVALID"))
@@ -114,6 +118,7 @@ def test_a_refused_gemini_key_is_said_at_once(db, model_api):
     assert len(model_api.calls) == 1
 
 
+@pytest.mark.slow
 @pytest.mark.engine
 def test_a_local_model_needs_no_key_and_reaches_no_limit(db, model_api, monkeypatch):
     model_api.key = ""

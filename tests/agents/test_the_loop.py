@@ -26,7 +26,7 @@ from tests.support.problems import LOST_CONNECTION
 from tests.support.servers import wait_for
 from tests.support.workbench import BUILD_SECONDS, Workbench
 
-pytestmark = [pytest.mark.browser, pytest.mark.engine]
+pytestmark = [pytest.mark.browser, pytest.mark.engine, pytest.mark.slow]
 
 RUBRIC = """key = "greeting"
 specification = "Make a page that says hello."

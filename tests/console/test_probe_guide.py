@@ -5,7 +5,6 @@ import shlex
 from io import StringIO
 from pathlib import Path
 
-import psutil
 import pytest
 from django.core.management import call_command
 from playwright.sync_api import expect
@@ -15,7 +14,12 @@ from benchmark.studies.models import Study
 from tests.site.test_accessibility import AXE, VIOLATIONS, WCAG
 from tests.support.factories import make_person
 
-pytestmark = [pytest.mark.browser, pytest.mark.engine, pytest.mark.usefixtures("browser_image")]
+pytestmark = [
+    pytest.mark.browser,
+    pytest.mark.engine,
+    pytest.mark.slow,
+    pytest.mark.usefixtures("browser_image"),
+]
 
 ROOT = Path(__file__).resolve().parents[2]
 GUIDE = (ROOT / "docs" / "probes.md").read_text(encoding="utf-8")
@@ -27,7 +31,6 @@ def printed(language):
 
 
 def test_a_lead_builds_the_guides_script_in_the_editor(live, page, monkeypatch):
-    monkeypatch.setattr(psutil, "getloadavg", lambda: (0, 0, 0))  # Other tests may be running.
     monkeypatch.chdir(ROOT)
     call_command(*shlex.split(printed("sh")[0])[1:], stdout=StringIO())
     page.add_init_script(AXE)

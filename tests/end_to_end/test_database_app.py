@@ -11,7 +11,7 @@ from tests.support.engine import BASE_IMAGE, need_image
 from tests.support.factories import make_person, make_run, make_study
 from tests.support.workbench import BUILD_SECONDS, Workbench
 
-pytestmark = [pytest.mark.browser, pytest.mark.engine]
+pytestmark = [pytest.mark.browser, pytest.mark.engine, pytest.mark.slow]
 
 FOLDER = Path(__file__).parent / "guest_book"
 SOURCE = {name: (FOLDER / name).read_text() for name in ("api/api.py", "web/index.html")}

@@ -28,6 +28,7 @@ def has_ended(process):
 
 
 @pytest.mark.browser
+@pytest.mark.slow
 @pytest.mark.engine
 def test_a_kill_in_mid_build_loses_no_mark_and_leaves_no_container(
     installation, page, new_page, tmp_path

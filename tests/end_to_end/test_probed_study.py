@@ -77,11 +77,8 @@ def submit_after(bench, keys):
 @pytest.mark.browser
 @pytest.mark.engine
 def test_a_run_is_probed_reviewed_corrected_rechecked_and_reported(
-    installation, new_page, browser_image, tmp_path
+    installation, new_page, browser_image
 ):
-    # On a busy machine a probe gives no `fails`, and other tests may be running.
-    (tmp_path / "sitecustomize.py").write_text("import os\nos.getloadavg = lambda: (0, 0, 0)")
-    installation.env["PYTHONPATH"] = str(tmp_path)
     installation.env["FIRSTTRY_BROWSER_IMAGE"] = browser_image
     server = installation.start("demo")
     bench = Workbench(arrive_as("grader", server, new_page)).grade_next()

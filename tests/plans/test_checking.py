@@ -22,7 +22,11 @@ from tests.agents.support import CALL
 from tests.support.factories import do_jobs
 from tests.support.model_api import Fail, need_agent
 
-pytestmark = [pytest.mark.engine, pytest.mark.usefixtures("off_the_network", "model_api")]
+pytestmark = [
+    pytest.mark.engine,
+    pytest.mark.slow,
+    pytest.mark.usefixtures("off_the_network", "model_api"),
+]
 
 ROOT = EXAMPLE.parents[2]
 COMMAND = {"command": CALL, "provider": "anthropic", "model": "claude-sonnet-4-6"}
@@ -119,7 +123,6 @@ def test_a_promoted_model_a_changed_prompt_and_a_hollow_ultra_are_refused(study)
     assert "ultra is declared, but for gpt-5.5 Codex would send xhigh" in ultra
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("agent", "one", "other"),
     [
@@ -133,7 +136,6 @@ def test_two_ways_to_say_the_same_are_refused(study, agent, one, other):
     assert "would send the same" in same
 
 
-@pytest.mark.slow
 def test_what_differs_on_the_wire_in_any_way_may_run(study):
     levels = {
         "plain": {},
@@ -212,7 +214,6 @@ def test_a_refused_key_stops_the_plan_at_its_first_call(study, model_api):
     assert set(plan.planned_runs.values_list("state", "faults")) == {("waiting", 0)}
 
 
-@pytest.mark.slow
 def test_a_check_that_was_killed_is_taken_up_again(installation, model_api, tmp_path):
     need_agent("command")
     installation.env |= model_api.variables

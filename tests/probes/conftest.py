@@ -1,4 +1,3 @@
-import psutil
 import pytest
 
 from benchmark.sandbox import folders, work
@@ -13,7 +12,6 @@ def task(transactional_db, monkeypatch):
     """With the criteria 1 to 6, in a study that an app's watching thread can see too."""
     monkeypatch.setattr(work, "PAUSE_SECONDS", 0)
     monkeypatch.setattr(LIMITS, "steady_seconds", 0)
-    monkeypatch.setattr(psutil, "getloadavg", lambda: (0, 0, 0))  # Other tests may be running.
     study = factories.Study.objects.create(slug="notes", name="Notes")
     yield factories.make_task(study, "notes", "first-try", criteria=6)
     Launch.objects.all().delete()

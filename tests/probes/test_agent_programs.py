@@ -22,7 +22,7 @@ from tests.support.factories import make_run
 from tests.support.model_api import KEY, MODELS, need_agent
 from tests.support.probes import make_probe
 
-pytestmark = [pytest.mark.engine, pytest.mark.usefixtures("browser_image")]
+pytestmark = [pytest.mark.engine, pytest.mark.slow, pytest.mark.usefixtures("browser_image")]
 
 # What Codex cannot be rid of. Our server has no resources for them to read.
 CODEX_KEEPS = {"list_mcp_resources", "list_mcp_resource_templates", "read_mcp_resource"}

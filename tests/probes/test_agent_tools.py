@@ -7,7 +7,6 @@ import threading
 from collections import deque
 from types import SimpleNamespace
 
-import psutil
 import pytest
 
 from benchmark.agents.settings import Settings
@@ -87,7 +86,6 @@ def server():
 
 @pytest.fixture
 def agent_on(browser, task, server, monkeypatch):
-    monkeypatch.setattr(psutil, "getloadavg", lambda: (0, 0, 0))
     monkeypatch.setattr("benchmark.probes.programs.app.ACTION_SECONDS", 20)
     monkeypatch.setattr(program, "SETTLE_SECONDS", 20)
     monkeypatch.setattr(program, "PAUSE_MS", 20)

@@ -29,7 +29,6 @@ def task(study, settings, monkeypatch):
     settings.BROWSER_IMAGE = "firsttry-browser"
     monkeypatch.setattr("benchmark.sandbox.work.PAUSE_SECONDS", 0)
     monkeypatch.setattr(engine, "info", dict)
-    monkeypatch.setattr(engine, "is_overloaded", lambda: False)
     monkeypatch.setattr(image, "find", lambda: "image")
     study.tasks.all().delete()
     return make_task(study, "notes", "first-try", criteria=3)

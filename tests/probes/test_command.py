@@ -28,6 +28,7 @@ def file(tmp_path, settings):
     return str(tmp_path / "mine.py")
 
 
+@pytest.mark.slow
 @pytest.mark.engine
 def test_a_script_is_tried_then_saved_and_outlasts_a_killed_command(
     installation, tmp_path, browser_image

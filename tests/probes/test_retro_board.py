@@ -89,6 +89,7 @@ def small_board():
     server.server_close()
 
 
+@pytest.mark.slow
 @pytest.mark.engine
 @pytest.mark.usefixtures("browser_image", "task")
 def test_the_demos_board_works_on_the_engine():
@@ -107,6 +108,7 @@ def test_the_demos_board_works_on_the_engine():
         assert finding.evidence.filter(kind="picture").exists()
 
 
+@pytest.mark.slow
 @pytest.mark.browser
 def test_the_demos_faults_are_found_and_nothing_else(browser, tmp_path):
     planted = [name for name, fault in FAULTS.items() if "2" not in fault.criteria]
@@ -145,6 +147,7 @@ def test_the_demos_faults_are_found_and_nothing_else(browser, tmp_path):
         assert FAULTS[name].is_described_by(found[key].why), found[key].why
 
 
+@pytest.mark.slow
 @pytest.mark.browser
 def test_a_board_of_dialogs_works(browser, small_board):
     found = tried(browser, small_board("dialogs"))
@@ -153,6 +156,7 @@ def test_a_board_of_dialogs_works(browser, small_board):
     assert faults_in(found) == {}
 
 
+@pytest.mark.slow
 @pytest.mark.browser
 def test_faults_that_look_right_in_the_first_pane_are_found(browser, small_board):
     address = small_board(
@@ -183,6 +187,7 @@ def test_faults_that_look_right_in_the_first_pane_are_found(browser, small_board
         assert words in found[key][1]
 
 
+@pytest.mark.slow
 @pytest.mark.browser
 @pytest.mark.parametrize(
     ("old", "new", "keys", "result", "words"),
@@ -208,6 +213,7 @@ def test_one_change_gives_one_finding(browser, small_board, old, new, keys, resu
     assert re.search(words, found[keys[-1]][1])
 
 
+@pytest.mark.slow
 @pytest.mark.browser
 def test_a_column_that_widens_for_its_comments_is_still_a_column(browser, small_board):
     thread = """make("details", {}, make("summary", {}, "Comments"), form(["Reply"]"""
@@ -221,6 +227,7 @@ def test_a_column_that_widens_for_its_comments_is_still_a_column(browser, small_
     assert faults_in(tried(browser, small_board("forms", changes), ["4", "6", "8"])) == {}
 
 
+@pytest.mark.slow
 @pytest.mark.browser
 def test_dev_mode_is_judged_by_its_smoke_test_while_the_container_is_probed(browser, small_board):
     found = tried(browser, small_board("forms"), ["1", "2"], mode="container")
@@ -228,6 +235,7 @@ def test_dev_mode_is_judged_by_its_smoke_test_while_the_container_is_probed(brow
     assert {key: each.result for key, each in found.items()} == {"1": "works", "2": "works"}
 
 
+@pytest.mark.slow
 @pytest.mark.browser
 def test_an_app_that_does_not_start_fails_only_for_that(browser):
     found = tried(browser, "", list(CRITERIA), started={"container": False})

@@ -1,7 +1,6 @@
 import socket
 from dataclasses import asdict
 
-import psutil
 import pytest
 
 from benchmark.sandbox import folders, work
@@ -25,7 +24,6 @@ def study(transactional_db, monkeypatch):
     monkeypatch.setattr(work, "PAUSE_SECONDS", 0)
     monkeypatch.setattr(LIMITS, "steady_seconds", 0)
     monkeypatch.setattr(LIMITS, "sound_seconds", 3)
-    monkeypatch.setattr(psutil, "getloadavg", lambda: (0, 0, 0))  # Other tests may be running.
     for shelf in ("apps", "images"):  # Tests elsewhere share the data folder.
         folders.delete(folders.shelf(shelf))
     study = factories.make_study()

@@ -17,7 +17,7 @@ from tests.support.engine import BASE_IMAGE, engine_client, need_image
 from tests.support.files import wheel_of
 from tests.support.services import need_root
 
-pytestmark = pytest.mark.engine
+pytestmark = [pytest.mark.engine, pytest.mark.slow]
 
 
 @pytest.fixture(autouse=True)

@@ -42,6 +42,7 @@ def test_smoke_names_the_nearest_run_to_an_unknown_one(study):
         call_command("smoke", study.slug, run="run1")
 
 
+@pytest.mark.slow
 @pytest.mark.engine
 def test_a_build_that_was_killed_is_taken_up_beside_a_server(installation, tmp_path):
     step = f"RUN echo install''ing {tmp_path.parent.name} {psutil.Process().pid}; sleep 4"
@@ -77,6 +78,7 @@ def test_doctor_says_how_to_get_an_engine(transactional_db, no_engine, capsys):
     assert "Install Docker" in capsys.readouterr().out
 
 
+@pytest.mark.slow
 @pytest.mark.engine
 def test_doctor_passes_a_working_engine_and_warns_of_what_weakens_it(settings, monkeypatch):
     sound = checks()

@@ -70,6 +70,7 @@ secrets: {token: {file: ./token.txt}}
 """
 
 
+@pytest.mark.slow
 @pytest.mark.engine
 def test_services_run_as_their_compose_file_says_under_all_the_controls(study, monkeypatch):
     monkeypatch.setenv("SERVERS_OWN", "private")
@@ -124,6 +125,7 @@ def test_services_run_as_their_compose_file_says_under_all_the_controls(study, m
     assert not leftovers(settings.INSTALLATION_ID)
 
 
+@pytest.mark.slow
 @pytest.mark.engine
 def test_a_service_that_dies_fails_the_start_and_the_rest_can_be_looked_at(study):
     text = f"""
@@ -143,6 +145,7 @@ def test_a_service_that_dies_fails_the_start_and_the_rest_can_be_looked_at(study
     assert not engine_client().containers.list(filters=engine.ours(launch.key))
 
 
+@pytest.mark.slow
 @pytest.mark.engine
 def test_a_restart_policy_and_separate_networks_are_followed(study):
     second_try = "sh -c 'test -e tried && exec python server.py; touch tried; exit 1'"
@@ -161,6 +164,7 @@ def test_a_restart_policy_and_separate_networks_are_followed(study):
     assert ask(launch, "reach/apart:8000") == "refused"
 
 
+@pytest.mark.slow
 @pytest.mark.engine
 @pytest.mark.parametrize(
     ("service", "status", "words"),
@@ -197,6 +201,7 @@ def test_each_way_for_a_service_to_fail_is_named(study, service, status, words):
     assert (result.status, words in result.diagnosis) == (status, True), result.diagnosis
 
 
+@pytest.mark.slow
 @pytest.mark.engine
 @pytest.mark.parametrize(
     ("setting", "rest", "named"),
@@ -236,6 +241,7 @@ def test_what_asks_for_privileges_or_the_host_is_refused_by_name(
     assert str(settings.HOME) not in whole_log(launch)
 
 
+@pytest.mark.slow
 @pytest.mark.engine
 @pytest.mark.parametrize(
     ("text", "words"),
@@ -258,6 +264,7 @@ def test_a_compose_file_that_would_not_run_anywhere_is_the_artifacts_failure(stu
     assert str(settings.HOME) not in launch.telling_lines
 
 
+@pytest.mark.slow
 @pytest.mark.engine
 def test_a_variable_that_the_file_demands_can_be_granted(study):
     text = "services: {web: {build: ., ports: [8000], environment: {KEY: '${KEY:?Set it}'}}}"
@@ -267,6 +274,7 @@ def test_a_variable_that_the_file_demands_can_be_granted(study):
     assert ask(launched(revision), "variable/KEY") == 'a "b" $c\\'
 
 
+@pytest.mark.slow
 @pytest.mark.engine
 def test_without_the_compose_command_the_app_is_not_blamed(study, monkeypatch):
     monkeypatch.setattr("benchmark.sandbox.build.compose.shutil.which", lambda _: "false")
@@ -277,6 +285,7 @@ def test_without_the_compose_command_the_app_is_not_blamed(study, monkeypatch):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.engine
 @pytest.mark.parametrize("mode", ["container", "dev"])
 def test_a_compose_file_with_only_a_database_runs_beside_the_app(study, mode):
@@ -291,6 +300,7 @@ API = "api: {STOCK, command: python server.py 0.0.0.0:3001, ports: ['3001:3001']
 PAGES = "STOCK, command: python server.py, ports: ['8000:8000']"
 
 
+@pytest.mark.slow
 @pytest.mark.engine
 @pytest.mark.parametrize(
     ("services", "status", "words"),
@@ -337,6 +347,7 @@ def test_one_service_that_answers_does_not_make_the_app_ready(
     assert (result.status, result.diagnosis) == (status, words)
 
 
+@pytest.mark.slow
 @pytest.mark.engine
 def test_a_seed_is_not_run_again_on_data_that_is_kept(study):
     text = f"""

@@ -24,7 +24,7 @@ from tests.sandbox.support import (
 from tests.support.factories import do_jobs
 from tests.support.servers import wait_for
 
-pytestmark = pytest.mark.engine
+pytestmark = [pytest.mark.engine, pytest.mark.slow]
 
 
 def test_a_restart_of_the_engine_counts_against_no_app(study, own_engine, live, monkeypatch):

@@ -19,7 +19,7 @@ from tests.support.engine import engine_client, leftovers
 from tests.support.factories import do_jobs
 from tests.support.servers import wait_for
 
-pytestmark = pytest.mark.engine
+pytestmark = [pytest.mark.engine, pytest.mark.slow]
 
 # Serves its folder to any origin, at each HOST:PORT that it is given.
 SERVER = """

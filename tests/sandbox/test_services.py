@@ -7,7 +7,7 @@ from benchmark.sandbox.runtimes import engine
 from tests.sandbox.support import ask, get, launched, probe_app, revision_of, settled, smoked
 from tests.support.engine import BASE_IMAGE, engine_client, need_image
 
-pytestmark = pytest.mark.engine
+pytestmark = [pytest.mark.engine, pytest.mark.slow]
 
 
 def count(launch, host="localhost", port=6400):

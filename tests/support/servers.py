@@ -15,6 +15,10 @@ from django.test import Client
 
 from tests.support import engine
 
+# On an overloaded machine no app is blamed, and other tests may be running.
+_AT_REST = "import os; os.getloadavg = lambda: (0, 0, 0)"
+PROGRAM = [sys.executable, "-c", f"{_AT_REST}; from grading.site.cli import main; main()"]
+
 
 def wait_for(condition, seconds=60):
     """Returns the condition's first true value."""
@@ -64,7 +68,7 @@ class Installation:
     def __init__(self, folder):
         self.folder = folder
         self.env = {**os.environ, "FIRSTTRY_HOME": str(folder / "home")}
-        self.program = [sys.executable, "-c", "from grading.site.cli import main; main()"]
+        self.program = PROGRAM
         self.servers = []
 
     def run(self, *arguments, check=True):

@@ -4,7 +4,6 @@ import json
 import os
 import re
 import subprocess
-import sys
 from contextlib import contextmanager
 from urllib.parse import urlsplit
 
@@ -14,11 +13,10 @@ from django.db import connection
 
 from benchmark.jobs.registry import handlers
 from grading.site import services
-from tests.support.servers import wait_for
+from tests.support.servers import PROGRAM, wait_for
 from tests.support.services import free_port, start_nginx, start_redis
 
 NAME = "firsttry.localhost"
-PROGRAM = [sys.executable, "-c", "from grading.site.cli import main; main()"]
 
 
 class Team:

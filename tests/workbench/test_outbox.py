@@ -54,6 +54,7 @@ def note_box(bench, key):
     return bench.criterion(key).locator(".note")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(4))
 def test_whatever_happens_in_between_all_work_is_stored_once(bench, seed):
     dice, line, tabs = random.Random(seed), Line(bench.page.context), [bench]
