@@ -14,7 +14,7 @@ from grading.site.bodies import LimitBodies  # noqa: E402
 from grading.site.cookies import GuardCookies  # noqa: E402
 from grading.site.sockets import socket_patterns  # noqa: E402
 from grading.site.static_files import with_static_files  # noqa: E402
-from grading.site.threads import ReuseThreads  # noqa: E402
+from grading.site.threads import ReuseThreads, in_own_context  # noqa: E402
 
 dashboard = ProtocolTypeRouter(
     {
@@ -22,4 +22,4 @@ dashboard = ProtocolTypeRouter(
         "websocket": AuthMiddlewareStack(URLRouter(socket_patterns)),
     }
 )
-application = Gateway(GuardCookies(dashboard))
+application = in_own_context(Gateway(GuardCookies(dashboard)))

@@ -3,6 +3,8 @@
 Django would start a thread for each, and a new connection to SQLite must read the whole schema.
 """
 
+import asyncio
+import contextvars
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
@@ -33,6 +35,18 @@ class ReuseThreads:
             self._idle.append(thread)
         else:
             _end(thread)
+
+
+def in_own_context(application: Any) -> Any:
+    """A connection keeps the context of a request with a large body, and so its claim on a thread.
+
+    A socket that is then opened on the same connection would be refused any thread.
+    """
+
+    async def call(scope: Scope, receive: Receive, send: Send) -> None:
+        await asyncio.create_task(application(scope, receive, send), context=contextvars.Context())
+
+    return call
 
 
 def _end(thread: ThreadPoolExecutor) -> None:

@@ -7,6 +7,8 @@ import pytest
 from django.db import connection
 from django.http import HttpResponse
 from django.urls import path
+from websockets import InvalidStatus
+from websockets.sync.client import connect
 
 from benchmark.studies.models import Study
 from grading.access.permissions import Need, requires
@@ -93,3 +95,14 @@ def test_a_view_whose_client_has_gone_keeps_its_thread_to_itself(serve):
         assert [answer(send()) for _ in range(5)] == ["done"] * 5
     finally:
         released.set()
+
+
+def test_a_socket_can_follow_a_large_request_on_one_connection(live, study):
+    client = HTTPConnection("127.0.0.1", live.port, timeout=60)
+    client.request("POST", "/api/v1/none", bytes(500_000))
+    answered = client.getresponse()
+    answered.read()
+
+    with pytest.raises(InvalidStatus) as refusal:
+        connect(f"ws://127.0.0.1:{live.port}/sockets/studies/{study.slug}/", sock=client.sock)
+    assert (answered.status, refusal.value.response.status_code) == (404, 403)  # Not signed in.
