@@ -92,13 +92,28 @@ def test_errors_and_steps_read_as_a_graders_do_and_hold_no_password(tried):
     assert first.content == second.content  # Neither password can be seen.
 
 
-def test_a_password_is_covered_in_an_inner_frame_too(tried):
+@pytest.mark.parametrize(
+    "besides",
+    [
+        "",
+        # A frame with no address.
+        """<iframe name="shown" src="javascript:'<p>'"></iframe><script>onload = () =>
+          inner.contentWindow.oninput = ({ target }) => shown.document.body.innerText = target.value
+        </script>""",
+        # One that keeps being replaced.
+        """<div id="box" hidden></div>
+        <script>setInterval(() => box.innerHTML = "<iframe srcdoc=x></iframe>", 60)</script>""",
+    ],
+    ids=["alone", "no address", "replaced"],
+)
+def test_a_password_is_covered_in_an_inner_frame_too(tried, besides):
     page = """<style>* { font-family: monospace }</style><textarea></textarea><p></p>
       <input type="password" oninput="document.querySelector('textarea').value = value;
         document.querySelector('p').textContent = value">
       <script>if (top === window) document.write(`<iframe id="inner" src="/inner"></iframe>
-        <iframe loading="lazy" src="/far-below" style="position: absolute; top: 99999px">`)
-      </script>"""
+        <iframe loading="lazy" src="/far-below" style="position: absolute; top: 99999px">
+        </iframe>`)
+      else document.write("<template>")</script>"""
     body = """
     def typing(password):
         def function(app):
@@ -110,7 +125,7 @@ def test_a_password_is_covered_in_an_inner_frame_too(tried):
     criterion("1")(typing("tr0ub4dor"))
     criterion("2")(typing("c0rrect-h"))
     """
-    found = tried(page, body)
+    found = tried(page + besides, body)
 
     first, second = (next(e for e in found[key].evidence if e.content) for key in "12")
     assert first.content == second.content

@@ -11,7 +11,17 @@ from contextlib import suppress
 from typing import Any
 from urllib.parse import urlsplit
 
-from playwright.sync_api import Browser, BrowserContext, Download, Error, Page, Request, WebSocket
+from playwright.sync_api import (
+    Browser,
+    BrowserContext,
+    Download,
+    Error,
+    Frame,
+    Locator,
+    Page,
+    Request,
+    WebSocket,
+)
 
 MOST_PICTURES = 8  # For one criterion, besides those at its end.
 MOST_REPORTS = 2000  # Of one kind, for one criterion.
@@ -49,6 +59,8 @@ WORD = """([reports, sentence]) => {
 HOLDING = """(fields, passwords) => fields.flatMap((field, place) =>
   field.type !== "password" && passwords.some((each) => field.value.includes(each)) ? [place] : [])
 """
+FRAMES = "iframe, frame, object, embed"
+PLACE = "(all, one) => all.indexOf(one)"
 
 
 class Recording:
@@ -112,15 +124,12 @@ class Recording:
 
     def look(self, page: Page) -> str:
         """A picture that is not kept."""
+        self.finish_typing(page)
         with suppress(Error):
-            self.finish_typing(page)
-            mask = self._showing(page)
-            for quality in (80, 40, 5):
-                webp = page.screenshot(
-                    type="webp", quality=quality, timeout=10_000, mask=mask, mask_color="gray"
-                )
-                if len(webp) <= LARGEST_PICTURE:
-                    return base64.b64encode(webp).decode()
+            return _screenshot(page, [each for f in page.frames for each in self._showing(f)])
+        if self._passwords:  # An inner frame may have gone, or be stuck. All are then covered.
+            with suppress(Error):
+                return _screenshot(page, [*self._showing(page.main_frame), page.locator(FRAMES)])
         return ""
 
     def finish_typing(self, page: Page) -> None:
@@ -156,18 +165,17 @@ class Recording:
             self._passwords[value[:200]] = None
         self._reports.append({"pane": pane, "type": kind, "details": details, "heard": _now()})
 
-    def _showing(self, page: Page) -> list[Any]:
+    def _showing(self, frame: Frame) -> list[Locator]:
         """What has a password in plain sight."""
         if not (passwords := list(self._passwords)[-20:]):
             return []
-        showing: list[Any] = []
-        for frame in page.frames:
-            if frame.url:  # One that has yet to load shows nothing, and would not answer.
-                frame.wait_for_function("true", timeout=3000)
-                fields = frame.locator("input, textarea")
-                showing += map(fields.nth, fields.evaluate_all(HOLDING, passwords))
-                showing += map(frame.get_by_text, passwords)
-        return showing
+        if frame.parent_frame and not frame.url:  # It would not answer, so all of it is covered.
+            frames = frame.parent_frame.locator(FRAMES)
+            return [frames.nth(frames.evaluate_all(PLACE, frame.frame_element()))]
+        frame.wait_for_function("true", timeout=3000)
+        fields = frame.locator("input, textarea")
+        holding = map(fields.nth, fields.evaluate_all(HOLDING, passwords))
+        return [*holding, *map(frame.get_by_text, passwords)]
 
     def _read(self, pane: int, download: Download, at: float) -> None:
         with suppress(Error, OSError):
@@ -196,6 +204,16 @@ class Recording:
             found = {"kind": kind, "host": (address.hostname or "")[:250], "path": path}
             if (found := found | {"why": why[:100]}) not in self.unanswered:
                 self.unanswered = [*self.unanswered[:99], found]
+
+
+def _screenshot(page: Page, mask: list[Locator]) -> str:
+    for quality in (80, 40, 5):
+        webp = page.screenshot(
+            type="webp", quality=quality, timeout=10_000, mask=mask, mask_color="gray"
+        )
+        if len(webp) <= LARGEST_PICTURE:
+            return base64.b64encode(webp).decode()
+    return ""
 
 
 def _now() -> float:
