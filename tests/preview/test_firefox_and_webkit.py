@@ -2,11 +2,12 @@
 
 import json
 import re
-from base64 import b64encode
+from base64 import b64decode, b64encode
 
 import pytest
 from django.conf import settings
 from django.test import Client
+from selenium.common import TimeoutException
 from selenium.webdriver import Keys
 
 from grading.accounts.links import sign_in_link
@@ -135,7 +136,7 @@ def test_calls_and_files_fare_as_on_localhost(browser, launch, new_app, closed_p
     assert in_pane == straight
 
 
-def test_pictures_are_like_the_screen(browser, launch):
+def test_pictures_are_like_the_screen(browser, launch, tmp_path):
     def differing(picture):
         screen = b64encode(browser.driver.get_screenshot_as_png()).decode()
         return call(browser, DIFFERING, [screen, picture], True)
@@ -152,4 +153,9 @@ def test_pictures_are_like_the_screen(browser, launch):
         # Of 15,000 squares. In an image, Firefox has plain controls and no scroll bars.
         most = 600 if browser.name == "firefox" and page in ("forms", "scrolled") else 20
         # WebKit's screen can lag behind its page, so the one picture meets fresh screenshots.
-        browser.until(lambda: differing(picture) < most)  # noqa: B023
+        try:
+            browser.until(lambda: differing(picture) < most)  # noqa: B023
+        except TimeoutException:
+            (tmp_path / "picture.jpg").write_bytes(b64decode(picture))
+            browser.driver.save_screenshot(tmp_path / "screen.png")
+            pytest.fail(f"{differing(picture)} squares of {name} differ. See {tmp_path}.")
