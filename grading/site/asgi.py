@@ -19,7 +19,7 @@ from grading.site.threads import ReuseThreads, in_own_context  # noqa: E402
 dashboard = ProtocolTypeRouter(
     {
         "http": with_static_files(LimitBodies(ReuseThreads(pages))),
-        "websocket": AuthMiddlewareStack(URLRouter(socket_patterns)),
+        "websocket": in_own_context(AuthMiddlewareStack(URLRouter(socket_patterns))),
     }
 )
-application = in_own_context(Gateway(GuardCookies(dashboard)))
+application = Gateway(GuardCookies(dashboard))
