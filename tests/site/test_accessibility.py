@@ -20,6 +20,9 @@ OF_COLOURS = ["color-contrast", "link-in-text-block"]  # A scheme changes nothin
 VIOLATIONS = """async (runOnly) => {
     // As a person meets it: drawn, which is when the page finds its boxes that scroll.
     await new Promise((drawn) => requestAnimationFrame(() => setTimeout(drawn)));
+    // The API's reference fades from one scheme to the other.
+    const fading = () => document.getAnimations().filter((each) => each instanceof CSSTransition);
+    while (fading().length) fading().forEach((each) => each.finish());
     const { violations } = await axe.run({ runOnly, iframes: false, resultTypes: ["violations"] });
     return violations.flatMap(({ id, nodes }) =>
         nodes.map(({ target, failureSummary }) => `${id} at ${target}: ${failureSummary}`));
