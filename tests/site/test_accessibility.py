@@ -16,13 +16,9 @@ pytestmark = [pytest.mark.browser, pytest.mark.usefixtures("no_engine")]
 
 AXE = files("axe_playwright_python").joinpath("axe.min.js").read_text(encoding="utf-8")
 WCAG = ["wcag2a", "wcag2aa", "wcag21a", "wcag21aa", "wcag22aa"]
-OF_COLOURS = ["color-contrast", "link-in-text-block"]  # A scheme changes nothing else.
 VIOLATIONS = """async (runOnly) => {
     // As a person meets it: drawn, which is when the page finds its boxes that scroll.
     await new Promise((drawn) => requestAnimationFrame(() => setTimeout(drawn)));
-    // The API's reference fades from one scheme to the other.
-    const fading = () => document.getAnimations().filter((each) => each instanceof CSSTransition);
-    while (fading().length) fading().forEach((each) => each.finish());
     const { violations } = await axe.run({ runOnly, iframes: false, resultTypes: ["violations"] });
     return violations.flatMap(({ id, nodes }) =>
         nodes.map(({ target, failureSummary }) => `${id} at ${target}: ${failureSummary}`));
@@ -110,18 +106,13 @@ def test_no_page_breaks_a_rule_of_accessibility(tour, only):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(
-    ("width", "scheme", "other"),
-    [(390, "light", "dark"), (1280, "dark", "light"), (1920, "light", "dark")],
-)
-def test_nor_does_one_unfolded_at_any_width_in_either_scheme(tour, width, scheme, other):
+@pytest.mark.parametrize("width", [390, 1280, 1920])
+@pytest.mark.parametrize("scheme", ["light", "dark"])
+def test_nor_does_one_unfolded_at_any_width_in_either_scheme(tour, scheme, width):
     found = {}
     for name, tab in tour(color_scheme=scheme, viewport={"width": width, "height": 900}):
         tab.evaluate(UNFOLD)
         found[name] = tab.evaluate(VIOLATIONS, WCAG)
-        tab.emulate_media(color_scheme=other)
-        found[f"{name}, {other}"] = tab.evaluate(VIOLATIONS, OF_COLOURS)
-        tab.emulate_media(color_scheme=scheme)
     assert_none(found)
 
 
