@@ -3,13 +3,14 @@
 import json
 import threading
 from collections.abc import Iterable
+from contextlib import suppress
 from datetime import datetime, timedelta
 from functools import partial
 from typing import Any
 
 from django.conf import settings
 from django.db import IntegrityError, transaction
-from django.db.models import F, QuerySet
+from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 
 from benchmark.jobs import workers
@@ -48,6 +49,8 @@ def enqueue(
         job.due_at = timezone.now() + timedelta(seconds=pause)
     job.save()
     _hand_out([job])
+    if not pause:  # The loop comes upon the others as it polls.
+        transaction.on_commit(work_arrived.set)
     return job
 
 
@@ -58,7 +61,6 @@ def enqueue_upkeep(upkeep: Handler) -> None:
 
 def _hand_out(jobs: Iterable[Job]) -> None:
     """Once the transaction commits, since nobody else can see the rows before."""
-    transaction.on_commit(work_arrived.set)
     if settings.TEAM:
         from benchmark.jobs import broker  # Late: it needs the `team` extra.
 
@@ -70,24 +72,26 @@ def _waiting() -> QuerySet[Job]:
     return Job.objects.filter(state=Job.State.QUEUED)
 
 
-def claim(among: QuerySet[Job]) -> Job | None:
-    """Takes the most urgent of these jobs that is due, and that this process may do."""
-    now = timezone.now()
+def due(among: QuerySet[Job]) -> QuerySet[Job]:
+    """Those that this process may begin now."""
     busy_keys = Job.objects.filter(state=Job.State.RUNNING).values("key")
-    free = among.filter(state=Job.State.QUEUED, due_at__lte=now).exclude(key__in=busy_keys)
-    if settings.TEAM:
-        free = free.filter(worker__in=["", workers.own_name()])
-    for pk in free.order_by("-priority", "id").values_list("pk", flat=True)[:5]:
-        try:
-            with transaction.atomic():
-                if job := free.select_for_update(skip_locked=True).filter(pk=pk).first():
-                    job.state, job.holder = Job.State.RUNNING, workers.this_process()
-                    job.turn, job.leased_until = job.turn + 1, now + workers.lease()
-                    job.save(update_fields=["state", "holder", "turn", "leased_until"])
-                    return job
-        except IntegrityError:  # Another claimant has just taken a job of the same key.
-            continue
-    return None
+    waiting = among.filter(
+        ~Q(key__in=busy_keys), state=Job.State.QUEUED, due_at__lte=timezone.now()
+    )
+    return waiting.filter(worker__in=["", workers.own_name()]) if settings.TEAM else waiting
+
+
+def claim(among: QuerySet[Job]) -> Job | None:
+    """Takes the most urgent of those that are due."""
+    while True:
+        # Another claimant may have just taken a job of the same key, which is then busy.
+        with suppress(IntegrityError), transaction.atomic():
+            unlocked = due(among).select_for_update(skip_locked=True)
+            if job := unlocked.order_by("-priority", "id").first():
+                job.state, job.holder = Job.State.RUNNING, workers.this_process()
+                job.turn, job.leased_until = job.turn + 1, timezone.now() + workers.lease()
+                job.save(update_fields=["state", "holder", "turn", "leased_until"])
+            return job
 
 
 def _still_held(job: Job) -> QuerySet[Job]:

@@ -6,10 +6,10 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import datetime
+from queue import SimpleQueue
 
-from django.db import DatabaseError, connection
-from django.db.models import QuerySet
-from django.utils import timezone
+from django.db import DatabaseError, close_old_connections, connection
+from django.db.models import Count, QuerySet
 
 from benchmark.jobs import queue, workers
 from benchmark.jobs.models import Job
@@ -79,7 +79,10 @@ class Recovery:
 
 
 class JobLoop(threading.Thread):
-    """Claims the wanted jobs as places come free, and does each in a thread."""
+    """Claims the wanted jobs as places come free, and does each in a thread.
+
+    A thread stays for later jobs, since a new connection to SQLite must read the whole schema.
+    """
 
     def __init__(
         self, wanted: Callable[[], QuerySet[Job]] = Job.objects.all, *, upkeep: bool = False
@@ -88,6 +91,8 @@ class JobLoop(threading.Thread):
         self._wanted = wanted
         self._stopping = threading.Event()
         self._doing: list[Job] = []
+        self._claimed = SimpleQueue[Job | None]()  # None ends a thread.
+        self._threads = 0
         self._upkeep_due = {each: 0.0 for each in handlers().values() if upkeep and each.every}
 
     def stop(self) -> None:
@@ -118,6 +123,8 @@ class JobLoop(threading.Thread):
                     logger.exception("Could not hand out jobs; trying again.")
                 connection.close()
             queue.work_arrived.wait(POLL_SECONDS)
+        for _ in range(self._threads):
+            self._claimed.put(None)
         connection.close()
 
     def _queue_upkeep(self) -> None:
@@ -128,21 +135,29 @@ class JobLoop(threading.Thread):
                 self._upkeep_due[upkeep] = now + upkeep.every
 
     def _fill_places(self) -> None:
-        due = self._wanted().filter(state=Job.State.QUEUED, due_at__lte=timezone.now())
-        for name in due.values_list("queue", flat=True).distinct():
-            for _ in range(CAPACITY[name] - sum(job.queue == name for job in [*self._doing])):
+        for name, count in queue.due(self._wanted()).values_list("queue").annotate(Count("pk")):
+            places = CAPACITY[name] - sum(job.queue == name for job in [*self._doing])
+            for _ in range(min(count, places)):
                 if not (job := queue.claim(self._wanted().filter(queue=name))):
                     break
                 self._doing.append(job)
-                threading.Thread(target=self._do, args=[job], name=job.name, daemon=True).start()
+                self._claimed.put(job)
+                if len(self._doing) > self._threads:
+                    # No executor, whose threads would keep a command from ending.
+                    threading.Thread(target=self._do_jobs, name="job", daemon=True).start()
+                    self._threads += 1
 
-    def _do(self, job: Job) -> None:
-        try:
-            perform(job)
-        finally:
-            connection.close()
-            self._doing.remove(job)
-            queue.work_arrived.set()
+    def _do_jobs(self) -> None:
+        while job := self._claimed.get():
+            try:
+                perform(job)
+            except BaseException:  # Its lease runs out, and it is queued again.
+                logger.exception("Could not record the end of job %s.", job.name)
+            finally:
+                close_old_connections()
+                self._doing.remove(job)
+                queue.work_arrived.set()
+        connection.close()
 
 
 def finish_here(jobs: QuerySet[Job]) -> list[Job]:

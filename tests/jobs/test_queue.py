@@ -13,7 +13,8 @@ from django.utils import timezone
 
 from benchmark.jobs import queue, workers
 from benchmark.jobs.models import Job, Worker
-from benchmark.jobs.registry import handler, handlers
+from benchmark.jobs.registry import CAPACITY, handler, handlers
+from benchmark.jobs.running import JobLoop
 from tests.support.factories import claim_job, do_jobs
 from tests.support.servers import wait_for
 
@@ -147,6 +148,48 @@ def test_the_server_does_jobs_itself(live, done):
         queue.enqueue("test.count", number=number)
     wait_for(lambda: len(done) == 12)
     assert sorted(done) == list(range(12))
+
+
+@pytest.fixture
+def meeting(transactional_db):
+    """A loop, and the threads of its jobs. Each job waits until `together` have begun."""
+    threads, barriers = [], {}
+
+    @handler("test.meet", queue="delivery")
+    def meet(together, number):
+        barriers.setdefault(together, threading.Barrier(together)).wait(30)
+        threads.append(threading.current_thread())
+
+    def run(together, **options):
+        before = len(threads)
+        for number in range(together):
+            queue.enqueue("test.meet", together=together, number=number, **options)
+        wait_for(lambda: len(threads) == before + together and not loop.is_busy())
+        return set(threads[before:])
+
+    loop = JobLoop()
+    loop.start()
+    yield run
+    loop.stop()
+    del handlers()["test.meet"]
+    wait_for(lambda: not any(thread.is_alive() for thread in threads))
+
+
+def test_the_loop_uses_its_threads_again_and_no_job_waits_for_one(meeting):
+    first = meeting(together=1)
+    assert meeting(together=1) == first
+    assert meeting(together=CAPACITY["delivery"]) > first
+
+
+def test_the_loop_finds_a_job_that_was_put_off(meeting):
+    assert len(meeting(together=1, pause=0.2)) == 1
+
+
+def test_a_thread_outlives_a_job_whose_end_cannot_be_recorded(meeting, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(queue, "finish", lambda job: 1 / 0)
+        first = meeting(together=1, key="first")
+    assert meeting(together=1) == first
 
 
 def test_every_module_that_has_a_handler_is_one_that_workers_load(settings):
