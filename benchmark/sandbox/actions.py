@@ -118,20 +118,16 @@ def release(owner: str, *, keep: Iterable[Revision] = ()) -> None:
 
 
 @transaction.atomic(savepoint=False)
-def hand_over(revision: Revision, from_owner: str, to_owner: str) -> bool:
-    """Gives prepared launches to another owner, who keeps any that they have in the same mode.
-
-    Says whether any changed hands.
-    """
+def hand_over(revision: Revision, from_owner: str, to_owner: str) -> None:
+    """Gives prepared launches to another owner, who keeps any that they have in the same mode."""
     both = revision.launches.filter(owner__in=(from_owner, to_owner), released_at=None)
     kept = {each.mode for each in both if each.owner == to_owner}
     offered = [each for each in both if each.owner != to_owner]
     _release([each for each in offered if each.mode in kept])
     given = [each.pk for each in offered if each.mode not in kept]
     rows = Launch.objects.filter(pk__in=given, released_at=None)
-    if moved := rows.update(owner=to_owner, used_at=timezone.now()):
+    if rows.update(owner=to_owner, used_at=timezone.now()):
         _announce(revision, from_owner, to_owner)
-    return bool(moved)
 
 
 @transaction.atomic

@@ -18,8 +18,14 @@ from grading.blinding.documents import Documentation
 from grading.blinding.findings import Review, file_of
 from grading.blinding.logs import unmasked
 from grading.blinding.masking import masker_for
-from grading.blinding.present import debrief_of, present
-from grading.blinding.types import BlindDebrief, BlindEntry, BlindFindings, BlindGrading
+from grading.blinding.present import debrief_of, present, present_launches
+from grading.blinding.types import (
+    BlindDebrief,
+    BlindEntry,
+    BlindFindings,
+    BlindGrading,
+    BlindLaunch,
+)
 from grading.preview.panes import FRAME_ALLOW, FRAME_SANDBOX
 from grading.scoring import (
     corrections,
@@ -80,15 +86,22 @@ class OwnGrading:
         self._outdated, self._written = True, None
         return self._grading
 
-    def _scorecard(self) -> Scorecard:
+    def _current(self) -> Grading:
         if self._written:
-            return self._written
+            return self._written.grading
         if self._outdated:
             self._grading, _ = grading_for(self._person, self._grading.code)
-        return Scorecard(self._grading)
+            self._outdated = False
+        return self._grading
+
+    def _scorecard(self) -> Scorecard:
+        return self._written or Scorecard(self._current())
 
     def show(self) -> BlindGrading:
         return present(self._scorecard())
+
+    def launches(self) -> list[BlindLaunch]:
+        return present_launches(self._current())
 
     def _reviews(self) -> bool:
         grading = self._grading

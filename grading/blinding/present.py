@@ -74,7 +74,6 @@ def present(scorecard: Scorecard) -> BlindGrading:
         ],
         ratings=[BlindRating(each.key, each.title, each.guidance, each.value) for each in ratings],
         corrections=[_correction(grading, each, masker) for each in scorecard.corrections],
-        launches=tuple(present_launch(each, masker) for each in launches.current(grading)),
         rubric_version=_rubric_version(scorecard, ratings),
         reopened=bool(grading.reopened_for),
         marked=sum(map(scorecard.is_settled, scorecard.marks.values())),
@@ -176,6 +175,11 @@ def _correction(
         can_attach_artifact=correction.route == Route.RECORDED
         and corrections.can_attach_artifact(grading, correction),
     )
+
+
+def present_launches(grading: Grading) -> list[BlindLaunch]:
+    masker = cache(lambda: masker_for(grading.study))
+    return [present_launch(each, masker) for each in launches.current(grading)]
 
 
 def present_launch(launch: Launch, masker: Callable[[], Masker]) -> BlindLaunch:

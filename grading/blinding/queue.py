@@ -4,7 +4,7 @@ from functools import cached_property
 from typing import Any
 
 from django.core.paginator import Page, Paginator
-from django.db.models import BooleanField, Count, ExpressionWrapper, Q, QuerySet
+from django.db.models import BooleanField, Count, Exists, ExpressionWrapper, OuterRef, Q, QuerySet
 
 from benchmark.studies.scales import Scale
 from grading.access.permissions import Need, study_for
@@ -29,7 +29,9 @@ class Queue:
 
     @property
     def _gradings(self) -> QuerySet[Grading]:
-        return claims.own_gradings(self._study, self._person)
+        """Each says whether it is `waiting` for the answer to a correction."""
+        in_flight = Correction.objects.filter(grading=OuterRef("pk"), state=Correction.State.SENT)
+        return claims.own_gradings(self._study, self._person).annotate(waiting=Exists(in_flight))
 
     @cached_property
     def _tasks(self) -> dict[int, tuple[int, bool]]:
@@ -98,6 +100,7 @@ class Queue:
         return due.values_list("code", flat=True).first()
 
     def next_code(self, *, passing: str, accepts_seal: bool, key: str = "") -> str | None:
+        accepts_seal |= not self.standing.has_role_for(Need.RESULTS)  # It closes nothing to them.
         grading = claims.next_grading(
             self._study, self._person, passing=passing, accepts_seal=accepts_seal, key=key
         )

@@ -104,7 +104,6 @@ class BlindGrading:
     criteria: list[BlindCriterion]
     ratings: list[BlindRating]
     corrections: list[BlindCorrection]
-    launches: tuple[BlindLaunch, ...]
     rubric_version: str  # An open page that has another must load again.
     reopened: bool  # For added criteria only.
     marked: int

@@ -6,7 +6,7 @@ already shows it. The values are all from the allow-list, so a digest gives noth
 
 import hashlib
 import json
-from collections.abc import Collection
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -15,7 +15,7 @@ from django.template.loader import render_to_string
 from django.utils.safestring import SafeString
 
 from grading.access.permissions import Standing
-from grading.blinding.types import BlindFindings, BlindGrading
+from grading.blinding.types import BlindFindings, BlindGrading, BlindLaunch
 
 NUMBER_KEYS = "1234567890"  # From the worst up, so that no habit reverses a mark on another scale.
 ROOM_IN_A_ROW = 3, 12  # How many outcomes fit side by side, and with how long a label.
@@ -36,7 +36,15 @@ class Part:
 
 
 class Parts:
-    def __init__(self, grading: BlindGrading, standing: Standing) -> None:
+    """`shown` are the page's digests. With no `launches`, it keeps those that it shows."""
+
+    def __init__(
+        self,
+        grading: BlindGrading,
+        standing: Standing,
+        launches: Sequence[BlindLaunch] | None,
+        shown: Sequence[str] = (),
+    ) -> None:
         def part(template: str, fields: str, **values: Any) -> Part:
             return Part(template, {"grading": _pick(grading, fields), **values})
 
@@ -56,7 +64,14 @@ class Parts:
         self.criteria = [
             (
                 criterion,
-                part("criterion.html#head", "locked", criterion=vars(criterion), number=number),
+                Part(
+                    "criterion.html#head",
+                    {
+                        "criterion": vars(criterion),
+                        "has_recheck_dot": criterion.invites_recheck and not grading.locked,
+                        "number": number,
+                    },
+                ),
                 part(
                     "criterion.html#verdicts",
                     "locked first_delivery_only",
@@ -81,7 +96,8 @@ class Parts:
         )
         self.launches = part(
             "stage.html#launches",
-            "code locked state_label calibration has_corrections first_delivery_only launches",
+            "code locked state_label calibration has_corrections first_delivery_only",
+            launches=launches,
         )
         self.correction_count = Part(
             "stage.html#correction-count", {"corrections": len(grading.corrections)}
@@ -90,19 +106,21 @@ class Parts:
             "corrections.html", "locked recorded first_delivery_only corrections"
         )
         self.all = [
+            *(() if launches is None else [self.launches]),
             self.heading,
             self.next_step,
-            self.launches,
             *((self.correction_count, self.corrections) if grading.has_corrections else ()),
             *(each for _, *pair in self.criteria for each in pair),
             *(each for _, each in self.ratings),
         ]
+        self._shown = set(shown)
+        self._kept = shown[:1] if launches is None else ()  # The launches' digest comes first.
 
     def digests(self) -> str:
-        return " ".join(part.digest for part in self.all)
+        return " ".join([*self._kept, *(part.digest for part in self.all)])
 
-    def missing_from(self, shown: Collection[str]) -> list[Part]:
-        return [part for part in self.all if part.digest not in shown]
+    def changed(self) -> list[Part]:
+        return [part for part in self.all if part.digest not in self._shown]
 
 
 def findings_part(findings: BlindFindings) -> Part:

@@ -78,7 +78,7 @@ def workbench(request: SignedInRequest, code: str) -> HttpResponse:
     context = {
         "standing": own.standing,
         "grading": grading,
-        "parts": Parts(grading, own.standing),
+        "parts": Parts(grading, own.standing, own.launches()),
         "probe": findings_part(found) if (found := own.findings()) else None,
         "claim_key": secrets.token_hex(8),
         "frame_sandbox": FRAME_SANDBOX,
@@ -94,12 +94,17 @@ def state(request: SignedInRequest, code: str) -> HttpResponse:
 
 
 def render_state(
-    request: SignedInRequest, own: OwnGrading, *, refusal: str = "", status: int = 200
+    request: SignedInRequest,
+    own: OwnGrading,
+    *,
+    refusal: str = "",
+    status: int = 200,
+    same_launches: bool = False,
 ) -> HttpResponse:
     """The parts of the workbench that differ from those that the page says it shows."""
-    parts = Parts(own.show(), own.standing)
-    shown = set(request.headers.get("Shown-Parts", "").split())
-    context = {"parts": parts, "changed": parts.missing_from(shown), "refusal": refusal}
+    shown = request.headers.get("Shown-Parts", "").split()
+    launches = None if same_launches and shown else own.launches()
+    context = {"parts": Parts(own.show(), own.standing, launches, shown), "refusal": refusal}
     return render(request, "workbench/state.html", context, status=status)
 
 

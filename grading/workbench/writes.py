@@ -20,7 +20,9 @@ def cleaned(form: Form) -> dict[str, Any]:
     return form.cleaned_data
 
 
-def write(form_class: type[Form]) -> Callable[[Callable[..., None]], View]:
+def write(
+    form_class: type[Form], *, same_launches: bool = False
+) -> Callable[[Callable[..., None]], View]:
     def decorate(action: Callable[..., None]) -> View:
         @requires(Need.SIGN_IN)
         @require_POST
@@ -33,14 +35,15 @@ def write(form_class: type[Form]) -> Callable[[Callable[..., None]], View]:
             except Refused as refusal:
                 status = 409 if isinstance(refusal, Stale) else 422
                 return render_state(request, own, refusal=str(refusal), status=status)
-            return render_state(request, own)
+            return render_state(request, own, same_launches=same_launches)
 
         return view
 
     return decorate
 
 
-@write(forms.MarkForm)
+# It is refused once another revision has come, and any other news of launches has a notice.
+@write(forms.MarkForm, same_launches=True)
 def mark(
     own: OwnGrading,
     key: str,

@@ -16,12 +16,11 @@ from benchmark.sandbox.models import Launch, SmokeTest
 from benchmark.studies.spend import Spend
 from grading.plans.actions import create_plan
 from grading.scoring import debriefs, history, launches, notes
-from grading.scoring.assignment import claims
 from grading.scoring.disputes import actions
 from grading.site.asgi import application
 from tests.blinding.routes import PARTS
 from tests.support.disputes import adjudication_of
-from tests.support.factories import make_person, make_run, make_study, make_submitted
+from tests.support.factories import make_person, make_run, make_study, make_submitted, open_next
 from tests.support.transcripts import PNG, claude_turn, lines, stored
 
 # The run's name, its level, what only leads may read, its cost and its tokens.
@@ -117,7 +116,7 @@ def plant():
 
 
 def _open_grading(study, person):
-    grading = claims.next_grading(study, person, accepts_seal=True)
+    grading = open_next(study, person, accepts_seal=True)
     notes.add_screenshot(grading, "1", PNG)
     correction = grading.corrections.create(
         number=1,

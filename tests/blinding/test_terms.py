@@ -7,8 +7,7 @@ from grading.blinding import terms
 from grading.blinding.logs import LogFollower
 from grading.blinding.masking import HIDDEN, masker_for
 from grading.scoring import launches
-from grading.scoring.assignment import claims
-from tests.support.factories import make_person, make_run, make_study
+from tests.support.factories import make_person, make_run, make_study, open_next
 
 
 @pytest.fixture
@@ -93,7 +92,7 @@ def test_the_list_is_read_again_only_when_it_may_have_changed(study, django_asse
 
 def test_an_open_workbench_gets_its_log_afresh_when_the_list_changes(study, run):
     grader = make_person("grader-a", study, "grader")
-    grading = claims.next_grading(study, grader)
+    grading = open_next(study, grader)
     launch = launches.current(grading)[0]
     LogFile(launch.key).write(["Project Moth is up"])
     follower = LogFollower(grader, grading.code)

@@ -2,13 +2,12 @@ from benchmark.sandbox.diagnose.logfile import LogFile
 from grading.blinding.gradings import OwnGrading
 from grading.blinding.masking import HIDDEN
 from grading.scoring import launches
-from grading.scoring.assignment import claims
-from tests.support.factories import make_person, make_run
+from tests.support.factories import make_person, make_run, open_next
 
 
 def test_the_agent_gets_quoted_log_lines_whole_and_the_grader_never_does(study):
     make_run(study, "run-1", {"model": "Quokka"}, files={"Dockerfile": "FROM scratch"})
-    grading = claims.next_grading(study, make_person("grader", study, "grader"))
+    grading = open_next(study, make_person("grader", study, "grader"))
     log = ["No module named 'quokka_helpers'", "at quokka_a.py", "at quokka_b.py"]
     LogFile(launches.current(grading)[0].key).write(log)
     own = OwnGrading(grading.grader, grading.code)

@@ -10,9 +10,8 @@ from benchmark.sandbox.accommodations import grant_port
 from benchmark.studies import rubric
 from benchmark.studies.actions import add_task
 from grading.scoring import history
-from grading.scoring.assignment import claims
 from grading.scoring.models import Calibration
-from tests.support.factories import make_person, make_run, make_study, make_submitted
+from tests.support.factories import make_person, make_run, make_study, make_submitted, open_next
 from tests.support.probes import add_findings, make_probe
 from tests.support.queries import counting_queries
 from tests.support.transcripts import claude_turn, lines, stored
@@ -41,7 +40,7 @@ def test_the_home_page_makes_no_more_queries_for_more_studies(db, client_of, is_
             for role in roles:
                 person.memberships.create(study=study, role=role)
             if "grader" in roles:
-                claims.next_grading(study, person, accepts_seal=True)
+                open_next(study, person, accepts_seal=True)
 
     add_studies(0)
     client = client_of(person)

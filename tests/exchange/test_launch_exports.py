@@ -8,8 +8,7 @@ from benchmark.sandbox.accommodations import grant_port, withdraw
 from benchmark.sandbox.actions import smoke_test
 from benchmark.sandbox.models import Launch, SmokeTest
 from grading.exchange.exports.actions import export
-from grading.scoring.assignment import claims
-from tests.support.factories import make_person, make_run
+from tests.support.factories import make_person, make_run, open_next
 
 
 def rows(study, table, **options):
@@ -22,7 +21,7 @@ def test_accommodations_and_environments_are_exported_and_can_be_blinded(study):
     withdraw(grant_port(run, 3000, reason="A guess", by="lead"))
     grant_port(run, 3001, reason="Quokka's README says so", by="lead")
     smoke_test(run.revisions.get())
-    grading = claims.next_grading(study, make_person("grader", study, "grader"))
+    grading = open_next(study, make_person("grader", study, "grader"))
     environment = {"engine": "Docker 27", "base_images": {"node:24": "sha256:abc"}}
     SmokeTest.objects.update(status="start-failed", diagnosis="No quokka", environment=environment)
     Launch.objects.update(accommodations=["port 3001"], mappings=["It forbids framing."])

@@ -1,11 +1,10 @@
 import pytest
 
 from grading.scoring import corrections, marks
-from grading.scoring.assignment import claims
 from grading.scoring.corrections import Answer
 from grading.scoring.models import Grading
 from grading.scoring.rules import Scorecard
-from tests.support.factories import make_person, make_run
+from tests.support.factories import make_person, make_run, open_next
 
 
 class Work:
@@ -56,7 +55,7 @@ class Work:
 @pytest.fixture
 def begin(study):
     def claim(username="grader"):
-        return Work(claims.next_grading(study, make_person(username, study, "grader")))
+        return Work(open_next(study, make_person(username, study, "grader")))
 
     return claim
 

@@ -12,7 +12,8 @@ from grading.scoring.assignment import claims
 from grading.scoring.assignment.pool import Pool
 from grading.scoring.models import Grading
 from tests.scoring.test_preparing_ahead import do_preparing
-from tests.support.factories import make_person, make_submitted
+from tests.support.factories import make_person, make_submitted, open_next
+from tests.support.http_grader import digests_in
 from tests.support.queries import counting_queries
 
 
@@ -99,17 +100,17 @@ def test_a_mark_of_any_kind_makes_ten_queries(study, run, client_of, is_owner):
     assert {kind: count for kind, count in counts.items() if count > 10} == {}
 
 
-def test_masking_a_diagnosis_adds_three_queries_to_a_mark(study, run, client_of):
-    """They ask whether the study's terms have changed, which no reply may take for granted."""
+def test_a_diagnosis_to_be_masked_costs_a_mark_nothing(study, run, client_of):
     person = make_person("grader", study, "grader")
-    client, grading = client_of(person), claims.next_grading(study, person)
+    client, page = client_of(person), f"/grade/{open_next(study, person).code}/"
     Launch.objects.update(status="build-failed", diagnosis="No file by Claude.")
-    for key in (1, 2):  # The first reads the terms.
-        fields = {"key": key, "version": 0, "revision": 0, "kind": "first-try"}
-        with counting_queries() as queries:
-            reply = client.post(f"/grade/{grading.code}/mark/", fields)
-    assert f"No file by {HIDDEN}" in reply.text
-    assert len(queries) <= 13
+    html = client.get(page).text
+    assert f"No file by {HIDDEN}" in html
+    fields = {"key": 1, "version": 0, "revision": 0, "kind": "first-try"}
+    with counting_queries() as queries:
+        reply = client.post(f"{page}mark/", fields, headers={"Shown-Parts": digests_in(html)})
+    assert reply.status_code == 200
+    assert len(queries) <= 9
 
 
 def test_a_graders_requests_read_no_more_in_a_larger_study(study, run, client_of):

@@ -13,6 +13,8 @@ from benchmark.studies import rubric
 from benchmark.studies.actions import LevelBook, add_task
 from benchmark.studies.models import RunLevel, Study, Usage
 from grading.accounts.models import Person
+from grading.blinding.gradings import OwnGrading
+from grading.scoring.assignment import claims
 from grading.scoring.models import Grading, Mark
 
 
@@ -75,6 +77,13 @@ def make_submitted(run, outcomes=None, *, grader=None, **fields):
         )
         for criterion in run.task.criteria.all()
     )
+    return grading
+
+
+def open_next(study, person, **options):
+    """Claims a run, and asks for its launches as the workbench does on opening."""
+    grading = claims.next_grading(study, person, **options)
+    OwnGrading(person, grading.code).start_launches()
     return grading
 
 

@@ -5,6 +5,7 @@ import re
 import pytest
 from django.template.loader import get_template
 
+from benchmark.sandbox.models import Launch
 from benchmark.studies.models import Criterion, Level, Run
 from grading.blinding.gradings import OwnGrading
 from grading.workbench.parts import Parts
@@ -82,6 +83,22 @@ def test_a_stale_tab_is_brought_up_to_date_with_its_refusal(tab):
     assert {"head-1", "head-13"} <= other.mark(1, "fails", status=409)
 
 
+def test_a_mark_leaves_the_launches_to_the_state_unless_it_is_refused(tab):
+    def mark(version):
+        fields = {"key": 1, "kind": "first-try", "version": version, "revision": 0}
+        shown = {"Shown-Parts": tab.digests}
+        reply = tab.client.post(f"{tab.address}mark/", fields, headers=shown)
+        tab.parts |= parts_in(reply.text)
+        tab.digests = digests_in(reply.text)
+        return parts_in(reply.text)
+
+    assert Launch.objects.update(status="starting") == 2
+    assert "launches" not in mark(version=0)
+    assert tab.ask("state") == {"launches"}
+    Launch.objects.update(status="ready")
+    assert {"refusal", "launches"} <= set(mark(version=0))
+
+
 def test_a_changed_rubric_brings_the_heading_that_tells_the_page_so(tab):
     Criterion.objects.filter(key="5").update(passing="It is there.")
     assert "heading" in tab.ask("state")
@@ -95,7 +112,7 @@ def test_digests_do_not_depend_on_what_a_grader_may_not_see(tab):
 
 def test_each_part_is_given_every_field_that_its_template_reads(tab, grader):
     own = OwnGrading(grader, tab.address.split("/")[2])
-    for part in Parts(own.show(), own.standing).all:
+    for part in Parts(own.show(), own.standing, own.launches()).all:
         source = get_template(f"workbench/{part.template}").template.source
         read = re.findall(r"\b(grading|criterion|standing)\.(\w+)", source)
         assert source

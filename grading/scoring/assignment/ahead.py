@@ -17,7 +17,6 @@ from grading.scoring.assignment import lineup, prepared, seals
 from grading.scoring.assignment.models import Ticket
 from grading.scoring.assignment.pool import NextRun, Pool
 from grading.scoring.models import Grading
-from grading.scoring.rules import Scorecard
 
 JOB = "scoring.prepare"
 RUNS_AHEAD = 2
@@ -76,7 +75,7 @@ def _left_to_others(study: Study, person: Person) -> list[int]:
 def take_over(grading: Grading, person: Person) -> None:
     """Gives a new grading the launches that were prepared: the person's own, or else another's.
 
-    The grading's page, which opens next, asks for any mode that they lack.
+    The grading's page, which opens next, asks for any that are lacking.
     """
     revision, own = grading.revision, prepared.owner(grading.study_id, person.pk)
     if revision is None:
@@ -84,7 +83,7 @@ def take_over(grading: Grading, person: Person) -> None:
     waiting = prepared.launches(grading.study_id).filter(revision=revision)
     owners = set(waiting.values_list("owner", flat=True))
     giver = own if own in owners else min(owners, default="")
-    if not (giver and sandbox.hand_over(revision, giver, grading.owner_key)):
-        launches.start(Scorecard(grading))
+    if giver:
+        sandbox.hand_over(revision, giver, grading.owner_key)
     for owner in owners - {own}:  # Their next runs may be others now.
         prepare_soon(grading.study_id, prepared.person_of(owner))

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from django.db import transaction
-from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models import QuerySet
 
 from benchmark.studies.models import Study
 from grading.accounts.models import Person
@@ -19,9 +19,7 @@ class NeedsWarning(Refused):
 
 
 def own_gradings(study: Study, person: Person) -> QuerySet[Grading]:
-    """Each says whether it is `waiting` for the answer to a correction."""
-    in_flight = Correction.objects.filter(grading=OuterRef("pk"), state=Correction.State.SENT)
-    return study.gradings.filter(grader=person, imported=False).annotate(waiting=Exists(in_flight))
+    return study.gradings.filter(grader=person, imported=False)
 
 
 def next_grading(
@@ -35,12 +33,14 @@ def next_grading(
     lineup.bring_up_to_date(study)  # Before the turn, in which others would wait for it.
     with transaction.atomic():
         study = lineup.take_turn(study.pk)
-        unfinished = None
-        for each in own_gradings(study, person).filter(state=Grading.State.OPEN):
+        held = own_gradings(study, person).filter(state=Grading.State.OPEN)
+        for each in held:
             if key in each.write_keys:
                 return each
-            if not (unfinished or each.waiting or each.code == passing):  # type: ignore[attr-defined]
-                unfinished = each
+        unfinished = None
+        if held:
+            workable = held.exclude(corrections__state=Correction.State.SENT)
+            unfinished = workable.exclude(code=passing).first()
         if unfinished and not passing:
             return unfinished
         # Asked first: with the last place taken, a seal would look due to lift.

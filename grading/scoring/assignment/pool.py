@@ -12,7 +12,6 @@ from operator import countOf
 from typing import Any, NamedTuple, TypeVar
 
 from django.db.models import Case, Count, Exists, F, OuterRef, Q, QuerySet, Subquery, When
-from django.db.models.functions import Coalesce
 from django.utils import timezone
 
 from benchmark.artifacts.models import Revision
@@ -167,10 +166,8 @@ class Pool:
         vacant = self._not_had(Ticket.objects.filter(cell=cell, vacant=True))
         if self._supposed_gone:
             vacant = vacant.exclude(pk__in=self._supposed_gone)
-        run_ids = vacant.order_by("lot").values("pk")
-        onward_or_round = Coalesce(run_ids.filter(lot__gte=start)[:1], run_ids[:1])
-        drawn = Cell.objects.filter(pk=cell.pk).values_list(onward_or_round, flat=True)
-        return next(iter(drawn), None)
+        run_ids = vacant.order_by("lot").values_list("pk", flat=True)
+        return run_ids.filter(lot__gte=start).first() or run_ids.first()
 
     @cached_property
     def _in_use(self) -> _InUse:
