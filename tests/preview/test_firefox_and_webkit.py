@@ -141,13 +141,15 @@ def test_pictures_are_like_the_screen(browser, launch, tmp_path):
         screen = b64encode(browser.driver.get_screenshot_as_png()).decode()
         return call(browser, DIFFERING, [screen, picture], True)
 
-    has_loaded = """return document.readyState === "complete"
-        && [...document.fonts].every(({status}) => status === "loaded")"""
+    # An animation begins with the first frame, which on a busy machine can come after the load.
+    is_at_rest = """return document.readyState === "complete"
+        && [...document.fonts].every(({status}) => status === "loaded")
+        && document.getAnimations().every((each) => each.playState !== "running")"""
     # The second time, the first page's fonts and backgrounds come from the browser's memory.
     for number, page in enumerate(["styles", "styles", "forms", "scrolled", "layers", "media"]):
         name = f"{page}{number}"
         with open_pane(browser, launch, name, at("/", html=page_of(page)))():
-            browser.until(lambda: browser.run(has_loaded))
+            browser.until(lambda: browser.run(is_at_rest))
         call(browser, EXPECT_PICTURES, name)
         (picture,), _ = call(browser, TAKE, [name])
         # Of 15,000 squares. In an image, Firefox has plain controls and no scroll bars.
