@@ -29,9 +29,8 @@ from grading.studies.checklist import checklist_of
 from grading.studies.contradictions import doubts_about
 from grading.studies.probe_board import attention_for
 from grading.studies.run_list import STATES, RunList, digest_of, legend_of
-from grading.studies.run_story import first_delivery, probed_revisions, stories_of
+from grading.studies.run_story import first_delivery, probed_revisions, sent_by_turn, stories_of
 from grading.studies.runs import change, exclude, include, rename, set_batch, set_measures
-from grading.studies.sent import sent_by_turn
 from grading.studies.shown_findings import found_choices
 
 RUNS_PER_PAGE = 25

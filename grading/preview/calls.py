@@ -14,7 +14,6 @@ from typing import Any
 from django.conf import settings
 
 from benchmark.sandbox.models import Launch
-from grading.preview import notes
 
 Scope = MutableMapping[str, Any]
 Message = MutableMapping[str, Any]
@@ -41,6 +40,7 @@ LOOPBACK = r"(.+\.)?localhost\.?|127(\.\d+){3}|0\.0\.0\.0|\[::1?\]|\[::ffff:7f\w
 _MARKED = re.compile(rf"(?<=[?&]){MARKER}=(\d{{1,5}})(&|$)")
 _WORKER = re.compile(rf"[?&]{WORKER_MARKER}=(classic|module)")
 _ABSOLUTE = re.compile(r"(?:https?:|wss?:)?//([^/?#]+?)(?::(\d{1,5}))?([/?#].*)?", re.I | re.S)
+_NOTE = re.compile(r"(?:^|, )firsttry/(\w*)\.(\w*)\.(\d{1,5})\.([a-z-]+)\.([a-z-]+)\.(\w*)(;\S*)?$")
 
 
 def decoded(raw: Iterable[tuple[bytes, bytes]]) -> Headers:
@@ -77,7 +77,7 @@ class Asked:
         self.hostname = self.host.partition(":")[0]
         self.scheme = "https" if settings.URL.startswith("https:") else "http"
         self.origin = f"{self.scheme}://{self.host}"
-        self.accept, self.note = notes.split(self.header("accept"))
+        self.accept, self.note = _split_note(self.header("accept"))
 
     def header(self, name: str) -> str:
         return self._by_name.get(name, "")
@@ -221,3 +221,31 @@ class Call:
 
 def _localhost(port: int) -> str:
     return "localhost" if port == 80 else f"localhost:{port}"
+
+
+@dataclass(frozen=True)
+class Note:
+    """What the shim tells the gateway about a request, which the browser takes for same-origin.
+
+    It is a last media type in `Accept`. A header of our own would follow a redirect to another site
+    and call for a preflight there, and a parameter in the query would defeat the browser's cache.
+    """
+
+    key: str  # The same in each try of a request. Blank if it is never repeated.
+    attempt: str  # Blank in the first try.
+    page_port: int
+    mode: str
+    credentials: str
+    destination: str
+    needs_preflight: bool  # Whatever its method.
+    unsafe_headers: tuple[str, ...]
+
+
+def _split_note(accept: str) -> tuple[str, Note | None]:
+    """The header as the app's page gave it, and the note."""
+    if not (found := _NOTE.search(accept)):
+        return accept, None
+    key, attempt, port, mode, credentials, destination, names = found.groups("")
+    unsafe = tuple(filter(None, names.split(";")))
+    note = Note(key, attempt, int(port), mode, credentials, destination, bool(names), unsafe)
+    return accept[: found.start()], note

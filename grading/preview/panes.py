@@ -17,7 +17,7 @@ FRAME_SANDBOX = (
 FRAME_ALLOW = "autoplay *; clipboard-read *; clipboard-write *; fullscreen *"
 
 
-@lru_cache(maxsize=1024)  # Each reply to a mark has four.
+@lru_cache(maxsize=1024)  # Each state of a workbench has four.
 def pane_path(launch_key: str, pane: int, *, path: str = "", fresh: bool = False) -> str:
     """The dashboard path that opens a pane. With `fresh`, each use drops cookies and storage."""
     query = {"path": path, "fresh": "1" if fresh else ""}

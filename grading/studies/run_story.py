@@ -1,6 +1,7 @@
 """All that is on record about one run: its delivery, each correction, and its gradings."""
 
 import json
+from collections import defaultdict
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -9,6 +10,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from django.db.models import Prefetch
 
+from benchmark.agents.models import Sent
 from benchmark.artifacts import absent, removals
 from benchmark.artifacts.blobs import DamagedFile
 from benchmark.artifacts.diffs import Diff, diff_of
@@ -259,3 +261,20 @@ def _in_words(value: Any) -> str:
     if value is None or isinstance(value, str):
         return value or ""
     return json.dumps(value)
+
+
+def sent_by_turn(run: Run) -> list[tuple[str, list[Sent]]]:
+    """Each turn's name and what it sent to the provider, the agent's own conversation first."""
+    turns = defaultdict(list)
+    for row in run.sent.all():
+        turns[row.owner, row.turn].append(row)
+    corrected = any(owner for owner, _ in turns)
+    graders = {each.owner_key: each.grader_name for each in run.gradings.all()} if corrected else {}
+    delivery = "First delivery" if run.task.scale.has_corrections else "Delivery"
+    return [
+        (
+            f"Correction {turn} by {graders.get(owner) or 'a grader'}" if owner else delivery,
+            sorted(rows, key=lambda row: not row.main),
+        )
+        for (owner, turn), rows in turns.items()
+    ]

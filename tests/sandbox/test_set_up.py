@@ -3,7 +3,7 @@
 import pytest
 
 from benchmark.sandbox import actions
-from benchmark.sandbox.build.set_up import commands_for
+from benchmark.sandbox.build.sources import set_up_commands
 from tests.sandbox.support import PROBE, ask, launched, revision_of, settled, whole_log
 from tests.support.engine import need_image
 
@@ -31,7 +31,7 @@ from tests.support.engine import need_image
     ],
 )
 def test_only_migrations_and_seeds_are_taken(told, is_run):
-    assert commands_for("api", [told, told]) == [told.partition(" api ")[2].split()] * is_run
+    assert set_up_commands("api", [told, told]) == [told.partition(" api ")[2].split()] * is_run
 
 
 COMPOSE = """

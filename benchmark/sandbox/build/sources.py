@@ -1,9 +1,11 @@
 """Laying out an artifact for a build: its files, prepared if need be, and what to build of them."""
 
 import re
+import shlex
 import shutil
 import tarfile
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -14,7 +16,7 @@ from benchmark.artifacts import store, trees
 from benchmark.artifacts.models import Artifact
 from benchmark.inputs import decode
 from benchmark.sandbox import folders
-from benchmark.sandbox.build import checks, compose, dockerfiles, set_up
+from benchmark.sandbox.build import checks, compose, dockerfiles
 from benchmark.sandbox.build.compose_services import Project, project_of
 from benchmark.sandbox.build.offers import offer_of
 from benchmark.sandbox.build.proposals import proposal_for, propose
@@ -26,6 +28,22 @@ from benchmark.sandbox.runtimes.base import BuildWork, Source
 from benchmark.sandbox.runtimes.volumes import BINDS
 from benchmark.sandbox.services import APP, Service
 from benchmark.studies.models import Mode
+
+MOST_SET_UP_COMMANDS = 6
+
+_IN_A_SERVICE = re.compile(
+    r"docker[ -]compose(?: -f \S+)* (?:exec|run)(?: (?:-T|-it|--rm))* (\w[\w.-]*) (.+)"
+)
+_SETS_UP = re.compile(
+    r"migrat|seed|loaddata|populate|upgrade head|db[ :](push|upgrade|setup|init)"
+    r"|(init|setup|create)[_:-]?(db|database|tables)"
+)
+# What a README lists beside them for later work, and what stands for a value of the reader's.
+_IS_FOR_LATER = re.compile(
+    r"(?<![a-z])(revision|down(grade)?|rollback|revert|undo|reset|drop|fresh|refresh|clear|flush"
+    r"|zero|status|show\w*|history|generate|new|tests?|pytest|sqlmigrate|squash\w*|unseed|redo)(?![a-z])"
+    r"|:(create|make)|make:|[<>\[\]]| -m ['\"]"
+)
 
 
 class NoRecipe(OurLimit):
@@ -154,7 +172,7 @@ def _add(layout: Layout, project: Project, scratch: Path, *, told: list[str]) ->
                 arguments={k: v for k, v in origin.get("args", {}).items() if v is not None},
                 target=origin.get("target", ""),
             )
-        commands = set_up.commands_for(service.name, told) if service.role == "app" else []
+        commands = set_up_commands(service.name, told) if service.role == "app" else []
         layout.services.append((replace(service, set_up=commands), replace(source, number=number)))
     if project.binds:
         binds = scratch / "files" / "binds"
@@ -200,3 +218,13 @@ def _own_source(scratch: Path, steps: str, name: str = "Dockerfile") -> Source:
     dockerfile.parent.mkdir(exist_ok=True)
     dockerfile.write_text(steps, encoding="utf-8", newline="\n")
     return Source(scratch, scratch / "context", dockerfile)
+
+
+def set_up_commands(service: str, told: Iterable[str]) -> list[list[str]]:
+    """Of the README's commands, the migrations and seeds for this service, in their order."""
+    commands = []
+    for found in filter(None, map(_IN_A_SERVICE.fullmatch, told)):
+        if found[1] == service and _SETS_UP.search(found[2]) and not _IS_FOR_LATER.search(found[2]):
+            with suppress(ValueError):  # Half of a quoted command.
+                commands.append(tuple(shlex.split(found[2])))
+    return [list(each) for each in dict.fromkeys(commands)][:MOST_SET_UP_COMMANDS]

@@ -1,7 +1,7 @@
 """What a bundle adds to a study as a batch: its runs with all that is theirs, and no settings."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import count
 
 from benchmark.inputs import BadInput
@@ -13,16 +13,19 @@ from benchmark.studies.near_misses import near_misses
 from benchmark.studies.spend import CostSource
 from benchmark.wording import some
 from grading.blinding import terms
-from grading.exchange.bundles import batch_probes, parts
+from grading.exchange.bundles import parts
 from grading.exchange.bundles.checking import Contents
 from grading.exchange.bundles.rubrics import fit_rubrics
 from grading.exchange.bundles.storing import Additions
 from grading.exchange.bundles.values import Record
+from grading.scoring.models import Miss
 
 # They would change how the study's own runs are graded, shown or counted.
 SETTINGS = ("checks", "prices", "released_documents", "calibrations", "repeats")
 MOST_DIFFERENCES = 40
 LONGEST_RUN, LONGEST_PLAN = 200, 60
+LONGEST_PROBE_NAME = 60
+OUTDATED = 0  # No probe has this version, so its findings count as those of an earlier one.
 
 
 class Batch(Additions):
@@ -215,10 +218,10 @@ class Batch(Additions):
             task = self.matched["tasks"][record["task"]]
             matched = self.matched["probes"].values()
             free = [each for each in ours if each.task_id == task and each.pk not in matched]
-            if same := batch_probes.same_probe(record, free):
+            if same := _same_probe(record, free):
                 self.matched["probes"][number], joined[number] = same.pk, (same, record)
                 continue
-            name = _free(record["name"], "{}", batch_probes.LONGEST_NAME, taken[task])
+            name = _free(record["name"], "{}", LONGEST_PROBE_NAME, taken[task])
             self._changes["probes"][number] = {"name": name, "shown": False}
             self.warnings.append(
                 f"The bundle's probe {record['name']} is none of the study's, so it is added as "
@@ -236,10 +239,10 @@ class Batch(Additions):
     def _join_probes(self, joined: dict[int, tuple[Probe, Record]]) -> None:
         for number, probing in self.numbered("probings"):
             if pair := joined.get(probing["probe"]):
-                version = batch_probes.version_in(*pair, probing)
+                version = _version_in(*pair, probing)
                 self._changes["probings"][number] = {"version": version}
         # What this study's graders see is for its own leads to decide.
-        hidden = batch_probes.hidden_for_good(probe for probe, _ in joined.values())
+        hidden = _hidden_for_good(probe for probe, _ in joined.values())
         for number, miss in self.numbered("misses"):
             if probe := self.matched["probes"].get(miss["probe"]):
                 is_hidden = (probe, self.matched["criteria"].get(miss["criterion"])) in hidden
@@ -304,3 +307,32 @@ def _free(name: str, ending: str, longest: int, taken: set[str]) -> str:
     free = next(each for each in names if each.casefold() not in taken)
     taken.add(free.casefold())
     return free
+
+
+def _same_probe(record: Record, ours: Iterable[Probe]) -> Probe | None:
+    """Figures of trust must not mix two probes' findings, so its work has to be the same."""
+    name, work = record["name"].lower(), (record["script"], record["agent"])
+    alike = [
+        each
+        for each in ours
+        if (each.kind, each.script, each.agent) == (record["kind"], *work)
+        and _without_limit(each.agent_settings) == _without_limit(record["agent_settings"])
+    ]
+    namesakes = [each for each in alike if each.name.lower() == name]
+    if not any(work):  # Only the name tells, as it is or as an earlier batch had to number it.
+        alike = [each for each in alike if each.name.lower().rstrip("0123456789") == f"{name}-"]
+        alike *= record["kind"] != Probe.Kind.OUTSIDE
+    return next(iter(namesakes + alike), None)
+
+
+def _without_limit(settings: Record) -> Record:
+    return {name: value for name, value in settings.items() if name != "most_dollars"}
+
+
+def _version_in(probe: Probe, theirs: Record, probing: Record) -> int:
+    return probe.version if probing["version"] == theirs["version"] else OUTDATED
+
+
+def _hidden_for_good(probes: Iterable[Probe]) -> set[tuple[int, int]]:
+    misses = Miss.objects.filter(probe__in=probes, decision=Miss.Decision.HIDE)
+    return set(misses.values_list("probe", "criterion"))

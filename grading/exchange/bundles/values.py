@@ -16,7 +16,6 @@ from typing import Annotated, Any, Literal, get_args, get_origin
 
 import pydantic
 from django.db import connection, models
-from django.db.backends.base.operations import BaseDatabaseOperations
 from django.db.models import Field as Column
 from django.db.models import ManyToManyField, Model, Q, QuerySet
 from pydantic import (
@@ -297,7 +296,9 @@ def usual_for(column: "models.Field[Any, Any]") -> Value:
         return FLAG
     if isinstance(column, models.IntegerField):
         # Not SQLite's own ranges, which are wider than PostgreSQL's.
-        return whole(*BaseDatabaseOperations.integer_field_ranges[column.get_internal_type()])
+        kind = column.get_internal_type()
+        bound = 2 ** (15 if "Small" in kind else 63 if "Big" in kind else 31)
+        return whole(0 if "Positive" in kind else -bound, bound - 1)
     if isinstance(column, models.FloatField):
         return NUMBER
     if isinstance(column, models.DateTimeField):

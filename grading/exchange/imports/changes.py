@@ -28,7 +28,6 @@ from grading.exchange.imports.existing import CURE, ExistingStudy
 from grading.exchange.imports.finding_changes import FindingChanges
 from grading.exchange.imports.grader_names import corrected_slips
 from grading.exchange.imports.grading_changes import grading_changes
-from grading.exchange.imports.main_measure import measure_change
 from grading.exchange.imports.marks import JUDGED
 from grading.exchange.imports.parsed import (
     SHEET_GRADER,
@@ -38,6 +37,8 @@ from grading.exchange.imports.parsed import (
     filled,
 )
 from grading.exchange.imports.probe_changes import ProbeChanges
+from grading.reports.data.measures import BUILT_IN
+from grading.reports.data.selection import match
 
 UNKNOWN = Spend()
 
@@ -95,7 +96,7 @@ class Changes:
         for run in runs:
             run.add_notes(parsed.remarks.get(run.name, []))
         self.agents = agent_changes(parsed, existing, self.conflicts, self.warnings)
-        self.measure = measure_change(parsed, existing, self.conflicts, self.warnings)
+        self.measure = _measure_change(parsed, existing, self.conflicts, self.warnings)
         self.probes = ProbeChanges(parsed, existing, self.warnings)
         delivered = {run.name for run in runs if run.contents.entries}
         self.findings = FindingChanges(parsed, existing, self.probes, delivered)
@@ -364,3 +365,37 @@ class Changes:
 def _scoring(rubric: Rubric) -> object:
     criteria = {each.key: (each.layer, each.weight) for each in rubric.criteria}
     return rubric.scale, criteria, {each.key for each in rubric.ratings}
+
+
+def _measure_change(
+    parsed: ParsedImport, existing: ExistingStudy, conflicts: list[str], warnings: list[str]
+) -> str:
+    """The main measure that the import gives the study. Blank if it stays as it is."""
+    if not parsed.measure or parsed.runs_missing:
+        return ""
+    known = _measures(parsed, existing)
+    name = match(parsed.measure, known) or match(parsed.measure.partition(":")[2], known)
+    if existing.measure:
+        if existing.measure != (name or parsed.measure):
+            warnings.append(
+                f"The study keeps its main measure, '{existing.measure}', though the files give "
+                f"'{parsed.measure}'. Change it in the study's settings."
+            )
+        return ""
+    if name is None and (parsed.runs or existing.runs):
+        conflicts.append(
+            f"The main measure is '{parsed.measure}', which no run has. Set 'measure' in the "
+            f"study file to one of: {some(known, 20)}."
+        )
+    return name or parsed.measure
+
+
+def _measures(parsed: ParsedImport, existing: ExistingStudy) -> list[str]:
+    """By the names that reports give them."""
+    ratings = {each.key for rubric in parsed.rubrics.values() for each in rubric.ratings}
+    numbers = {name for run in existing.runs.values() for name in run.measures}
+    numbers |= {name for run in parsed.runs.values() for name in run.fields.get("measures", ())}
+    known: list[str] = [*BUILT_IN]
+    for kind, names in (("rating", ratings), ("measure", numbers)):
+        known += [f"{kind}:{name}" if name in known else name for name in sorted(names)]
+    return known

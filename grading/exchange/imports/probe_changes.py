@@ -32,7 +32,7 @@ class ProbeChanges:
             if not (spec := task.rubric.probe):
                 continue
             if not (own := self.named(key, spec.name)):
-                if not self._plan(key, spec.name, Probe.Kind.SCRIPT, spec).shown:
+                if not self._add(key, spec.name, Probe.Kind.SCRIPT, spec).shown:
                     warnings.append(
                         f"{task.source}: the task has another probe, so graders do not see the "
                         f"findings of '{spec.name}' until you choose it on the Probes page."
@@ -55,9 +55,9 @@ class ProbeChanges:
                 f"{source}: the task '{task}' would have over {outside.MOST_PROBES} probes. Give "
                 "all of one harness's rows the same probe, or leave that column out."
             )
-        return self._plan(task, name, kind, None)
+        return self._add(task, name, kind, None)
 
-    def _plan(self, task: str, name: str, kind: str, spec: ProbeSpec | None) -> Probe:
+    def _add(self, task: str, name: str, kind: str, spec: ProbeSpec | None) -> Probe:
         probe = Probe(name=name, kind=kind, shown=all(map(_is_draft, self._known[task].values())))
         self._known[task][name.lower()] = probe
         self._new.append((task, probe, spec))

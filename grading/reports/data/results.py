@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Collection
-from contextlib import nullcontext
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import lru_cache
@@ -108,8 +107,7 @@ def results_by(
     """For a caller that has read the criteria already."""
     omitted = {criterion.id for criterion in without}
     kept = [criterion for criterion in criteria if criterion.id not in omitted]
-    is_one_page = runs is not None and runs.query.is_sliced
-    with nullcontext() if is_one_page else without_nested_loops():
+    with without_nested_loops():
         rows = list((study.runs.all() if runs is None else runs).values_list(*_Run._fields))
         scales = {task.key: task.scale for task in study.tasks.only("study", "key", "outcomes")}
         counting = _Counting(Records(study, runs, set(scales.values())), scales, kept, omitted)

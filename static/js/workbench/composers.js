@@ -13,13 +13,13 @@ let open = null;
 let stopDrafting = () => {};
 
 export const isOpen = () => Boolean(open?.isConnected);
-const behind = () => document.querySelectorAll("#rubric, #next-step");
+const coveredParts = () => document.querySelectorAll("#rubric, #next-step");
 
 export function close() {
   open?.close();
   open = null;
   stopDrafting();
-  for (const part of behind()) part.inert = false;
+  for (const part of coveredParts()) part.inert = false;
   rubric.focus();
 }
 
@@ -69,7 +69,7 @@ function show(id, subject, { text = "", keys = [], save, isOurs = () => false })
   };
   const onItsWay = outbox.all().find((entry) => entry.draft === slot);
   if (onItsWay) waitFor(outcomeOf(onItsWay));
-  for (const part of behind()) part.inert = true;
+  for (const part of coveredParts()) part.inert = true;
   dialog.show();
   box?.focus();
   box?.setSelectionRange(box.value.length, box.value.length);
