@@ -166,7 +166,7 @@ def finish_here(jobs: QuerySet[Job]) -> list[Job]:
     recovery = Recovery()
     while these.exclude(state=Job.State.FAILED).exists():
         recovery.run()
-        if job := queue.claim(these):
+        if queue.due(these).exists() and (job := queue.claim(these)):
             perform(job)
         else:
             time.sleep(COMMAND_POLL_SECONDS)

@@ -12,13 +12,12 @@ from benchmark.artifacts.intake import Contents
 from benchmark.studies.models import Route
 from grading.access.permissions import Need
 from grading.api import paging, runs, schemas
-from grading.api.errors import Conflict
 from grading.api.operations import ApiRequest, Operations
-from grading.api.pushing import FILE_PARTS, are_the_same_files
+from grading.exchange.pushed.runs import FILE_PARTS, are_the_same_files
 from grading.scoring import relay
 from grading.scoring.corrections import Answer
 from grading.scoring.models import Correction
-from grading.scoring.refusals import Stale
+from grading.scoring.refusals import Conflict, Stale
 
 operations = Operations(tags=["Corrections"])
 

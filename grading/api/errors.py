@@ -11,7 +11,7 @@ from django.http.multipartparser import MultiPartParserError
 from benchmark.artifacts.blobs import DamagedFile
 from benchmark.inputs import BadInput
 from grading.access.permissions import Sealed
-from grading.scoring.refusals import Stale
+from grading.scoring.refusals import Conflict, Stale
 
 logger = logging.getLogger(__name__)
 
@@ -34,10 +34,6 @@ STATUS = dict(zip(Code, (401, 403, 404, 405, 409, 409, 410, 422, 500, 503), stri
 
 class BadToken(Exception):
     pass
-
-
-class Conflict(BadInput):
-    """Something else is stored under that name."""
 
 
 class Expired(BadInput):

@@ -14,12 +14,14 @@ from benchmark.probes.agent_settings import is_model_labelled
 from benchmark.probes.models import EvidenceKind, Finding, FindingEvidence, Probing
 from grading.access.permissions import Need
 from grading.api import finding_schemas as schemas
-from grading.api import paging, posted_findings, runs
+from grading.api import paging, runs
 from grading.api.operations import ApiRequest, Operations, url_of
 from grading.api.schemas import Error
 from grading.exchange import evidence_files
 from grading.exchange.exports.findings import probings, reworded
 from grading.exchange.exports.scope import Scope
+from grading.exchange.pushed import findings as pushed_findings
+from grading.exchange.pushed.schemas import NewFindings
 from grading.exchange.revisions import revisions_of
 from grading.scoring.evidence import EVIDENCE_TYPES
 
@@ -90,7 +92,7 @@ def post_findings(
     request: ApiRequest,
     slug: str,
     revision_id: int,
-    findings: Annotated[schemas.NewFindings, Body()],
+    findings: Annotated[NewFindings, Body()],
     pictures: Pictures,
 ) -> Status[dict[str, Any]]:
     """Post your harness's findings for a revision, with their steps and pictures.
@@ -100,8 +102,8 @@ def post_findings(
     """
     revisions = revisions_of(request.study).select_related("run__task")
     revision = get_object_or_404(revisions, pk=revision_id)
-    given = posted_findings.checked(revision.run.task, findings, pictures)
-    posted = posted_findings.post(revision, findings, given, request.user)
+    given = pushed_findings.checked(revision.run.task, findings, pictures)
+    posted = pushed_findings.post(revision, findings, given, request.user)
     (described,) = _describe(request, [_probings(request).get(pk=posted.probing.pk)])
     return Status(201 if posted.is_news else 200, {**described, "warnings": posted.warnings})
 

@@ -11,9 +11,11 @@ from benchmark.artifacts.models import Revision
 from benchmark.studies.models import Run
 from benchmark.transcripts.models import Transcript
 from grading.access.permissions import Need
-from grading.api import paging, pushing, schemas
+from grading.api import paging, schemas
 from grading.api.operations import ApiRequest, Operations, url_of
 from grading.exchange import downloads
+from grading.exchange.pushed import runs as pushed_runs
+from grading.exchange.pushed.schemas import NewRun
 from grading.scoring import relay
 from grading.studies.runs import rename
 
@@ -84,7 +86,7 @@ def list_runs(
 def push_run(
     request: ApiRequest,
     slug: str,
-    run: Annotated[schemas.NewRun, Body()],
+    run: Annotated[NewRun, Body()],
     artifact: ArtifactPart,
     transcripts: TranscriptParts,
 ) -> Status[dict[str, Any]]:
@@ -93,14 +95,14 @@ def push_run(
     Safe to retry: the first push gets 201, and the same one again gets 200 and changes nothing.
     A different one under the same name gets 409. The smoke test is queued.
     """
-    pushing.check(request.study, run)
+    pushed_runs.check(request.study, run)
     given, delivery = relay.read_result(artifact, transcripts)
-    pushed = pushing.push_run(request.study, run, given, delivery.contents, actor=request.user)
+    pushed = pushed_runs.push_run(request.study, run, given, delivery.contents, actor=request.user)
     warnings = list(delivery.warnings)
     if not given.artifact:
         warnings.append("The run has no artifact, so nobody can grade it here.")
     described = describe_run(request, runs_of(request).get(pk=pushed.run.pk))
-    warnings += pushing.doubts_about(pushed.run)
+    warnings += pushed_runs.doubts_about(pushed.run)
     return Status(201 if pushed.is_new else 200, {**described, "warnings": warnings})
 
 

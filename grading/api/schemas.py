@@ -1,23 +1,13 @@
-"""What is sent and what comes back, but for the figures."""
+"""What is sent and what comes back, but for new runs, findings and figures."""
 
 from datetime import datetime
 from typing import Annotated, Any
 
-from pydantic import BaseModel, ConfigDict, Field, StrictFloat, StringConstraints, create_model
+from pydantic import Field, create_model
 
-from benchmark.studies.spend import AMOUNTS, CostSource, Spend
 from grading.api.errors import Code
-from grading.exchange.run_fields import FIELDS, RunField
-
-
-class Schema(BaseModel):
-    model_config = ConfigDict(use_attribute_docstrings=True)
-
-
-class Sent(Schema):
-    """A misspelt field is refused, not dropped."""
-
-    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
+from grading.exchange.pushed.schemas import Schema, Sent, Usage
+from grading.exchange.run_fields import FIELDS
 
 
 class Error(Schema):
@@ -33,64 +23,6 @@ class Page(Schema):
     """The number of items on all pages."""
     next: str | None
     """The address of the next page; null on the last."""
-
-
-def _name(longest: int, shortest: int = 1) -> StringConstraints:
-    return StringConstraints(strip_whitespace=True, min_length=shortest, max_length=longest)
-
-
-Tokens = Annotated[int, Field(ge=0, le=10**15)] | None
-
-
-class Usage(Sent):
-    """Four disjoint kinds of token. Leave out what is unknown: it is never taken for zero."""
-
-    cost: Annotated[float, Field(ge=0, le=10**9)] | None = None
-    """In US dollars."""
-    input_tokens: Tokens = None
-    """Uncached ones only."""
-    output_tokens: Tokens = None
-    cache_read_tokens: Tokens = None
-    cache_write_tokens: Tokens = None
-
-    def spend(self) -> Spend | None:
-        spend = Spend.of([getattr(self, name) for name in AMOUNTS], CostSource.IMPORTED.value)
-        return None if spend == Spend() else spend
-
-
-def _pushed(field: RunField) -> Any:
-    shape, longest = field.shape, field.model_field.max_length
-    if longest:
-        shape = Annotated[str, _name(longest, 0)]
-    elif shape == dict[str, str]:
-        shape = dict[Annotated[str, _name(100)], str]
-    elif shape == dict[str, float]:
-        shape = dict[str, StrictFloat]  # Or `true` would pass for 1.
-    return shape, Field(field.default, description=f"{field.meaning}.")
-
-
-class _NamedRun(Sent):
-    name: Annotated[str, _name(200)]
-    task: str = ""
-    """The task's key. A study with one task needs none."""
-    levels: dict[Annotated[str, _name(100)], Annotated[str, _name(200, 0)] | None] = {}
-    """By factor. New factors and levels are created; null or a blank is unknown."""
-
-
-_PUSHED = {field.name: _pushed(field) for field in FIELDS if field.pushed}
-_PUSHED["agent"] = str, _PUSHED["agent"][1]  # A push holds it to the names of the agents.
-_PushedFields: Any = create_model("_PushedFields", __base__=_NamedRun, **_PUSHED)
-
-
-class NewRun(_PushedFields):  # type: ignore[misc]
-    """JSON. Its fields are under Schemas, as `NewRun`."""
-
-    model_config = ConfigDict(
-        json_schema_extra={"examples": [{"name": "high-1", "levels": {"effort": "high"}}]}
-    )
-
-    usage: Usage = Usage()
-    """Of the first delivery, or the total of a final run. Without it, the transcripts' counts."""
 
 
 class NewName(Sent):

@@ -5,7 +5,6 @@ from functools import partial
 
 from django.contrib import messages
 from django.core.paginator import Paginator
-from django.db import transaction
 from django.http import HttpResponse, QueryDict
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
@@ -16,7 +15,6 @@ from benchmark.studies.models import Study
 from benchmark.wording import count
 from grading.access.permissions import Need, SignedInRequest, requires
 from grading.reports.data.selection import Factors, where_from_query
-from grading.scoring.assignment import lineup
 from grading.studies import bulk
 from grading.studies.batches import batches_of
 from grading.studies.run_list import RunList, digest_of
@@ -63,8 +61,7 @@ def batches(request: SignedInRequest, study: Study) -> HttpResponse:
 def change_runs(request: SignedInRequest, study: Study) -> HttpResponse:
     back = _way_back(request, study)
     try:
-        with transaction.atomic():
-            lineup.take_turn(study.pk)  # So that the runs stay those that were counted.
+        with bulk.runs_held(study):  # So that they stay those that were counted.
             done, words = _change(request, study, _chosen(study, request.POST))
     except BadInput as error:
         messages.error(request, f"Nothing was changed. {error}")

@@ -5,7 +5,6 @@ from typing import Any
 from django import forms
 from django.conf import settings
 from django.contrib import messages
-from django.db import transaction
 from django.db.models import Exists, F, OuterRef, Q
 from django.http import Http404, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
@@ -107,17 +106,11 @@ def _form_for(request: SignedInRequest, probe: Probe, last: Probing | None) -> P
     return ScriptForm(data, probe, text or starter_for(probe.task.criteria.active()))
 
 
-@transaction.atomic
 def _save(request: SignedInRequest, form: ProbeForm) -> Probe:
     probe, values, others = form.probe, form.values(), form.other_tasks()
     if probe.kind != Kind.OUTSIDE:
         values["paused"] = "paused" in request.POST
-    if probe.pk:
-        saved = probes.change_probe(probe, request.user, **values)
-    else:
-        saved = probes.add_probe(probe.task, request.user, kind=probe.kind, **values)
-    for task in others:
-        probes.add_probe(task, request.user, kind=probe.kind, **values)
+    saved = probes.save_probe(probe, request.user, also_for=others, **values)
     said = "The probe is saved, and paused." if saved.paused else "The probe is saved."
     if not saved.paused and (why := agent_settings.missing_key(saved)):
         messages.warning(request, f"Its agent cannot run yet. {why.replace('`', '')}")

@@ -6,7 +6,6 @@ from typing import Any
 from django import forms
 from django.contrib import messages
 from django.core.paginator import Paginator
-from django.db import transaction
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST, require_safe
@@ -30,7 +29,7 @@ from grading.studies.contradictions import doubts_about
 from grading.studies.probe_board import attention_for
 from grading.studies.run_list import STATES, RunList, digest_of, legend_of
 from grading.studies.run_story import first_delivery, probed_revisions, sent_by_turn, stories_of
-from grading.studies.runs import change, exclude, include, rename, set_batch, set_measures
+from grading.studies.runs import LABELS, edit, exclude, include
 from grading.studies.shown_findings import found_choices
 
 RUNS_PER_PAGE = 25
@@ -249,16 +248,9 @@ def edit_run(request: SignedInRequest, study: Study, run_id: int) -> HttpRespons
     run = get_object_or_404(study.runs, pk=run_id)
     form = RunForm(request.POST or None, run)
     if form.is_valid():
+        labels = {name: form.cleaned_data[name] for name in LABELS if form.was_edited(name)}
         try:
-            with transaction.atomic():
-                change(run, form.levels(), actor=request.user, **form.flags())
-                for field, act in (
-                    ("batch", set_batch),
-                    ("measures", set_measures),
-                    ("name", rename),
-                ):
-                    if form.was_edited(field):
-                        act(run, form.cleaned_data[field], actor=request.user)
+            edit(run, form.levels(), form.flags(), labels, actor=request.user)
         except BadInput as error:
             form.add_error(None, str(error))
         else:

@@ -11,6 +11,10 @@ class Stale(Refused):
     """The write was made on a page that no longer shows what is stored."""
 
 
+class Conflict(BadInput):
+    """Something else is stored under that name."""
+
+
 def typed(text: str) -> str:
     """A grader's text as it is kept."""
     if len(text) > LONGEST_TEXT:

@@ -5,7 +5,7 @@ The number of queries grows only with the number of different values, and by one
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from typing import Annotated, Any, Literal
 
@@ -64,6 +64,14 @@ class Done:
     changed: int
     entry: HistoryEntry | None
     remark: str  # On the runs that could not be changed.
+
+
+@contextmanager
+def runs_held(study: Study) -> Iterator[None]:
+    """Around choosing runs and changing them: no other change or claim comes in between."""
+    with transaction.atomic():
+        lineup.take_turn(study.pk)
+        yield
 
 
 @transaction.atomic

@@ -53,6 +53,20 @@ def lacks_work(probe: Probe) -> bool:
 
 
 @transaction.atomic
+def save_probe(
+    probe: Probe, actor: Person | None, *, also_for: Iterable[Task], **values: Any
+) -> Probe:
+    """Changes it, or adds it if it is new. The other tasks each get a copy."""
+    if probe.pk:
+        saved = change_probe(probe, actor, **values)
+    else:
+        saved = add_probe(probe.task, actor, kind=probe.kind, **values)
+    for task in also_for:
+        add_probe(task, actor, kind=probe.kind, **values)
+    return saved
+
+
+@transaction.atomic
 def change_probe(probe: Probe, actor: Person | None, **values: Any) -> Probe:
     """Another script or agent makes a new version, and every revision is then probed again."""
     probe = _current(probe)

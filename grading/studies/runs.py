@@ -1,6 +1,6 @@
 """A lead's changes to runs: their levels, their agents, and whether they count."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from django.db import transaction
@@ -97,6 +97,28 @@ def set_measures(run: Run, measures: Mapping[str, float], *, actor: Person | Non
     if len({*labels.measures_in(run.study), *measures}) > labels.MOST_MEASURES:
         raise BadInput(f"A study has at most {labels.MOST_MEASURES} measures. Leave some out.")
     _set_field(run, "measures", measures, actor)
+
+
+LABELS: dict[str, Callable[..., None]] = {
+    "batch": set_batch,
+    "measures": set_measures,
+    "name": rename,
+}
+
+
+@transaction.atomic
+def edit(
+    run: Run,
+    levels: Mapping[str, str],
+    flags: Mapping[str, bool],
+    new_labels: Mapping[str, Any],
+    *,
+    actor: Person | None,
+) -> None:
+    """All of it, or none. `new_labels` has those of `LABELS` that are to change."""
+    change(run, levels, actor=actor, **flags)
+    for name, value in new_labels.items():
+        LABELS[name](run, value, actor=actor)
 
 
 def _set_field(run: Run, name: str, value: Any, actor: Person | None) -> None:

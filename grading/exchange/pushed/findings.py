@@ -17,9 +17,8 @@ from benchmark.probes.models import EvidenceKind, FindingEvidence, Probe, Probin
 from benchmark.studies.models import Study, Task, active_dependencies
 from benchmark.wording import some
 from grading.accounts.models import Person
-from grading.api.errors import Conflict
-from grading.api.finding_schemas import NewFinding, NewFindings
 from grading.exchange import outside
+from grading.exchange.pushed.schemas import NewFinding, NewFindings
 from grading.scoring import history, probes
 from grading.scoring.evidence import (
     LARGEST_PICTURE,
@@ -27,6 +26,7 @@ from grading.scoring.evidence import (
     bounded_text,
     picture_type,
 )
+from grading.scoring.refusals import Conflict
 
 
 class Posted(NamedTuple):

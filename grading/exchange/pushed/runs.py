@@ -23,10 +23,10 @@ from benchmark.studies.near_misses import near_misses
 from benchmark.transcripts.actions import keep_with_run
 from benchmark.transcripts.models import Transcript
 from grading.accounts.models import Person
-from grading.api.errors import Conflict
-from grading.api.schemas import NewRun
+from grading.exchange.pushed.schemas import NewRun
 from grading.scoring import history
 from grading.scoring.corrections import Answer
+from grading.scoring.refusals import Conflict
 
 PUSHED = "pushed a run"
 FILE_PARTS = {"artifact", "transcripts"}
