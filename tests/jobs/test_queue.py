@@ -2,6 +2,7 @@ import socket
 import subprocess
 import sys
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 from pathlib import Path
 
@@ -141,6 +142,23 @@ def test_claimants_at_once_never_share_a_job(transactional_db, done):
     for thread in threads:
         thread.join()
     assert sorted(done) == list(range(40))
+
+
+def test_claimants_at_once_take_one_job_of_each_key(transactional_db, done):
+    for number in range(24):
+        queue.enqueue("test.count", key=f"key-{number // 8}", number=number)
+    together = threading.Barrier(8)
+
+    def claim(_):
+        together.wait(30)
+        try:
+            return claim_job("agent")
+        finally:
+            connection.close()
+
+    with ThreadPoolExecutor(8) as pool:
+        claimed = filter(None, pool.map(claim, range(8)))
+    assert sorted(job.key for job in claimed) == ["key-0", "key-1", "key-2"]
 
 
 def test_the_server_does_jobs_itself(live, done):

@@ -52,12 +52,14 @@ def test_the_pool_follows_runs_and_gradings_that_others_write(study, run):
 
 def grade_one(client):
     """Returns the most queries that each kind of request made."""
-    counts = {}
+    counts, shown = {}, {}
 
     def ask(name, path, fields=None):
         with counting_queries() as queries:
-            reply = client.get(path) if fields is None else client.post(path, fields)
+            reply = (client.get if fields is None else client.post)(path, fields, headers=shown)
         assert reply.status_code in (200, 302)
+        if name not in ("list", "claim"):
+            shown["Shown-Parts"] = digests_in(reply.text)
         counts[name] = max(len(queries), counts.get(name, 0))
         return reply
 
@@ -78,26 +80,25 @@ def test_a_graders_requests_make_few_queries(study, run, client_of, seed):
     add_in_bulk(run, "abc")
     client = client_of(make_person("grader", study, "grader"))
     grade_one(client)  # The first after a change brings the lineup up to date.
-    most = {"list": 20, "claim": 24, "open": 20, "state": 6, "mark": 10, "submit": 17}
+    most = {"list": 20, "claim": 24, "open": 20, "state": 6, "mark": 9, "submit": 17}
     assert {name: count for name, count in grade_one(client).items() if count > most[name]} == {}
 
 
 @pytest.mark.parametrize("is_owner", [False, True])
-def test_a_mark_of_any_kind_makes_ten_queries(study, run, client_of, is_owner):
+def test_a_mark_of_any_kind_makes_nine_queries(study, run, client_of, is_owner):
     person = make_person("grader", study, "grader", is_owner=is_owner)
-    client, grading = client_of(person), claims.next_grading(study, person, accepts_seal=True)
+    client, grading = client_of(person), open_next(study, person, accepts_seal=True)
     for image in (b"GIF89a one", b"GIF89a two"):
         notes.add_screenshot(grading, "14", image)
-    counts = {}
+    counts, page = {}, f"/grade/{grading.code}/"
+    shown = {"Shown-Parts": digests_in(client.get(page).text)}
     for version, kind in enumerate(["first-try", "fails", "broken", "not-judged", "clear"]):
         fields = {"key": 14, "version": version, "revision": 0, "kind": kind, "reason": "Seen."}
         with counting_queries() as queries:
-            reply = client.post(
-                f"/grade/{grading.code}/mark/", fields, headers={"Idempotency-Key": kind}
-            )
+            reply = client.post(f"{page}mark/", fields, headers=shown | {"Idempotency-Key": kind})
         assert reply.status_code == 200
         counts[kind] = len(queries)
-    assert {kind: count for kind, count in counts.items() if count > 10} == {}
+    assert {kind: count for kind, count in counts.items() if count > 9} == {}
 
 
 def test_a_diagnosis_to_be_masked_costs_a_mark_nothing(study, run, client_of):
