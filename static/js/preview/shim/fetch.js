@@ -1,4 +1,4 @@
-// Requests to the app's own ports. Each carries a note for the gateway: see notes.py.
+// Requests to the app's own ports. Each carries a note for the gateway: see `Note` in calls.py.
 //
 // Chromium drops the requests that wait for a socket whenever its machine gains or loses an address,
 // as when a container starts. The gateway reports the app's own failures in a header, so any
