@@ -8,7 +8,15 @@ from playwright.sync_api import expect
 from grading.demo import variants
 from grading.scoring.models import Correction, Grading, HistoryEntry, Mark, Rating
 from tests.support.problems import LOST_CONNECTION
-from tests.support.workbench import Workbench, add_card, drop, lose_the_answer, open_new_board
+from tests.support.workbench import (
+    BUILD_SECONDS,
+    Workbench,
+    add_card,
+    drop,
+    lose_the_answer,
+    open_new_board,
+)
+from tests.workbench.conftest import SERVER
 
 pytestmark = [pytest.mark.browser, pytest.mark.usefixtures("no_engine")]
 
@@ -72,6 +80,30 @@ def test_marks_notes_screenshots_and_ratings_are_there_after_a_reload(open_bench
         "polish": 4,
         "color-typography": 2,
     }
+
+
+def test_restarting_gets_away_from_a_page_that_ends_the_app(open_site, page):
+    server = SERVER.replace(
+        "address =",
+        "send = SimpleHTTPRequestHandler.send_error\n"
+        "def send_error(self, *given):\n"
+        "    send(self, *given)\n"
+        "    if self.path == '/fatal':\n"
+        "        os._exit(3)\n"
+        "SimpleHTTPRequestHandler.send_error = send_error\n"
+        "address =",
+    )
+    bench = open_site("<a href=/fatal>Go on</a>", {"server.py": server})
+    bench.pane().get_by_role("link", name="Go on").click()
+    for starts in "12":  # It gets its page back once, since the cause may have been another.
+        ended = f".launch[data-starts='{starts}'][data-status=start-failed]:visible"
+        expect(page.locator(ended)).to_be_visible(timeout=BUILD_SECONDS)
+        expect(page.locator(".pane-path").first).to_have_value("/fatal")
+        bench.press("3")
+        expect(page.locator("#toasts")).to_contain_text("Marked, but the app has ended")
+        bench.press("r")
+    bench.wait_for_app()
+    expect(bench.pane().get_by_role("link", name="Go on")).to_be_visible()
 
 
 def test_a_stale_browser_is_told_so_and_loses_no_words(open_bench, page, new_page):

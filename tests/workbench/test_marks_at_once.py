@@ -3,8 +3,10 @@
 import pytest
 from playwright.sync_api import expect
 
+from benchmark.sandbox.models import UNDER_WAY, Launch
 from grading.scoring.models import Mark
 from tests.support.problems import LOST_CONNECTION
+from tests.support.servers import wait_for
 from tests.support.workbench import Workbench
 
 pytestmark = [pytest.mark.browser, pytest.mark.usefixtures("no_engine")]
@@ -54,6 +56,16 @@ def expect_shown(bench, remarks, marked, saved):
     expect(bench.page.locator("#next-step")).to_contain_text(f"{marked} of 14 marked")
     expect(bench.page.get_by_label("Criteria marked")).to_have_js_property("value", marked)
     expect(bench.page.locator("#save-state")).to_have_text(saved)
+
+
+def test_a_mark_brings_news_of_an_awaited_app_although_the_socket_is_silent(bench, page):
+    wait_for(lambda: not Launch.objects.filter(status__in=UNDER_WAY).exists())
+    Launch.objects.update(status="starting", diagnosis="")
+    bench.socket.send('{"event": "changed"}')
+    bench.wait_for_status("Starting")
+    Launch.objects.update(status="unreachable")
+    bench.press("3")
+    bench.wait_for_status("Unreachable")
 
 
 def test_marks_show_at_once_and_are_called_saved_only_after_the_last_answer(bench, page):

@@ -82,6 +82,8 @@ class Pane {
 
 export class PanePair {
   panes = [];
+  hasEnded = false; // The app, by itself, since the pages were opened.
+  endings = 0; // In a row.
 
   constructor(addresses, options) {
     this.addresses = addresses;
@@ -94,12 +96,14 @@ export class PanePair {
   show(count, starts, layout) {
     if (starts !== this.starts) {
       const wasOpen = this.panes.filter(({ isOpen }) => isOpen).map(({ link }) => link.path);
+      this.endings = this.hasEnded ? this.endings + 1 : 0;
       this.renew();
       wasOpen.forEach((path, index) => {
-        this.panes[index].open(this.emptied ? { fresh: true } : { path });
+        // A page that ends the app would do so after every restart.
+        this.panes[index].open(this.emptied ? { fresh: true } : { path: this.endings > 1 ? "/" : path });
       });
       this.starts = starts;
-      this.emptied = false;
+      this.emptied = this.hasEnded = false;
     }
     for (const pane of this.panes.slice(0, count)) {
       pane.scaled.set(layout);

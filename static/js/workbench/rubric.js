@@ -4,7 +4,7 @@ import { probe } from "./assistance.js";
 import * as evidence from "./evidence.js";
 import * as outbox from "./outbox.js";
 import * as stage from "./stage.js";
-import { heading, onState, orTell, outcomeOf, write } from "./sync.js";
+import { heading, onState, orTell, outcomeOf, refresh, write } from "./sync.js";
 import * as unanswered from "./unanswered.js";
 
 let entries = [];
@@ -81,7 +81,8 @@ function doubtAbout(entry, kind) {
   if (["clear", "not-judged"].includes(kind) || factsOf(entry).layer === "documentation") return "";
   if (stage.isOnItsWay() && !probe?.vouches()) return "the app has not started yet";
   const passes = !["fails", worstVerdict()].includes(kind);
-  return passes && stage.suggestion() ? "the app failed to start" : "";
+  if (!passes || !stage.suggestion()) return "";
+  return stage.hasEnded() ? "the app has ended" : "the app failed to start";
 }
 
 // None, if a write that is still in the outbox may change the mark first.
@@ -107,6 +108,8 @@ export async function judge(entry, kind, details = {}, { draft, moment } = {}) {
   else evidence.illustrate(mark, saved, [seen.key], `At the mark: ${labelOf(kind)}`, moment);
   if (["fails", worstVerdict()].includes(kind)) evidence.recallLoading(seen.key);
   const refusal = await saved;
+  // The answer has no launches, and a socket can go silent without closing.
+  if (!refusal && stage.isOnItsWay()) refresh();
   if (doubt && !refusal) toast(`Marked, but ${doubt}. Press u to take it back.`, "warning");
   return refusal;
 }

@@ -24,6 +24,7 @@ const launchOf = (name) => stage.querySelector(`.launch[data-mode="${name}"]`)?.
 export const isReady = (name) => launchOf(name)?.status === "ready";
 const isRunning = (name) => "running" in (launchOf(name) ?? {});
 export const isOnItsWay = () => ["queued", "building", "starting"].includes(launchOf(mode)?.status);
+export const hasEnded = (name = mode) => launchOf(name)?.status === "start-failed" && launchOf(name).starts > 0 && !isRunning(name);
 export const suggestion = () => launchOf(mode)?.suggestion ?? "";
 
 // `given` has `mode` and `onRelease`, and may have `locked`, `onStep(text, pane)`, `keys` and `onKey`.
@@ -158,6 +159,7 @@ function keepKeyboardOnScreen(holder) {
 function drawPanes() {
   for (const [name, pair] of pairs) {
     pair.element.hidden = name !== mode;
+    pair.hasEnded ||= hasEnded(name);
     if (launchOf(name)?.panePaths !== pair.addresses) {
       pair.remove();
       pairs.delete(name);
