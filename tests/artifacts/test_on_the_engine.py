@@ -15,7 +15,7 @@ from tests.sandbox.support import ask, launched, smoked
 from tests.support.files import tar_of
 from tests.support.transcripts import claude_result, lines
 
-pytestmark = pytest.mark.engine
+pytestmark = [pytest.mark.engine, pytest.mark.slow]
 
 LOG = lines(claude_result(10.5, 3))
 DOCKERFILE = """FROM python:3.12-slim

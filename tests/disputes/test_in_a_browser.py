@@ -10,7 +10,7 @@ from tests.support.disputes import adjudication_of
 from tests.support.factories import make_person, make_run, make_study
 from tests.support.workbench import Workbench, add_card, drop, open_new_board
 
-pytestmark = [pytest.mark.browser, pytest.mark.usefixtures("no_engine")]
+pytestmark = [pytest.mark.browser, pytest.mark.slow, pytest.mark.usefixtures("no_engine")]
 
 
 def test_two_graders_differ_an_adjudicator_decides_and_the_leads_figures_follow(live, new_page):

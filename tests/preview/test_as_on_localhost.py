@@ -9,7 +9,7 @@ import pytest
 from grading.preview import admissions
 from tests.preview.support import at, change, page_script
 
-pytestmark = pytest.mark.browser
+pytestmark = [pytest.mark.browser, pytest.mark.slow]
 
 HEARD = (
     *("method", "origin", "cookie", "accept", "content-type", "authorization", "last-event-id"),
@@ -88,7 +88,6 @@ def test_an_app_notices_nothing_of_the_recording(compare):
     assert (seen["file"], len(seen["front/text/file"])) == ("a,b", 1)
 
 
-@pytest.mark.slow
 def test_calls_need_no_service_worker(compare, bench):
     bench.page.add_init_script(
         "delete Navigator.prototype.serviceWorker; delete ServiceWorkerContainer"
@@ -104,7 +103,6 @@ def test_files_and_workers_that_name_localhost(compare):
     }
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("worker", WORKERS)
 def test_an_app_with_a_service_worker_of_its_own(compare, worker):
     def run(frame, ports):

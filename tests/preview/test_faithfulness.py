@@ -14,7 +14,7 @@ from grading.preview.panes import pane_path
 from tests.preview.support import at, change, expect_mappings, make_grading
 from tests.support.engine import BASE_IMAGE
 
-pytestmark = pytest.mark.browser
+pytestmark = [pytest.mark.browser, pytest.mark.slow]
 
 ECHO = "url => fetch(url).then(reply => reply.json())"
 FIRST_MESSAGE = """([kind, url]) => new Promise((resolve, reject) => {

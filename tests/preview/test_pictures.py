@@ -8,7 +8,7 @@ import pytest
 from tests.preview.support import at
 from tests.support.pane_pictures import EXPECT_PICTURES, TAKE, page_of, squares_differing
 
-pytestmark = pytest.mark.browser
+pytestmark = [pytest.mark.browser, pytest.mark.slow]
 
 FEW = 3  # Of 15,000 squares. One short word covers more.
 WATCH = """() => {

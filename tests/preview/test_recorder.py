@@ -8,7 +8,7 @@ from playwright.sync_api import TimeoutError as BrowserTimeout
 
 from tests.preview.support import at, change
 
-pytestmark = pytest.mark.browser
+pytestmark = [pytest.mark.browser, pytest.mark.slow]
 
 LISTEN = """async () => {
   const { listen } = await import("/static/js/workbench/reports.js");

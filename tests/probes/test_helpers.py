@@ -9,7 +9,7 @@ from benchmark.studies.models import Criterion
 from tests.probes.support import script
 from tests.support.probe_scripts import run_script
 
-pytestmark = pytest.mark.browser
+pytestmark = [pytest.mark.browser, pytest.mark.slow]
 
 
 @pytest.fixture

@@ -29,7 +29,7 @@ from tests.support.factories import make_run
 from tests.support.probes import make_probe
 from tests.support.servers import wait_for
 
-pytestmark = [pytest.mark.engine, pytest.mark.usefixtures("browser_image")]
+pytestmark = [pytest.mark.engine, pytest.mark.slow, pytest.mark.usefixtures("browser_image")]
 
 KEY = "sk-live-7Hq2Zx9LmP4vTb8NcR1dWe5Y"
 ADDING = """

@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 from benchmark.jobs.notices import announce, study_topic
 from tests.support.factories import make_run, make_submitted
 
-pytestmark = pytest.mark.browser
+pytestmark = [pytest.mark.browser, pytest.mark.slow]
 
 MARKUP = '<a href="/x">a</a> &lt; %{x} </script>'
 

@@ -11,7 +11,7 @@ from grading.reports.sections.content import SECTIONS
 from tests.reports.studies import FOUR, fill
 from tests.support.factories import make_task
 
-pytestmark = pytest.mark.browser
+pytestmark = [pytest.mark.browser, pytest.mark.slow]
 
 LAPTOP, PHONE = {"width": 1280, "height": 800}, {"width": 390, "height": 800}
 MODELS = [f"A model with a rather long name, version 4.{number}" for number in range(8)]
@@ -50,7 +50,6 @@ def drawn(page):
     expect(page.locator(".chart:visible:not(:has(.main-svg))")).to_have_count(0)
 
 
-@pytest.mark.slow
 def test_every_page_fits_a_laptop_and_keeps_its_labels_on_a_phone(live, wide, lead, page):
     live.sign_in(page, lead)
     addresses = [reverse(each.route, args=["retro"]) + "?by=model&by=effort" for each in SECTIONS]

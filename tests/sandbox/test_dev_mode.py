@@ -5,7 +5,7 @@ from benchmark.sandbox.build.recipes import INSTALL_TOOL
 from tests.sandbox.support import PROBE, ask, launched, revision_of, settled
 from tests.support.engine import engine_client
 
-pytestmark = pytest.mark.engine
+pytestmark = [pytest.mark.engine, pytest.mark.slow]
 
 NODE_IMAGE = "node:24-slim"
 

@@ -9,7 +9,7 @@ from tests.sandbox.support import ask, launched, probe_app, revision_of, settled
 from tests.support.engine import engine_client
 from tests.support.factories import do_jobs
 
-pytestmark = pytest.mark.engine
+pytestmark = [pytest.mark.engine, pytest.mark.slow]
 
 WHY = {"reason": "To see the rest", "by": "lead"}
 FORGED = (

@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 from grading.scoring.models import Evidence
 from tests.site.test_accessibility import AXE, VIOLATIONS, WCAG, assert_none
 
-pytestmark = [pytest.mark.browser, pytest.mark.usefixtures("no_engine")]
+pytestmark = [pytest.mark.browser, pytest.mark.slow, pytest.mark.usefixtures("no_engine")]
 
 MARKUP = "<img src=x onerror=alert(1)>"
 APP = f"""<button onclick="console.error('{MARKUP} broke'); fetch('/missing')">Break</button>

@@ -13,7 +13,7 @@ from grading.studies.actions import change_settings
 from tests.support.problems import LOST_CONNECTION
 from tests.support.workbench import Workbench, add_card, column, lose_the_answer, open_new_board
 
-pytestmark = [pytest.mark.browser, pytest.mark.usefixtures("no_engine")]
+pytestmark = [pytest.mark.browser, pytest.mark.slow, pytest.mark.usefixtures("no_engine")]
 
 SENDING = "**/add-evidence/"
 # The colour in the middle of a picture.

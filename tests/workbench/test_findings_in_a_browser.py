@@ -18,7 +18,7 @@ from tests.support.workbench import Workbench, drop
 from tests.workbench.reviewing import answer, picture, pictured
 from tests.workbench.test_keys_in_the_app import COUNT_ACTIONS
 
-pytestmark = [pytest.mark.browser, pytest.mark.usefixtures("no_engine")]
+pytestmark = [pytest.mark.browser, pytest.mark.slow, pytest.mark.usefixtures("no_engine")]
 
 TWO_PEOPLE = [picture(when, pane) for when in ("Before", "After") for pane in (1, 2)]
 EXPORT = Recorded("download", "Downloaded 'board.csv'", 1, b"card,by\nMilk,Ada\n", "text/plain")
