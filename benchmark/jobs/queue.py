@@ -82,7 +82,7 @@ def due(among: QuerySet[Job]) -> QuerySet[Job]:
 
 
 def claim(among: QuerySet[Job]) -> Job | None:
-    """Takes the most urgent of those that are due. It waits for SQLite's lock even if none is."""
+    """Takes the most urgent that is due. It locks SQLite, so whoever polls asks `due` first."""
     while True:
         # Another claimant may have just taken a job of the same key, which is then busy.
         with suppress(IntegrityError), transaction.atomic():

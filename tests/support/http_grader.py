@@ -98,7 +98,7 @@ class Grader(Visitor):
     def __init__(self, server, cookies):
         super().__init__(server, cookies)
         self.versions = Counter()
-        self.digests = ""
+        self.digests, self.awaits_app = "", False
 
     def arrive(self):
         self.page = self.request("list", f"{STUDY}/grade/").text
@@ -115,7 +115,7 @@ class Grader(Visitor):
         self.stop_following()
         self.claim()
         self.page = self.request("open", f"/grade/{self.code}/").text
-        self.digests = digests_in(self.page)
+        self._take_in(self.page)
         self.follow(f"/sockets/grade/{self.code}/")
         self.refresh()
 
@@ -125,7 +125,12 @@ class Grader(Visitor):
     def _exchange(self, action, body=None, headers=()):
         headers = {"HX-Request": "true", "Shown-Parts": self.digests, **dict(headers)}
         reply = self.request(action, f"/grade/{self.code}/{action}/", body, headers)
-        self.digests = digests_in(reply.text)
+        self._take_in(reply.text)
+
+    def _take_in(self, html):
+        self.digests = digests_in(html)
+        if status := re.search(r'data-mode="container" data-status="([\w-]+)"', html):
+            self.awaits_app = status[1] in ("queued", "building", "starting")
 
     def pause(self, until):
         """An open page fetches its state after each notice."""
@@ -146,3 +151,5 @@ class Grader(Visitor):
         fields = {"revision": 0, "mode": "container", "kind": "first-try"}
         self.write("mark", write_key, key=key, version=self.versions[self.code, key], **fields)
         self.versions[self.code, key] += 1
+        if self.awaits_app:
+            self.refresh()

@@ -93,17 +93,25 @@ def test_restarting_gets_away_from_a_page_that_ends_the_app(open_site, page):
         "SimpleHTTPRequestHandler.send_error = send_error\n"
         "address =",
     )
-    bench = open_site("<a href=/fatal>Go on</a>", {"server.py": server})
+    bench = open_site("<a href=/fatal>Go on</a> <a href=/?harmless>Stay</a>", {"server.py": server})
     bench.pane().get_by_role("link", name="Go on").click()
     for starts in "12":  # It gets its page back once, since the cause may have been another.
         ended = f".launch[data-starts='{starts}'][data-status=start-failed]:visible"
         expect(page.locator(ended)).to_be_visible(timeout=BUILD_SECONDS)
         expect(page.locator(".pane-path").first).to_have_value("/fatal")
-        bench.press("3")
-        expect(page.locator("#toasts")).to_contain_text("Marked, but the app has ended")
+        if starts == "1":
+            bench.press("3")
+            expect(page.locator("#toasts")).to_contain_text("the app is no longer running")
         bench.press("r")
     bench.wait_for_app()
-    expect(bench.pane().get_by_role("link", name="Go on")).to_be_visible()
+    expect(page.locator("#toasts")).to_contain_text("its home page in place of /fatal")
+    bench.pane().get_by_role("link", name="Stay").click()
+    expect(page.locator(".pane-path").first).to_have_value("/?harmless")
+
+    bench.press("r")
+    expect(page.locator(".launch[data-starts='4']")).to_be_attached(timeout=BUILD_SECONDS)
+    expect(bench.pane().get_by_role("link", name="Stay")).to_be_visible()
+    expect(page.locator(".pane-path").first).to_have_value("/?harmless")
 
 
 def test_a_stale_browser_is_told_so_and_loses_no_words(open_bench, page, new_page):

@@ -63,7 +63,6 @@ class Records:
 
     def __init__(self, study: Study, runs: QuerySet[Run] | None, used: Collection[Scale]) -> None:
         """`used` has the scales of the runs' tasks."""
-        # A sliced queryset, such as one page of runs, can only be used as a subquery.
         self._scope = Q(run__study=study) if runs is None else Q(run__in=runs.values("pk"))
         self._gradings = Grading.objects.filter(
             self._scope, WHOLE_AND_REGULAR, state=Grading.State.SUBMITTED

@@ -1,6 +1,7 @@
 // The two panes of one launch. The second loads only once it is first shown.
 import { connectPane } from "../preview/pane.js";
 import { scaleFrame } from "../preview/scaling.js";
+import { toast } from "../toast.js";
 
 const living = new Set();
 const watchers = new Set();
@@ -82,8 +83,8 @@ class Pane {
 
 export class PanePair {
   panes = [];
-  hasEnded = false; // The app, by itself, since the pages were opened.
-  endings = 0; // In a row.
+  hasEnded = false; // Whether the app has ended by itself since the pages were opened.
+  endings = 0; // After how many starts in a row it has.
 
   constructor(addresses, options) {
     this.addresses = addresses;
@@ -100,7 +101,9 @@ export class PanePair {
       this.renew();
       wasOpen.forEach((path, index) => {
         // A page that ends the app would do so after every restart.
-        this.panes[index].open(this.emptied ? { fresh: true } : { path: this.endings > 1 ? "/" : path });
+        const leavesIt = this.endings > 1 && path !== "/" && !this.emptied;
+        if (leavesIt) toast(`The app has ended twice in a row, so pane ${index + 1} opens its home page in place of ${path}`);
+        this.panes[index].open(this.emptied ? { fresh: true } : { path: leavesIt ? "/" : path });
       });
       this.starts = starts;
       this.emptied = this.hasEnded = false;

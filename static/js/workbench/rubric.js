@@ -82,7 +82,7 @@ function doubtAbout(entry, kind) {
   if (stage.isOnItsWay() && !probe?.vouches()) return "the app has not started yet";
   const passes = !["fails", worstVerdict()].includes(kind);
   if (!passes || !stage.suggestion()) return "";
-  return stage.hasEnded() ? "the app has ended" : "the app failed to start";
+  return stage.hasEnded() ? "the app is no longer running" : "the app failed to start";
 }
 
 // None, if a write that is still in the outbox may change the mark first.
