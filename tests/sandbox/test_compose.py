@@ -8,6 +8,7 @@ from benchmark.sandbox.build import compose
 from benchmark.sandbox.build.offers import offer_of
 from benchmark.sandbox.diagnose import logs
 from benchmark.sandbox.diagnose.failures import OurLimit
+from benchmark.sandbox.launch import watching
 from benchmark.sandbox.launch.smoke import modes_for
 from benchmark.sandbox.runtimes import engine
 from tests.sandbox.support import (
@@ -345,6 +346,23 @@ def test_one_service_that_answers_does_not_make_the_app_ready(
     )
     result = smoked(composed(study, text))
     assert (result.status, result.diagnosis) == (status, words)
+
+
+@pytest.mark.slow
+@pytest.mark.engine
+def test_a_start_limit_that_falls_between_restarts_still_tells_of_the_crash(
+    study, limits, monkeypatch
+):
+    monkeypatch.setattr(watching, "FIRST_PAUSE_SECONDS", 60)
+    limits.start_seconds = 8
+    text = f"""
+    services:
+      web: {{{STOCK}, command: python server.py, ports: [8000]}}
+      api: {{{STOCK}, command: python -c 'import absent', restart: always}}
+    """
+    result = smoked(composed(study, text))
+    words = "The service api exited with code 1 as the app started. The module absent is missing."
+    assert (result.status, result.diagnosis) == ("start-failed", words)
 
 
 @pytest.mark.slow

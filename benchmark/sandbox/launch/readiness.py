@@ -157,9 +157,10 @@ class Wait:
         running = [each for each in self._fronts if self._watch.is_running(each)]
         if not running:
             raise self._watch.failure or StartFailed("The app ended before it answered.")
+        if timed_out := self._has_lasted("waiting", self._limits.start_seconds):
+            failure = failure or self._watch.crash_loop()  # Time may run out between restarts.
         if isinstance(failure, EnvironmentFault):
             raise failure
-        timed_out = self._has_lasted("waiting", self._limits.start_seconds)
         if timed_out and not failure and not any(map(self._has_crashed, running)):
             engine.check_load()
         is_late = timed_out or bool(

@@ -29,7 +29,7 @@ from benchmark.sandbox.services import Condition, Service
 logger = logging.getLogger(__name__)
 
 LOOK_SECONDS = 0.1
-LONGEST_PAUSE_SECONDS = 5  # Between a service's restarts.
+FIRST_PAUSE_SECONDS, LONGEST_PAUSE_SECONDS = 0.25, 5  # Between a service's restarts.
 
 watches: dict[str, "Watch"] = {}  # This process's, by key.
 
@@ -47,7 +47,7 @@ class Watch(threading.Thread):
         self._logs = {s.name: log.of_service(s.name) if services[1:] else log for s in services}
         self._running: dict[str, bool] = {}  # Of those that have been started.
         self._began: dict[str, float] = {}  # When each was last started.
-        self._crashed: set[str] = set()
+        self._crashed: dict[str, Ending] = {}  # How each that was restarted last ended.
         # Starting a seed again would wipe what the grader has entered since.
         self.completed = {s.name for s in services if s.name in terms.completed and app.has_run(s)}
         self._running |= dict.fromkeys(self.completed, False)
@@ -81,7 +81,7 @@ class Watch(threading.Thread):
                     last_start = time.monotonic()
             if unmet and time.monotonic() - last_start > self.limits.start_seconds:
                 engine.check_load()
-                raise self._never_met(*unmet[0])
+                raise self.crash_loop() or self._never_met(*unmet[0])
             self._closing.wait(LOOK_SECONDS if unmet else 0)
 
     def set_up(self, checkpoint: Checkpoint) -> None:
@@ -128,6 +128,14 @@ class Watch(threading.Thread):
         return age > self.limits.sound_seconds or (
             age > least and bool(self.app.listeners(service))
         )
+
+    def crash_loop(self) -> Failure | None:
+        """The last crash of a service that is being restarted, and has not settled since."""
+        for service in self.services:
+            ending = self._crashed.get(service.name)
+            if ending and not (self._has_done_its_job(service, ending) or self.is_settled(service)):
+                return self._ended(service, ending)
+        return None
 
     def recent(self, service: Service) -> list[str]:
         return list(self._logs[service.name].recent.copy())
@@ -238,7 +246,7 @@ class Watch(threading.Thread):
 
     def _until_last_end(self, service: Service, started: Started) -> Ending | None:
         """Restarts it as its policy says. The engine's own restarts would outlive the server."""
-        log, pause, sound_at = self._logs[service.name], 0.25, time.monotonic()
+        log, pause, sound_at = self._logs[service.name], FIRST_PAUSE_SECONDS, time.monotonic()
         while True:
             self._began[service.name] = began = time.monotonic()
             for lines in whole_lines(started.output()):
@@ -248,12 +256,12 @@ class Watch(threading.Thread):
                 return None
             ending = started.ending()
             if time.monotonic() - began > self.limits.sound_seconds:
-                pause, sound_at = 0.25, time.monotonic()
+                pause, sound_at = FIRST_PAUSE_SECONDS, time.monotonic()
             is_wanted = service.restart == "always" or (service.restart != "no" and ending.code)
             # Just before the wait for it would end, so that its crash is what the grader is told.
             if not is_wanted or time.monotonic() - sound_at > 0.8 * self.limits.start_seconds:
                 return ending
-            self._crashed.add(service.name)
+            self._crashed[service.name] = ending
             if service.name in self.answered_at:
                 self.crash = self.crash or self._ended(service, ending)
             log.mark(f"Exited with code {ending.code}. Restarting, as the Compose file says")
@@ -263,12 +271,15 @@ class Watch(threading.Thread):
             started = self.app.start(service)
 
     def _note_end(self, service: Service, ending: Ending) -> None:
+        if not self._has_done_its_job(service, ending):
+            raise self._ended(service, ending)
+        self.completed.add(service.name)
+
+    def _has_done_its_job(self, service: Service, ending: Ending) -> bool:
+        """As a migration has, which is meant to end."""
         is_job = service.role != "task" and service.published == {}
         is_awaited = any(s.depends_on.get(service.name) == "completed" for s in self.services)
-        if (is_job or is_awaited) and not ending.code:  # A migration, say, that has done its work.
-            self.completed.add(service.name)
-        else:
-            raise self._ended(service, ending)
+        return (is_job or is_awaited) and not ending.code
 
     def _ended(self, service: Service, ending: Ending) -> Failure:
         log, answered_at = self.recent(service), self.answered_at.get(service.name)
