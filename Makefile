@@ -33,10 +33,11 @@ test: setup
 	$(PYTEST) -n 2 -m '$(USUAL)'
 
 # The first part gives the machine addresses, which makes Chromium drop the requests of tests.
-# It mostly waits for containers, so it has a process more.
+# It mostly waits for containers, so it has a process more. Some tests take minutes, so a
+# process that has finished its share takes over from the others.
 test-slow: setup
-	$(PYTEST) -n 3 -m 'slow and not browser'
-	$(PYTEST) -n 2 -m 'slow and browser'
+	$(PYTEST) -n 3 --dist worksteal -m 'slow and not browser'
+	$(PYTEST) -n 2 --dist worksteal -m 'slow and browser'
 
 # These two need a database in FIRSTTRY_TEST_DATABASE_URL, and the second Redis and nginx too.
 test-postgres: setup has-postgres
