@@ -9,6 +9,12 @@ _HEAD = 400
 _LATIN = re.compile(r"[\x01-\xff]")
 _NOT_ASCII = bytes(range(128, 256))
 _AS_WINDOWS_TEXT = "firsttry-cp1252"
+# Windows text spells UTF-8 by chance where a word ends before a quotation mark, as in „Spaß“.
+# That gives no small Latin letter, sign, emoji or byte order mark, and no word in another script.
+_SURELY_UTF_8 = re.compile(
+    r"[\xa0-\xbf\xdf-\xff\u2000-\u2bff\ufeff\U0001f000-\U0001faff]"
+    r"|[\xc0-\u021f][a-z]|[^\0-\x7f\ufffd]{2}"
+)
 
 
 class BadInput(Exception):
@@ -34,11 +40,12 @@ def decode(data: bytes) -> str:
         chunk_size=0,
         preemptive_behaviour=False,
     ).best()
-    return data.decode("cp1252" if match == "cp1252" else "utf-8-sig", _AS_WINDOWS_TEXT)
+    is_windows = match == "cp1252" and not _SURELY_UTF_8.search(data.decode("utf-8", "replace"))
+    return data.decode("cp1252" if is_windows else "utf-8-sig", _AS_WINDOWS_TEXT)
 
 
 def open_text(content: IO[bytes]) -> IO[str]:
-    """`decode` for a file too large to hold, in which no stray byte may spoil the rest."""
+    """`decode` for a file too large to hold, so Windows text is read as stray bytes in UTF-8."""
     wide = _wide_encoding(content.read(_HEAD))
     content.seek(0)
     return io.TextIOWrapper(content, wide or "utf-8-sig", "replace" if wide else _AS_WINDOWS_TEXT)

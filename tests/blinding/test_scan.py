@@ -46,6 +46,13 @@ def test_the_scan_says_where_and_who_could_see_it_the_gravest_first(study, runs)
     ]
 
 
+def test_a_stray_byte_hides_no_name_from_the_scan(study):
+    readme = "Made with Zéphyr\n".encode() + "café\n".encode("cp1252")
+    make_run(study, "one", {"model": "Zéphyr"}, files={"README.md": readme})
+    scan.scan(study)
+    assert found(study) == [("one", "documentation", "README.md", 1)]
+
+
 def test_what_else_could_tell_a_grader_is_flagged(study):
     files = {
         "README.md": "# Board (High)\nEffort: High\nA high-level view. Low cost.",
