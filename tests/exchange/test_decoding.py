@@ -50,7 +50,9 @@ def test_windows_text_is_read_however_short(read, text):
     assert read(text.encode("cp1252")) == text
 
 
-@pytest.mark.parametrize("text", ["„Spaß“\n", "«\xa0café\xa0»\n", "”PÅ”\n", "“IRMÃ”\n", "“JOSÉ’s”\n"])
+@pytest.mark.parametrize(
+    "text", ["„Spaß“\n", "«\xa0café\xa0»\n", "”PÅ”\n", "“IRMÃ”\n", "“JOSÉ\u2019s”\n"]
+)
 def test_windows_text_is_read_though_a_part_of_it_is_valid_utf_8(text):
     assert decode(text.encode("cp1252")) == text
 
@@ -71,7 +73,7 @@ def test_zeros_left_by_a_crash_do_not_make_text_wide(read, zeros):
 
 
 @both
-@pytest.mark.parametrize("text", ["Zéphyr", "Šimon", "it’s", "🚀", "Привет", "日本語", "€3"])
+@pytest.mark.parametrize("text", ["Zéphyr", "Šimon", "it\u2019s", "🚀", "Привет", "日本語", "€3"])
 def test_stray_bytes_in_utf_8_spoil_nothing_else(read, text):
     assert read(b"\xe9 \x81 " + text.encode()) == f"é \ufffd {text}"
     assert read(b"caf\xe9\n" * 99 + text.encode()) == "café\n" * 99 + text
